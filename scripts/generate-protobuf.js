@@ -1,0 +1,20 @@
+// Turns proto/ into generated/: static codecs and their types, one module per package.
+import { copyFileSync, mkdirSync, readdirSync } from 'node:fs';
+import { promisify } from 'node:util';
+import { pbjs } from 'protobufjs-cli';
+
+const packages = { api: 'proto/keelson/v1', internal: 'proto/keelson/internal/v1' };
+
+mkdirSync('generated', { recursive: true });
+for (const name of ['runtime.js', 'runtime.d.ts']) {
+  copyFileSync(`scripts/protobuf-${name}`, `generated/${name}`);
+}
+for (const [name, folder] of Object.entries(packages)) {
+  const files = readdirSync(folder).map((file) => `${folder}/${file}`);
+  await promisify(pbjs.main)([
+    ...'--target static-module --wrap esm --dts --path proto --dependency ./runtime.js'.split(' '),
+    ...'--force-number --null-semantics --no-create --no-verify --no-convert'.split(' '),
+    ...'--no-delimited --no-typeurl --no-service'.split(' '),
+    ...['--root', name, '--out', `generated/${name}.js`, ...files],
+  ]);
+}

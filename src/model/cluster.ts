@@ -1,0 +1,62 @@
+/** What the metadata log says of a cluster. */
+import type { Uuid } from './ids.ts';
+import type { SettingTexts } from './settings.ts';
+
+/** Advertised addresses, each `host:port`. */
+export interface Endpoints {
+  readonly peer: string;
+  readonly grpc: string;
+  /** Empty if the node has no Kafka listener. */
+  readonly kafka: string;
+}
+
+export interface BrokerState {
+  readonly id: number;
+  /** Rises with every start of the broker. */
+  readonly epoch: number;
+  /** Names one run of the process. */
+  readonly incarnation: Uuid;
+  readonly diskId: Uuid;
+  /** Empty if it has none. */
+  readonly rack: string;
+  readonly endpoints: Endpoints;
+  /** A fenced broker is taken for dead: it leads nothing and joins no in-sync set. */
+  readonly fenced: boolean;
+}
+
+export interface PartitionState {
+  /** In order of preference for leading. */
+  readonly replicas: readonly number[];
+  readonly isr: readonly number[];
+  /** `NO_NODE` while no in-sync replica is live. */
+  readonly leader: number;
+  readonly leaderEpoch: number;
+  /** Rises with every change to the partition. */
+  readonly partitionEpoch: number;
+}
+
+export interface TopicState {
+  readonly id: Uuid;
+  readonly name: string;
+  /** Only what was set on this topic. */
+  readonly settings: SettingTexts;
+  readonly partitions: readonly PartitionState[];
+}
+
+/** A voter is a node together with its disk, so a wiped node is not the voter that it was. */
+export interface Voter {
+  readonly id: number;
+  readonly diskId: Uuid;
+  readonly address: string;
+}
+
+export interface ClusterView {
+  /** Empty until the cluster is founded. */
+  readonly clusterId: Uuid;
+  /** The offset in the metadata log up to which this view reaches. */
+  readonly offset: number;
+  readonly voters: readonly Voter[];
+  readonly brokers: ReadonlyMap<number, BrokerState>;
+  readonly topicsByName: ReadonlyMap<string, TopicState>;
+  readonly topicsById: ReadonlyMap<Uuid, TopicState>;
+}

@@ -1,0 +1,182 @@
+/** The one set of operations that a broker offers. Each protocol is a thin adapter over it. */
+import type { ClusterView, TopicState } from './cluster.ts';
+import type { Reply, Result } from './errors.ts';
+import type { Uuid } from './ids.ts';
+import type { NodeSettings, SettingTexts, TopicSettings } from './settings.ts';
+
+export interface Operations {
+  readonly settings: NodeSettings;
+  /** This node's view of the committed metadata. It changes in place, and may be behind. */
+  readonly cluster: ClusterView;
+  /** The quorum's leader as far as this node knows, or `NO_NODE`. */
+  readonly controllerId: number;
+  /** The settings in force for a topic, defaults included. */
+  settingsOf(topic: TopicState): TopicSettings;
+
+  /** Once it succeeds, `cluster` holds every change committed before the call. */
+  refreshCluster(timeoutMs: number): Promise<Result<void>>;
+  /** From `cluster` if it is there with that partition. It refuses only after a refresh. */
+  findTopic(name: string, partition: number, timeoutMs: number): Promise<Result<TopicState>>;
+
+  /**
+   * Checks the batch, and appends it. Calls for one partition take effect in the order in which
+   * they were made. The reply does not outlast `timeoutMs` by more than a tick of 100 ms.
+   */
+  append(request: AppendRequest, reply: Reply<Appended>): void;
+  fetch(request: FetchRequest, reply: Reply<Fetched>): void;
+  /** Linearizable. */
+  findOffset(request: OffsetRequest, reply: Reply<FoundOffset>): void;
+  /**
+   * Calls `listener` whenever a fetch from this node's replica may give another answer: its high
+   * watermark or role changed, or it is gone. The listener must only take note, and fetch later.
+   * Returns the function that stops this.
+   */
+  watch(topicId: Uuid, partition: number, listener: () => void): () => void;
+
+  /** Each returns once every live broker, this one included, knows of the change. */
+  createTopic(request: CreateTopic, timeoutMs: number): Promise<Result<CreatedTopic>>;
+  deleteTopic(request: DeleteTopic, timeoutMs: number): Promise<Result<void>>;
+  configureTopic(request: ConfigureTopic, timeoutMs: number): Promise<Result<void>>;
+  addPartitions(request: AddPartitions, timeoutMs: number): Promise<Result<void>>;
+
+  /** An id that this cluster has never given out, and never will again. */
+  newProducerId(timeoutMs: number): Promise<Result<number>>;
+
+  describeQuorum(timeoutMs: number): Promise<Result<QuorumState>>;
+  /** The node must be a registered broker. It becomes a voter once it has caught up. */
+  addVoter(nodeId: number, timeoutMs: number): Promise<Result<void>>;
+  removeVoter(nodeId: number, timeoutMs: number): Promise<Result<void>>;
+  /** Returns once that voter leads the quorum. */
+  transferQuorumLeadership(nodeId: number, timeoutMs: number): Promise<Result<void>>;
+}
+
+export interface PartitionRequest {
+  readonly topicId: Uuid;
+  readonly partition: number;
+  readonly timeoutMs: number;
+  /**
+   * If true, the call goes to whichever node leads the partition, and waits out a change of leader.
+   * If false, it is refused with `NOT_LEADER` unless this node can serve it.
+   */
+  readonly forward: boolean;
+  /** The leader epoch that the caller knows, to be checked against the replica's. */
+  readonly leaderEpoch?: number | undefined;
+}
+
+export interface AppendRequest extends PartitionRequest {
+  /** One batch. It is stamped in place and kept, so the caller never reuses its bytes. */
+  readonly batch: Buffer;
+  /** Whose disks must hold the batch before the reply. For `acks=0`, answer without waiting for it. */
+  readonly acks: 'leader' | 'all';
+  /** Append only if the log ends here. */
+  readonly expectedOffset?: number | undefined;
+  /**
+   * For a batch with a producer id. Normally its sequence numbers count the partition's records,
+   * with no gaps. If this is true, its base sequence counts the producer's requests to any
+   * partition, and need only rise.
+   */
+  readonly sparseSequence?: boolean | undefined;
+}
+
+export interface Appended {
+  /** For a producer's retry, where its first attempt was written. */
+  readonly baseOffset: number;
+  readonly logStartOffset: number;
+}
+
+export interface FetchRequest extends PartitionRequest {
+  readonly offset: number;
+  /** The first batch is returned even if it is larger. */
+  readonly maxBytes: number;
+  /** How long to wait when nothing is committed at `offset` yet. With 0 the reply is empty at once. */
+  readonly maxWaitMs: number;
+  /** Lets this node answer from its own replica, if it has one, even as a follower. */
+  readonly fromFollower: boolean;
+}
+
+export interface Fetched {
+  /** Whole, committed batches. The first may begin before the offset asked for. Do not alter them. */
+  readonly batches: readonly Buffer[];
+  /** As the answering replica knows it. Only `findOffset` gives a linearizable end. */
+  readonly highWatermark: number;
+  readonly logStartOffset: number;
+}
+
+export interface OffsetRequest extends PartitionRequest {
+  /**
+   * `end`: the high watermark. `timestamp`: the first committed record at or after `value` ms.
+   * `latestTimestamp`: the first record with the latest timestamp. `epochEnd`: where leader epoch
+   * `value`, or the last one before it, ends.
+   */
+  readonly at: 'start' | 'end' | 'timestamp' | 'latestTimestamp' | 'epochEnd';
+  readonly value?: number | undefined;
+}
+
+export interface FoundOffset {
+  /** If false, nothing matched, and `offset` is the high watermark. */
+  readonly found: boolean;
+  readonly offset: number;
+  /** Of the record found by time, else -1. */
+  readonly timestampMs: number;
+  /** The epoch in which `offset` was or would be written; for `epochEnd`, the epoch that ends there. */
+  readonly leaderEpoch: number;
+}
+
+export interface CreateTopic {
+  readonly name: string;
+  /** Undefined takes the controller's default. */
+  readonly partitionCount?: number | undefined;
+  readonly replicaCount?: number | undefined;
+  /** The replicas of each partition, in place of both counts. */
+  readonly assignments?: readonly (readonly number[])[] | undefined;
+  readonly settings: SettingTexts;
+  readonly validateOnly?: boolean | undefined;
+}
+
+export interface CreatedTopic {
+  readonly topicId: Uuid;
+  readonly partitionCount: number;
+  readonly replicaCount: number;
+}
+
+export interface DeleteTopic {
+  readonly name: string;
+  /** If given, the topic is deleted only if it has this id. */
+  readonly topicId?: Uuid | undefined;
+}
+
+export interface ConfigureTopic {
+  readonly name: string;
+  readonly set: SettingTexts;
+  /** These go back to their defaults. */
+  readonly unset: readonly string[];
+  /** So does everything that `set` does not name. */
+  readonly replace?: boolean | undefined;
+  readonly validateOnly?: boolean | undefined;
+}
+
+export interface AddPartitions {
+  readonly name: string;
+  /** The new total. */
+  readonly partitionCount: number;
+  /** The replicas of each new partition. */
+  readonly assignments?: readonly (readonly number[])[] | undefined;
+  readonly validateOnly?: boolean | undefined;
+}
+
+export interface QuorumState {
+  readonly leaderId: number;
+  readonly epoch: number;
+  readonly highWatermark: number;
+  readonly voters: readonly QuorumMember[];
+  readonly observers: readonly QuorumMember[];
+}
+
+export interface QuorumMember {
+  readonly id: number;
+  readonly diskId: Uuid;
+  /** How far it has synced the metadata log, or -1 if the leader has not heard. */
+  readonly endOffset: number;
+  /** How long ago the leader heard from it, or -1. */
+  readonly silentMs: number;
+}

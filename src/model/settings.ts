@@ -1,0 +1,146 @@
+/** The one table of settings. Names are Kafka's wherever Kafka has the setting. */
+import { failure, success, type Result } from './errors.ts';
+import { quote } from './ids.ts';
+import {
+  flag,
+  integer,
+  list,
+  oneOf,
+  text,
+  unsetOr,
+  voters,
+  type SettingType,
+} from './setting-types.ts';
+
+export interface Setting<Value> {
+  readonly type: SettingType<Value>;
+  readonly default: Value;
+  readonly meaning: string;
+}
+
+/** A topic's setting falls back on the node setting named here. */
+export interface TopicSetting<Value> extends Setting<Value> {
+  readonly nodeName: string;
+}
+
+const KiB = 1024;
+const MiB = 1024 * KiB;
+const MAX_INT32 = 2 ** 31 - 1;
+
+/** The largest batch that any topic can be set to take. */
+export const MAX_BATCH_BYTES = 64 * MiB;
+
+const setting = <Value>(type: SettingType<Value>, value: NoInfer<Value>, meaning: string) => ({
+  type,
+  default: value,
+  meaning,
+});
+
+const topicSetting = <const NodeName extends string, Value>(
+  nodeName: NodeName,
+  ...rest: Parameters<typeof setting<Value>>
+) => ({ nodeName, ...setting(...rest) });
+
+// oxfmt-ignore
+export const topicSettingTable = {
+  'min.insync.replicas': topicSetting('min.insync.replicas', unsetOr(integer(1, 32_767)), null, 'How many in-sync replicas a write needs. Unset, it is 2 from three replicas up, else 1.'),
+  'max.message.bytes': topicSetting('message.max.bytes', integer(0, MAX_BATCH_BYTES), MiB + 12, 'The largest batch that is accepted, after compression.'),
+  'segment.bytes': topicSetting('log.segment.bytes', integer(KiB, MAX_INT32), 1024 * MiB, 'The size at which a segment rolls.'),
+  'segment.ms': topicSetting('log.roll.ms', integer(1), 7 * 24 * 3_600_000, 'The age at which a segment rolls.'),
+} satisfies Record<string, TopicSetting<unknown>>;
+
+// oxfmt-ignore
+const ownSettingTable = {
+  'node.id': setting(integer(0, MAX_INT32), 1, 'This node’s id, unique in the cluster.'),
+  'cluster.id': setting(text, '', 'If set, the id that a new cluster takes, and that the data folder must carry.'),
+  'broker.rack': setting(text, '', 'The node’s failure domain. A partition’s replicas are spread across racks.'),
+  'log.dirs': setting(text, 'keelson-data', 'The data folder.'),
+  'listeners': setting(list, [], 'Where to listen, as `NAME://host:port`. The names are `GRPC` (default port 7090), `PEER` (7091) and `PLAINTEXT` (Kafka, 9092). No host means loopback.'),
+  'advertised.listeners': setting(list, [], 'The addresses that others use to reach those listeners, where they differ.'),
+  'insecure.listeners': setting(list, [], 'The listeners that may bind off loopback with no TLS or authentication.'),
+  'controller.quorum.voters': setting(voters, [], 'The first voters, as `id@host:port` of their `PEER` listeners. Unset, the node is a cluster of one. A node that is not listed joins as an observer.'),
+  'controller.quorum.fetch.timeout.ms': setting(integer(300, MAX_INT32), 1000, 'How long a voter waits for a silent leader, and a leader for a silent majority.'),
+  'controller.quorum.election.timeout.ms': setting(integer(50, MAX_INT32), 300, 'How long an election may take before it is tried again. Each wait is drawn between this and its double.'),
+  'broker.heartbeat.interval.ms': setting(integer(50, MAX_INT32), 200, 'How often a broker reports to the controller.'),
+  'broker.session.timeout.ms': setting(integer(300, MAX_INT32), 2000, 'How long a silent broker keeps its leaderships and its place in the in-sync sets.'),
+  'replica.lag.time.max.ms': setting(integer(300, MAX_INT32), 10_000, 'How long a follower may stay behind before it leaves the in-sync set.'),
+  'auto.leader.rebalance.enable': setting(flag, true, 'Whether leadership goes back to each partition’s preferred replica.'),
+  'leader.imbalance.check.interval.seconds': setting(integer(1), 5, 'How often that is checked.'),
+  'auto.create.topics.enable': setting(flag, true, 'Whether a Kafka client’s metadata request may create a topic.'),
+  'num.partitions': setting(integer(1, MAX_INT32), 1, 'The partition count of a topic that names none.'),
+  'default.replication.factor': setting(unsetOr(integer(1, 32_767)), null, 'The replica count of a topic that names none. Unset, it is 3, or the number of first voters if that is less.'),
+  'producer.id.expiration.ms': setting(integer(1), 24 * 3_600_000, 'How long a partition remembers an idle producer.'),
+  'socket.request.max.bytes': setting(integer(KiB, 100 * MiB), 100 * MiB, 'The largest request that a client may send.'),
+  'queued.max.request.bytes': setting(integer(MiB), 128 * MiB, 'How many bytes of unanswered writes a node holds before it refuses more.'),
+  'metadata.log.max.record.bytes.between.snapshots': setting(integer(1), 4 * MiB, 'How much metadata is logged between snapshots.'),
+  'journal.file.bytes': setting(integer(16 * KiB, 1024 * MiB), 32 * MiB, 'The size of each journal file.'),
+  'log.cache.bytes': setting(integer(0), 32 * MiB, 'The memory for recent batches.'),
+  'logger.level': setting(oneOf('debug', 'info', 'warn', 'error'), 'info', 'The least severe event that the node logs.'),
+} satisfies Record<string, Setting<unknown>>;
+
+type TopicTable = typeof topicSettingTable;
+type Values<Table extends Record<string, Setting<unknown>>> = {
+  readonly [Name in keyof Table]: Table[Name]['default'];
+};
+
+export const nodeSettingTable = {
+  ...ownSettingTable,
+  ...(Object.fromEntries(Object.values(topicSettingTable).map((row) => [row.nodeName, row])) as {
+    [Name in keyof TopicTable as TopicTable[Name]['nodeName']]: TopicTable[Name];
+  }),
+};
+
+export type NodeSettings = Values<typeof nodeSettingTable>;
+export type TopicSettings = Values<TopicTable>;
+
+/** Settings as people write them. */
+export type SettingTexts = Readonly<Record<string, string>>;
+
+function parseAll<Table extends Record<string, Setting<unknown>>>(
+  table: Table,
+  scope: string,
+  texts: SettingTexts,
+): Result<Partial<Values<Table>>> {
+  const values: Record<string, unknown> = {};
+  for (const [name, written] of Object.entries(texts)) {
+    const row = Object.hasOwn(table, name) ? table[name] : undefined;
+    if (!row) return failure('INVALID_CONFIG', `Unknown ${scope} setting ${quote(name)}.`);
+    values[name] = row.type.parse(written.trim());
+    if (values[name] === undefined) {
+      return failure(
+        'INVALID_CONFIG',
+        `${name} must be ${row.type.expects}, not ${quote(written)}.`,
+      );
+    }
+  }
+  return success(values as Partial<Values<Table>>);
+}
+
+export function parseNodeSettings(texts: SettingTexts): Result<NodeSettings> {
+  const given = parseAll(nodeSettingTable, 'node', texts);
+  if (!given.ok) return given;
+  const defaults = Object.entries(nodeSettingTable).map(([name, row]) => [name, row.default]);
+  return success({ ...(Object.fromEntries(defaults) as NodeSettings), ...given.value });
+}
+
+/** A topic's own settings, over the defaults of this node. */
+export function parseTopicSettings(texts: SettingTexts, node: NodeSettings): Result<TopicSettings> {
+  const given = parseAll(topicSettingTable, 'topic', texts);
+  if (!given.ok) return given;
+  const defaults = Object.entries(topicSettingTable).map(([name, row]) => [
+    name,
+    node[row.nodeName],
+  ]);
+  return success({ ...(Object.fromEntries(defaults) as TopicSettings), ...given.value });
+}
+
+/** The minimum that applies to a partition with this many replicas. */
+export function minInSyncReplicas(settings: TopicSettings, replicaCount: number): number {
+  return Math.min(replicaCount, settings['min.insync.replicas'] ?? (replicaCount >= 3 ? 2 : 1));
+}
+
+/** Follows the cluster's configured size, never the number of brokers that happen to be up. */
+export function defaultReplicaCount(settings: NodeSettings): number {
+  const firstVoters = Math.max(1, settings['controller.quorum.voters'].length);
+  return settings['default.replication.factor'] ?? Math.min(3, firstVoters);
+}
