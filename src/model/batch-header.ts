@@ -21,6 +21,16 @@ export const batchField = {
   recordCount: 57,
 } as const;
 
+/** The bits of `attributes` above the three that name the codec. */
+export const batchFlag = {
+  logAppendTime: 0x08,
+  transactional: 0x10,
+  control: 0x20,
+  deleteHorizon: 0x40,
+} as const;
+
+export const BATCH_MAGIC = 2;
+
 export const BATCH_HEADER_BYTES = 61;
 
 /** The base offset and the length itself, which the length field does not count. */
@@ -51,6 +61,8 @@ export const endOffsetOf = (batch: Buffer): number => baseOffsetOf(batch) + offs
 
 export const leaderEpochOf = (batch: Buffer): number => batch.readInt32BE(batchField.leaderEpoch);
 
+export const codecIdOf = (batch: Buffer): number => batch.readInt16BE(batchField.attributes) & 0x07;
+
 export const maxTimestampOf = (batch: Buffer): number => readInt64(batch, batchField.maxTimestamp);
 
 export const producerIdOf = (batch: Buffer): number => readInt64(batch, batchField.producerId);
@@ -69,6 +81,11 @@ export const computeChecksum = (batch: Buffer): number =>
 
 export const hasValidChecksum = (batch: Buffer): boolean =>
   batch.readUInt32BE(batchField.checksum) === computeChecksum(batch);
+
+/** Writes the checksum, after a change to what it covers. */
+export function seal(batch: Buffer): void {
+  batch.writeUInt32BE(computeChecksum(batch), batchField.checksum);
+}
 
 /** Gives the batch its place in a log. Neither field is under the checksum. */
 export function stamp(batch: Buffer, baseOffset: number, leaderEpoch: number): void {

@@ -44,6 +44,7 @@ export const errorTable = {
   RECORD_TOO_LARGE: kind('INVALID_ARGUMENT', 10, 'final', 'A batch is larger than `max.message.bytes`, or inflates past the limit.'),
   CORRUPT_BATCH: kind('INVALID_ARGUMENT', 2, 'final', 'A batch has a wrong checksum or length.'),
   INVALID_RECORD: kind('INVALID_ARGUMENT', 87, 'final', 'A batch is intact, but its records break a rule.'),
+  INVALID_TIMESTAMP: kind('INVALID_ARGUMENT', 32, 'final', 'A timestamp is out of range, or of a type that only a broker may set.'),
   UNSUPPORTED_COMPRESSION: kind('INVALID_ARGUMENT', 76, 'final', 'A batch names an unknown codec.'),
   OFFSET_OUT_OF_RANGE: kind('OUT_OF_RANGE', 1, 'final', 'The offset is before the start of the log or past its end.'),
   OFFSET_NOT_AVAILABLE: kind('UNAVAILABLE', 78, 'retriable', 'This replica has not reached that offset yet.'),

@@ -1,0 +1,102 @@
+/** What a broker demands of a client's batch. Where Kafka refuses one too, the code is Kafka's. */
+import {
+  BATCH_HEADER_BYTES,
+  BATCH_MAGIC,
+  baseSequenceOf,
+  batchField,
+  batchFlag,
+  declaredBytesAt,
+  hasValidChecksum,
+  maxTimestampOf,
+  NO_PRODUCER_ID,
+  offsetCountOf,
+  producerEpochOf,
+  producerIdOf,
+  seal,
+  writeInt64,
+} from './batch-header.ts';
+import { failure, KeelsonError, type Failure } from './errors.ts';
+import { RecordCursor } from './record-cursor.ts';
+
+const invalid = (why: string) => failure('INVALID_RECORD', `The batch ${why}.`);
+
+/**
+ * A batch that passes can be decoded. If its header misstates the latest timestamp, as some clients'
+ * do, that is corrected in place, since the time index relies on it.
+ *
+ * The base offset is not looked at: a batch that is tried again may have been stamped already.
+ */
+export function checkBatch(batch: Buffer, maxBytes: number): Failure | undefined {
+  if (batch.length > maxBytes) {
+    const message = `The batch has ${batch.length} bytes, and max.message.bytes is ${maxBytes}.`;
+    return failure('RECORD_TOO_LARGE', message);
+  }
+  return checkIntact(batch) ?? checkHeader(batch) ?? checkProducer(batch) ?? checkRecords(batch);
+}
+
+/** Whether these are exactly the bytes of one batch, as its writer sealed them. */
+export function checkIntact(batch: Buffer): Failure | undefined {
+  // Older formats have the magic byte in the same place, but a shorter header.
+  const magic = batch[batchField.magic];
+  if (magic !== undefined && magic < BATCH_MAGIC) {
+    return invalid(`is in format ${magic}, and only format ${BATCH_MAGIC} is accepted`);
+  }
+  const corrupt = (why: string) => failure('CORRUPT_BATCH', `The batch ${why}.`);
+  if (batch.length < BATCH_HEADER_BYTES) return corrupt('is shorter than a header');
+  if (declaredBytesAt(batch, 0) !== batch.length) {
+    return corrupt(`has ${batch.length} bytes, but declares ${declaredBytesAt(batch, 0)}`);
+  }
+  if (magic !== BATCH_MAGIC) return corrupt(`is in the unknown format ${magic}`);
+  return hasValidChecksum(batch) ? undefined : corrupt('has a wrong checksum');
+}
+
+function checkHeader(batch: Buffer): Failure | undefined {
+  const count = batch.readInt32BE(batchField.recordCount);
+  if (count <= 0) return invalid('has no records');
+  if (count !== offsetCountOf(batch)) {
+    return invalid(`has ${count} records, but spans ${offsetCountOf(batch)} offsets`);
+  }
+  const flags = batch.readInt16BE(batchField.attributes);
+  if (flags & batchFlag.control) return invalid('holds control records, which only brokers write');
+  if (flags & batchFlag.deleteHorizon)
+    return invalid('has a delete horizon, which only brokers set');
+  if (flags & batchFlag.transactional) return invalid('is transactional, which is not supported');
+  if (flags & batchFlag.logAppendTime) {
+    return failure('INVALID_TIMESTAMP', 'Only a broker may give a batch the log’s append time.');
+  }
+  return undefined;
+}
+
+function checkProducer(batch: Buffer): Failure | undefined {
+  const id = producerIdOf(batch);
+  if (id === NO_PRODUCER_ID) return undefined;
+  if (id < 0 || !Number.isSafeInteger(id)) return invalid('has a producer id that is out of range');
+  if (producerEpochOf(batch) < 0) return invalid('has a producer id, but no epoch');
+  if (baseSequenceOf(batch) < 0) return invalid('has a producer id, but no sequence number');
+  return undefined;
+}
+
+function checkRecords(batch: Buffer): Failure | undefined {
+  let maxTimestampMs = -1;
+  try {
+    for (const cursor = new RecordCursor(batch); cursor.next();) {
+      const { index, offsetDelta, timestampMs } = cursor;
+      if (offsetDelta !== index) return invalid(`has record ${index} at offset ${offsetDelta}`);
+      if (!Number.isSafeInteger(timestampMs)) {
+        return failure(
+          'INVALID_TIMESTAMP',
+          `Record ${index} has a timestamp that is out of range.`,
+        );
+      }
+      if (timestampMs > maxTimestampMs) maxTimestampMs = timestampMs;
+    }
+  } catch (error) {
+    if (error instanceof KeelsonError) return failure(error.code, error.message);
+    throw error;
+  }
+  if (maxTimestampOf(batch) !== maxTimestampMs) {
+    writeInt64(batch, maxTimestampMs, batchField.maxTimestamp);
+    seal(batch);
+  }
+  return undefined;
+}
