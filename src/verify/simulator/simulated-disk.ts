@@ -1,0 +1,162 @@
+import type { Disk, DiskFile, StateStore } from '../../platform/ports.ts';
+import type { Scheduler, SimulatedClock } from './scheduler.ts';
+import type { SeededRandom } from './seeded-random.ts';
+import { diskError, SimulatedFileTree } from './simulated-file-tree.ts';
+import type { SimulatedFile } from './simulated-file.ts';
+
+export interface Mount {
+  readonly disk: Disk;
+  readonly openStateStore: () => Promise<StateStore>;
+}
+
+/** Carries out `effect` at some moment, and reports its result at a later one. */
+type Perform = <Value>(effect: () => Value, kind?: 'sync') => Promise<Value>;
+
+/**
+ * A disk that keeps exactly the promises of the `Disk` port. Operations in flight take effect and
+ * finish in any order. After a fault, the promises of earlier mounts never settle.
+ */
+export class SimulatedDisk {
+  readonly #scheduler: Scheduler;
+  readonly #random: SeededRandom;
+  readonly #syncMs: number;
+  #tree = new SimulatedFileTree();
+  #state = new Map<string, Buffer>();
+  #locked = false;
+  #faults = 0;
+  #stalledUntilMs = 0;
+
+  constructor(scheduler: Scheduler, random: SeededRandom) {
+    this.#scheduler = scheduler;
+    this.#random = random;
+    this.#syncMs = random.pick([0.5, 2, 8]);
+  }
+
+  /** Results arrive on `clock`, so pausing it holds them. */
+  mount(clock: SimulatedClock = this.#scheduler.clock()): Mount {
+    const perform = this.#performer(clock);
+    const tree = this.#tree;
+    return {
+      disk: {
+        open: (path) =>
+          perform(() => {
+            const file = tree.open(path);
+            return file && openFile(file, path, perform);
+          }),
+        create: (path) => perform(() => openFile(tree.create(path), path, perform)),
+        list: (path) => perform(() => tree.list(path)),
+        makeDirectory: (path) => perform(() => tree.makeDirectory(path)),
+        rename: (from, to) => perform(() => tree.rename(from, to)),
+        remove: (path) => perform(() => tree.remove(path)),
+        syncDirectory: (path) => perform(tree.beginSync(path), 'sync'),
+      },
+      openStateStore: () => perform(() => this.#lockStateStore(perform)),
+    };
+  }
+
+  /** The process dies. The page cache stays, synced or not. */
+  crash(): void {
+    this.#faults++;
+    this.#locked = false;
+  }
+
+  /** Each unsynced change is kept, dropped or torn. */
+  losePower(): void {
+    this.crash();
+    this.#stalledUntilMs = 0;
+    this.#tree.losePower(this.#random, this.#random.pick([0, 0.5, 0.5, 0.9]));
+  }
+
+  wipe(): void {
+    this.crash();
+    this.#tree = new SimulatedFileTree();
+    this.#state = new Map();
+  }
+
+  /** Operations that begin from now on wait until this long has passed. 0 ends a stall for new ones. */
+  stall(durationMs: number): void {
+    this.#stalledUntilMs = this.#scheduler.nowMs + durationMs;
+  }
+
+  #performer(clock: SimulatedClock): Perform {
+    const faults = this.#faults;
+    const random = this.#random;
+    return (effect, kind) =>
+      new Promise((resolve, reject) => {
+        const after = (delayMs: number, step: () => void) =>
+          clock.after(delayMs, () => faults === this.#faults && step());
+        const stalledMs = Math.max(0, this.#stalledUntilMs - this.#scheduler.nowMs);
+        const worstMs = (kind === 'sync' ? this.#syncMs : 0.4) * (random.chance(0.02) ? 20 : 1);
+        after(stalledMs + worstMs * random.fraction(), () => {
+          const reportMs = 0.4 * random.fraction();
+          try {
+            const value = effect();
+            after(reportMs, () => resolve(value));
+          } catch (error) {
+            after(reportMs, () => reject(error));
+          }
+        });
+      });
+  }
+
+  #lockStateStore(perform: Perform): StateStore {
+    if (this.#locked) throw diskError('LEVEL_LOCKED', 'the state store');
+    this.#locked = true;
+    const state = this.#state;
+    const { whileOpen, close } = handle(perform, 'the state store');
+    return {
+      get: (key) =>
+        whileOpen(() => {
+          const value = state.get(key);
+          return value && Buffer.from(value);
+        }),
+      entries: (prefix) =>
+        whileOpen(() =>
+          [...state]
+            .filter(([key]) => key.startsWith(prefix))
+            .sort(([left], [right]) => (left < right ? -1 : 1))
+            .map(([key, value]): [string, Buffer] => [key, Buffer.from(value)]),
+        ),
+      write: (changes) =>
+        whileOpen(() => {
+          for (const [key, value] of changes) {
+            if (value) state.set(key, Buffer.from(value));
+            else state.delete(key);
+          }
+        }, 'sync'),
+      close: () => close(() => (this.#locked = false)),
+    };
+  }
+}
+
+function openFile(file: SimulatedFile, path: string, perform: Perform): DiskFile {
+  const { whileOpen, close } = handle(perform, path);
+  return {
+    size: () => whileOpen(() => file.size),
+    read: (position, length) => whileOpen(() => file.read(position, length)),
+    // The bytes are taken late, which exposes a caller that reuses them too early.
+    write: (position, pieces) =>
+      whileOpen(() => file.change({ position, bytes: Buffer.concat(pieces) })),
+    truncate: (length) => whileOpen(() => file.change({ position: length })),
+    sync() {
+      const { version } = file;
+      return whileOpen(() => file.syncThrough(version), 'sync');
+    },
+    close: () => close(),
+  };
+}
+
+/** As in Node, closing waits for the operations in flight, and refuses later ones. */
+function handle(perform: Perform, name: string) {
+  const inFlight = new Set<Promise<unknown>>();
+  let closing: Promise<void> | undefined;
+  const whileOpen: Perform = (effect, kind) => {
+    if (closing) return Promise.reject(diskError('EBADF', name));
+    const operation = perform(effect, kind);
+    inFlight.add(operation);
+    return operation.finally(() => inFlight.delete(operation));
+  };
+  const close = (release?: () => void) =>
+    (closing ??= Promise.allSettled(inFlight).then(() => perform(() => void release?.())));
+  return { whileOpen, close };
+}
