@@ -1,0 +1,25 @@
+import type { Failure } from '../../model/errors.ts';
+
+/** The node's end of a gRPC call, as any transport offers it. Messages are encoded. */
+export interface ServerCall {
+  /** How long the caller will wait from the start of the call, or `Infinity`. */
+  readonly timeoutMs: number;
+  /** False if the caller is behind: the message is kept, and `drained` follows. */
+  send(message: Buffer): boolean;
+  /** Sends the status after what was sent. The handler hears nothing more. */
+  end(failure?: Failure): void;
+  /** Asks the caller to hold back its messages. A few may still arrive. */
+  pause(): void;
+  resume(): void;
+}
+
+/** Serves one call. A transport never calls it from within a method of the `ServerCall`. */
+export interface CallHandler {
+  /** The bytes become the handler's, which may alter and keep them. */
+  message(message: Buffer): void;
+  /** No more messages will come: the caller is done, or the transport refused the next one. */
+  inputEnded(refusal?: Failure): void;
+  drained(): void;
+  /** The caller is gone. */
+  cancelled(): void;
+}
