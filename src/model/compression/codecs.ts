@@ -2,6 +2,9 @@ import { KeelsonError } from '../errors.ts';
 import { MAX_BATCH_BYTES } from '../settings.ts';
 import type { Codec } from './codec.ts';
 import { gzip } from './gzip.ts';
+import { lz4 } from './lz4.ts';
+import { snappy } from './snappy.ts';
+import { zstd } from './zstd.ts';
 
 /** In the order of their ids in a batch's attributes. */
 export const compressions = ['none', 'gzip', 'snappy', 'lz4', 'zstd'] as const;
@@ -11,25 +14,21 @@ export type Compression = (typeof compressions)[number];
 /** The records of a batch may inflate to this, and no more. */
 export const MAX_INFLATED_BYTES = MAX_BATCH_BYTES;
 
-const codecs: Partial<Record<Compression, Codec>> = { gzip };
+const codecs: Record<Exclude<Compression, 'none'>, Codec> = { gzip, snappy, lz4, zstd };
 
-function codecFor(name: Compression | undefined): Codec {
-  const codec = name && codecs[name];
-  if (!codec)
-    throw new KeelsonError('UNSUPPORTED_COMPRESSION', 'The batch names an unknown codec.');
-  return codec;
-}
-
-export const compress = (name: Compression, plain: Buffer): Buffer =>
-  codecFor(name).compress(plain);
+export const compress = (name: keyof typeof codecs, plain: Buffer): Buffer =>
+  codecs[name].compress(plain);
 
 /** Throws only `KeelsonError`. */
 export function decompress(codecId: number, packed: Buffer): Buffer {
   const name = compressions[codecId];
-  const codec = codecFor(name);
+  if (name === undefined) {
+    throw new KeelsonError('UNSUPPORTED_COMPRESSION', `No codec has the id ${codecId}.`);
+  }
+  if (name === 'none') return packed;
   let plain: Buffer | undefined;
   try {
-    plain = codec.decompress(packed, MAX_INFLATED_BYTES);
+    plain = codecs[name].decompress(packed, MAX_INFLATED_BYTES);
   } catch (cause) {
     const message = `The batch’s records are not valid ${name}: ${(cause as Error).message}`;
     throw new KeelsonError('INVALID_RECORD', message, 'failed', { cause });
