@@ -1,0 +1,46 @@
+/** How the nodes of a cluster on one machine are set up, in one process or in several. */
+import { KeelsonError, unwrap } from '../model/errors.ts';
+import { parseNodeSettings, type SettingTexts } from '../model/settings.ts';
+
+const MAX_VOTERS = 3;
+const MAX_NODES = 32;
+
+const layoutSettings = [
+  'node.id',
+  'log.dirs',
+  'listeners',
+  'advertised.listeners',
+  'controller.quorum.voters',
+];
+
+export interface LocalMember {
+  readonly id: number;
+  readonly dataDir: string;
+  readonly grpc: string;
+  readonly peer: string;
+  readonly kafka: string;
+}
+
+export function checkLocalCluster(nodeCount: number, settings: SettingTexts): void {
+  if (!Number.isInteger(nodeCount) || nodeCount < 1 || nodeCount > MAX_NODES) {
+    throw new KeelsonError(
+      'INVALID_REQUEST',
+      `A local cluster has from 1 to ${MAX_NODES} nodes, not ${nodeCount}.`,
+    );
+  }
+  const taken = layoutSettings.find((name) => Object.hasOwn(settings, name));
+  if (taken) {
+    throw new KeelsonError('INVALID_CONFIG', `A local cluster sets ${taken} for each node itself.`);
+  }
+  unwrap(parseNodeSettings(settings));
+}
+
+export function memberSettings(member: LocalMember, members: readonly LocalMember[]): SettingTexts {
+  const voters = members.slice(0, MAX_VOTERS).map(({ id, peer }) => `${id}@${peer}`);
+  return {
+    'node.id': String(member.id),
+    'log.dirs': member.dataDir,
+    listeners: `GRPC://${member.grpc},PEER://${member.peer},PLAINTEXT://${member.kafka}`,
+    'controller.quorum.voters': voters.join(','),
+  };
+}
