@@ -1,80 +1,67 @@
 /**
- * One LZ4 frame. A frame need not declare its size and the library inflates without bound, so the
- * blocks are measured first.
+ * One LZ4 frame. It is decoded here, since the library sets no bound on its output, and frees that
+ * only on a later turn of the event loop: one request of many small batches could fill the memory.
  */
 import { loadOnFirstUse, type Codec } from './codec.ts';
+import { Lz4Output } from './lz4-output.ts';
 
 const library = loadOnFirstUse<typeof import('lz4-napi')>('lz4-napi');
+const xxhash = loadOnFirstUse<typeof import('@node-rs/xxhash')>('@node-rs/xxhash');
 
 const MAGIC = 0x184d2204;
-const FLAGS_AT = 4;
-const SHORTEST_HEADER_BYTES = 7;
-const CHECKSUM_BYTES = 4;
-const MIN_MATCH_BYTES = 4;
 
 /** Set in the length of a block that is stored as it is. */
 const STORED = 0x80000000;
 
-const flag = {
-  independentBlocks: 0x20,
-  blockChecksums: 0x10,
-  contentSize: 0x08,
-  contentChecksum: 0x04,
-  dictionary: 0x01,
-} as const;
+const flag = { blockChecksums: 0x10, contentSize: 0x08, contentChecksum: 0x04 } as const;
 
-export const lz4: Codec = {
-  compress: (plain) => library().compressFrameSync(plain),
-  decompress: (packed, maxBytes) =>
-    frameBytes(packed) > maxBytes ? undefined : library().decompressFrameSync(packed),
-};
+/**
+ * The other flags: version 1, independent blocks, no dictionary. Kafka's Java consumer reads nothing
+ * else, and would be stuck at such a batch for good.
+ */
+const FIXED_FLAGS = { mask: 0xe3, value: 0x60 };
 
-function frameBytes(frame: Buffer): number {
+const blockLimits = new Map([
+  [0x40, 64 << 10],
+  [0x50, 256 << 10],
+  [0x60, 1 << 20],
+  [0x70, 4 << 20],
+]);
+
+export const lz4: Codec = { compress: (plain) => library().compressFrameSync(plain), decompress };
+
+function decompress(frame: Buffer, maxBytes: number): Buffer | undefined {
   if (frame.readUInt32LE(0) !== MAGIC) throw new Error('this is not a frame');
-  const flags = frame.readUInt8(FLAGS_AT);
-  // Kafka's Java consumer cannot read such a frame, and would be stuck at it for good.
-  if (!(flags & flag.independentBlocks) || flags & flag.dictionary) {
-    throw new Error('blocks may not depend on each other, or on a dictionary');
+  const flags = frame.readUInt8(4);
+  const blockLimit = blockLimits.get(frame.readUInt8(5));
+  if ((flags & FIXED_FLAGS.mask) !== FIXED_FLAGS.value || !blockLimit) {
+    throw new Error('the frame must have independent blocks of a standard size, and no dictionary');
   }
-
-  let total = 0;
-  let at = SHORTEST_HEADER_BYTES + (flags & flag.contentSize ? 8 : 0);
-  for (let word; (word = frame.readUInt32LE(at)) !== 0;) {
-    const start = at + 4;
-    const length = word & ~STORED;
-    // The library takes a block with nothing in it for the end of the frame.
-    const inflated = word & STORED ? length : blockBytes(frame, start, start + length);
-    if (inflated === 0) throw new Error('a block is empty');
-    total += inflated;
-    at = start + length + (flags & flag.blockChecksums ? CHECKSUM_BYTES : 0);
+  let at = flags & flag.contentSize ? 14 : 6;
+  if (((xxhash().xxh32(frame.subarray(4, at)) >> 8) & 255) !== frame.readUInt8(at++)) {
+    throw new Error('the header’s checksum is wrong');
   }
-  at += 4 + (flags & flag.contentChecksum ? CHECKSUM_BYTES : 0);
-  if (at !== frame.length) throw new Error('the frame and the batch do not end together');
-  return total;
-}
-
-/** A block is a run of literals, then a match and a run of literals any number of times. */
-function blockBytes(frame: Buffer, start: number, end: number): number {
-  if (end > frame.length) throw new Error('a block runs past the end');
-  let at = start;
-  const lengthFrom = (nibble: number): number => {
-    let length = nibble;
-    for (let more = nibble === 15; more && at < end; at++) {
-      length += frame[at]!;
-      more = frame[at] === 255;
-    }
-    return length;
+  const readWord = () => frame.readUInt32LE((at += 4) - 4);
+  const readChecksumOf = (bytes: Buffer) => {
+    if (readWord() !== xxhash().xxh32(bytes)) throw new Error('a checksum is wrong');
   };
 
-  let total = 0;
-  while (at < end) {
-    const token = frame[at++]!;
-    const literals = lengthFrom(token >> 4);
-    total += literals;
-    at += literals;
-    if (at === end) return total;
-    at += 2; // How far back the match starts.
-    total += lengthFrom(token & 15) + MIN_MATCH_BYTES;
+  const output = new Lz4Output(frame.length, blockLimit);
+  for (let word = readWord(); word !== 0; word = readWord()) {
+    const length = word & ~STORED;
+    if (length > blockLimit || at + length > frame.length) throw new Error('a block is too long');
+    const block = frame.subarray(at, (at += length));
+    if (flags & flag.blockChecksums) readChecksumOf(block);
+    if (word & STORED) output.addStored(block);
+    else output.addCompressed(block);
+    if (output.length > maxBytes) return undefined;
   }
-  throw new Error('a block does not end with literals');
+
+  const plain = output.bytes();
+  if (flags & flag.contentChecksum) readChecksumOf(plain);
+  if (flags & flag.contentSize && frame.readBigUInt64LE(6) !== BigInt(plain.length)) {
+    throw new Error('the frame is not of the size that it declares');
+  }
+  if (at !== frame.length) throw new Error('bytes follow the frame');
+  return plain;
 }

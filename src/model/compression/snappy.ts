@@ -8,14 +8,17 @@ const XERIAL_MAGIC = Buffer.from('\x82SNAPPY\0', 'latin1');
 /** The magic, and two version numbers. */
 const XERIAL_HEADER_BYTES = 16;
 
+/** The library's own buffers are freed only on a later turn of the event loop, and would pile up. */
+const OWN_COPY = { copyOutputData: true };
+
 export const snappy: Codec = {
   // Every client reads the raw form.
-  compress: (plain) => library().compressSync(plain),
+  compress: (plain) => library().compressSync(plain, OWN_COPY),
   decompress(packed, maxBytes) {
     const framed = XERIAL_MAGIC.equals(packed.subarray(0, XERIAL_MAGIC.length));
     const blocks = framed ? xerialBlocks(packed) : [packed];
     if (blocks.reduce((sum, block) => sum + declaredBytes(block), 0) > maxBytes) return undefined;
-    const parts = blocks.map((block) => library().uncompressSync(block) as Buffer);
+    const parts = blocks.map((block) => library().uncompressSync(block, OWN_COPY) as Buffer);
     return parts.length === 1 ? parts[0] : Buffer.concat(parts);
   },
 };
