@@ -1,0 +1,62 @@
+import test from 'ava';
+import { unwrap } from '../../src/model/errors.ts';
+import {
+  defaultReplicaCount,
+  minInSyncReplicas,
+  nodeSettingTable,
+  parseNodeSettings,
+  parseTopicSettings,
+} from '../../src/model/settings.ts';
+
+const node = (texts = {}) => unwrap(parseNodeSettings(texts));
+const topic = (texts = {}, on = node()) => unwrap(parseTopicSettings(texts, on));
+
+test('every default is a value that could have been written', (t) => {
+  for (const [name, row] of Object.entries(nodeSettingTable)) {
+    const written = JSON.stringify(row.default).replaceAll(/["[\]]/g, '');
+    if (row.default !== null) t.deepEqual(row.type.parse(written), row.default, name);
+  }
+});
+
+test('a topic’s own setting beats the node’s, which beats the default', (t) => {
+  const on = node({ 'log.segment.bytes': ' 2048 ', 'log.roll.ms': '5' });
+  t.like(topic({ 'segment.ms': '9' }, on), {
+    'segment.ms': 9,
+    'segment.bytes': 2048,
+    'max.message.bytes': 1_048_588,
+  });
+});
+
+test('an unknown setting is refused by name', (t) => {
+  for (const name of ['segment.ms', 'constructor', '__proto__']) {
+    t.like(parseNodeSettings({ [name]: '1' }), {
+      code: 'INVALID_CONFIG',
+      message: `Unknown node setting "${name}".`,
+    });
+  }
+  t.like(parseTopicSettings({ 'node.id': '1' }, node()), {
+    message: 'Unknown topic setting "node.id".',
+  });
+});
+
+test('a bad value is refused with what is allowed', (t) => {
+  t.like(parseNodeSettings({ 'log.roll.ms': 'soon' }), {
+    code: 'INVALID_CONFIG',
+    message: 'log.roll.ms must be a whole number from 1 up, not "soon".',
+  });
+});
+
+test('a write needs two replicas from three up, and never more than there are', (t) => {
+  const minimums = (settings) => [1, 2, 3, 5].map((count) => minInSyncReplicas(settings, count));
+  t.deepEqual(minimums(topic()), [1, 1, 2, 2]);
+  t.deepEqual(minimums(topic({ 'min.insync.replicas': '3' })), [1, 2, 3, 3]);
+});
+
+test('the default replica count follows the first voters, up to three', (t) => {
+  const withVoters = (count) => {
+    const voters = Array.from({ length: count }, (_, id) => `${id}@host:${7091 + id}`);
+    return defaultReplicaCount(node({ 'controller.quorum.voters': voters.join() }));
+  };
+  t.deepEqual([0, 2, 5].map(withVoters), [1, 2, 3]);
+  t.is(defaultReplicaCount(node({ 'default.replication.factor': '5' })), 5);
+});
