@@ -1,5 +1,5 @@
 // Turns proto/ into generated/: static codecs and their types, one module per package.
-import { copyFileSync, mkdirSync, readdirSync } from 'node:fs';
+import { appendFileSync, copyFileSync, mkdirSync, readdirSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { pbjs } from 'protobufjs-cli';
 
@@ -18,3 +18,7 @@ for (const [name, folder] of Object.entries(packages)) {
     ...['--root', name, '--out', `generated/${name}.js`, ...files],
   ]);
 }
+
+// A short name for the internal package, which a type-stripping module cannot declare for itself.
+appendFileSync('generated/internal.js', '\nexport const wire = keelson.internal.v1;\n');
+appendFileSync('generated/internal.d.ts', '\nexport import wire = keelson.internal.v1;\n');
