@@ -1,0 +1,72 @@
+import type { Operation } from '../history.ts';
+import { anomaly, type Anomaly } from './anomaly.ts';
+import { committedRecords, type ObservedLog } from './observed-log.ts';
+
+/** The least end offset that explains every completed operation, and the one that forced it. */
+interface End {
+  readonly offset: number;
+  readonly by?: Operation;
+}
+
+const isRefusal = (operation: Operation): operation is Operation<'append'> =>
+  operation.outcome === 'failed' && operation.code === 'UNEXPECTED_OFFSET';
+
+/**
+ * Offsets give the order of appends, so there is nothing to search. One sweep through real time
+ * commits each record as late as it can. If even then the log has passed the place where a newly
+ * invoked operation took effect, no linearization exists.
+ */
+export function* checkLogLinearizability(log: ObservedLog): Iterable<Anomaly> {
+  const events = log.operations
+    .flatMap((operation) => [
+      { at: operation.invoked, operation },
+      { at: operation.completed ?? Infinity, operation },
+    ])
+    .sort((left, right) => left.at - right.at);
+  const endAtInvocation = new Map<Operation, End>();
+  let end: End = { offset: 0 };
+  let grounds: Operation | undefined;
+  for (const { at, operation } of events) {
+    if (at === operation.invoked) {
+      endAtInvocation.set(operation, end);
+      const overtaken = checkInvocation(log, operation, end, grounds);
+      if (overtaken) yield overtaken;
+      continue;
+    }
+    const offset = endImpliedBy(log, operation, endAtInvocation.get(operation)?.offset);
+    if (offset <= end.offset) continue;
+    grounds = end.by;
+    end = { offset, by: operation };
+  }
+}
+
+function endImpliedBy(log: ObservedLog, operation: Operation, endAtInvocation?: number): number {
+  if (operation.type === 'end-offset') return operation.offset ?? 0;
+  if (!isRefusal(operation)) return (committedRecords(operation).at(-1)?.[0] ?? -1) + 1;
+  // The log had reached the expected offset, so the refusal says that the next batch is in it too.
+  if (endAtInvocation === undefined || endAtInvocation !== operation.expectedOffset) return 0;
+  const next = log.byOffset.get(endAtInvocation);
+  return endAtInvocation + ((next && log.writers.get(next.value)?.values.length) ?? 1);
+}
+
+function checkInvocation(
+  log: ObservedLog,
+  operation: Operation,
+  end: End,
+  grounds: Operation | undefined,
+): Anomaly | undefined {
+  const landing = operation.type === 'append' ? log.landing(operation) : undefined;
+  const offset = operation.type === 'end-offset' ? operation.offset : landing?.offset;
+  if (offset === undefined || offset >= end.offset) return undefined;
+  if (end.by && isRefusal(end.by)) {
+    const explanation = `An append to ${log.name} was refused while it ended where expected.`;
+    return anomaly('false-refusal', explanation, grounds, end.by, operation, landing?.by);
+  }
+  const reached = `${log.name} had reached offset ${end.offset}`;
+  if (!landing) {
+    const explanation = `${reached}, and was then said to end at ${offset}.`;
+    return anomaly('stale-end-offset', explanation, end.by, operation);
+  }
+  const explanation = `${reached} before the append at ${offset} began.`;
+  return anomaly('append-order', explanation, end.by, operation, landing.by);
+}
