@@ -1,0 +1,32 @@
+/** ApiVersions. Unlike Kafka, it does not check the name and version that a client gives for itself. */
+import type { Api, Draft } from '../codec/schema.ts';
+import { kafkaError } from '../error-codes.ts';
+import { answering, type Handler } from '../handler.ts';
+import { ApiVersions } from '../messages/cluster.ts';
+import { Produce } from '../messages/data.ts';
+
+/** Tools enable their features by this. It is Kafka 4.2's, the first with every version served here. */
+const METADATA_VERSION = { name: 'metadata.version', level: 29 };
+
+const rangeOf = ({ key, versions }: Api) => ({
+  apiKey: key,
+  // librdkafka before 2.11.1 compresses only for a broker that claims version 0, as Kafka still does.
+  minVersion: key === Produce.key ? 0 : versions[0],
+  maxVersion: versions[1],
+});
+
+/** The reply to a version that is not served, to be sent as version 0. */
+export const refuseApiVersion: Draft<typeof ApiVersions.response> = {
+  errorCode: kafkaError.UNSUPPORTED_VERSION,
+  apiKeys: [rangeOf(ApiVersions)],
+};
+
+export function apiVersions(served: () => readonly Api[]): Handler<typeof ApiVersions> {
+  const { name, level } = METADATA_VERSION;
+  return answering(ApiVersions, (_request, { operations }) => ({
+    apiKeys: served().map(rangeOf),
+    supportedFeatures: [{ name, minVersion: level, maxVersion: level }],
+    finalizedFeaturesEpoch: operations.cluster.offset,
+    finalizedFeatures: [{ name, minVersionLevel: level, maxVersionLevel: level }],
+  }));
+}

@@ -1,0 +1,42 @@
+/** DeleteTopics. Unlike Kafka, it returns only when every live broker knows that the topic is gone. */
+import { failure } from '../../../model/errors.ts';
+import { errorFields, kafkaError } from '../error-codes.ts';
+import { answering, timeoutFor } from '../handler.ts';
+import { DeleteTopics } from '../messages/topics.ts';
+import { changeEach } from '../repeats.ts';
+
+export const deleteTopics = answering(DeleteTopics, async (request, { operations }) => {
+  const timeoutMs = timeoutFor(request.timeoutMs);
+  const refreshed = await operations.refreshCluster(timeoutMs);
+  const { topicsById, topicsByName } = operations.cluster;
+  const wanted = [
+    ...request.topicNames.map((name) => ({ name, topicId: '' })),
+    ...request.topics,
+  ].map((asked) => ({
+    ...asked,
+    topic: asked.name === null ? topicsById.get(asked.topicId) : topicsByName.get(asked.name),
+  }));
+  const outcomes = await changeEach(
+    wanted,
+    ({ name, topicId }) => JSON.stringify([name, topicId]),
+    ({ name, topicId, topic }) => {
+      if ((name === null) === (topicId === '')) {
+        return failure('INVALID_REQUEST', 'Give either the name of the topic or its id.');
+      }
+      if (!refreshed.ok) return refreshed;
+      if (!topic) return failure('UNKNOWN_TOPIC', 'There is no such topic.');
+      return operations.deleteTopic({ name: topic.name, topicId: topic.id }, timeoutMs);
+    },
+  );
+  const responses = outcomes.map(({ item: { name, topicId, topic }, result }) => {
+    if (result.ok) return { name: topic?.name, topicId: topic?.id };
+    const isUnknownId = name === null && result.code === 'UNKNOWN_TOPIC';
+    return {
+      name,
+      topicId,
+      ...errorFields(result),
+      ...(isUnknownId && { errorCode: kafkaError.UNKNOWN_TOPIC_ID }),
+    };
+  });
+  return { responses };
+});

@@ -1,0 +1,74 @@
+/**
+ * DescribeConfigs. Unlike Kafka:
+ * - It lists Keelson's settings, and has none for loggers, groups or client metrics.
+ * - A broker's settings are read-only, and one that is set to its default shows as the default.
+ */
+import { failure, success, type Result } from '../../../model/errors.ts';
+import { checkTopicName, quote } from '../../../model/ids.ts';
+import type { Operations } from '../../../model/operations.ts';
+import { REFRESH_TIMEOUT_MS } from '../cluster-descriptions.ts';
+import { errorFields } from '../error-codes.ts';
+import { answering } from '../handler.ts';
+import { DescribeConfigs } from '../messages/configs.ts';
+import { distinct } from '../repeats.ts';
+import {
+  describeNodeSettings,
+  describeTopicSettings,
+  resourceTypes,
+  type SettingDescription,
+} from '../setting-descriptions.ts';
+
+export const describeConfigs = answering(DescribeConfigs, async (request, { operations }) => {
+  const asksForTopics = request.resources.some(
+    ({ resourceType }) => resourceType === resourceTypes.TOPIC,
+  );
+  if (asksForTopics) await operations.refreshCluster(REFRESH_TIMEOUT_MS);
+  // A few bytes ask for kilobytes, so a repeated question is answered once.
+  const resources = distinct(request.resources, (resource) => JSON.stringify(resource));
+  const results = resources.map(({ resourceType, resourceName, configurationKeys }) => {
+    const result = describeResource(operations, resourceType, resourceName);
+    const keys = new Set(configurationKeys);
+    const configs = (result.ok ? result.value : [])
+      .filter(({ name }) => keys.size === 0 || keys.has(name))
+      .map((setting) => ({
+        ...setting,
+        synonyms: request.includeSynonyms ? setting.synonyms : [],
+        documentation: request.includeDocumentation ? setting.documentation : null,
+      }));
+    return { ...errorFields(result), resourceType, resourceName, configs };
+  });
+  return { results };
+});
+
+function describeResource(
+  { cluster, settings }: Operations,
+  type: number,
+  name: string,
+): Result<SettingDescription[]> {
+  switch (type) {
+    case resourceTypes.TOPIC: {
+      const topic = cluster.topicsByName.get(name);
+      if (!topic)
+        return (
+          checkTopicName(name) ?? failure('UNKNOWN_TOPIC', `There is no topic ${quote(name)}.`)
+        );
+      return success(
+        describeTopicSettings(settings, topic.settings, topic.partitions[0]?.replicas.length ?? 1),
+      );
+    }
+    case resourceTypes.BROKER:
+      // No name asks for the defaults that were set on the live cluster, and none can be.
+      if (name === '') return success([]);
+      if (name === String(settings['node.id'])) return success(describeNodeSettings(settings));
+      return failure(
+        'INVALID_REQUEST',
+        `This is broker ${settings['node.id']}, not ${quote(name)}.`,
+      );
+    case resourceTypes.BROKER_LOGGER:
+    case resourceTypes.CLIENT_METRICS:
+    case resourceTypes.GROUP:
+      return success([]);
+    default:
+      return failure('INVALID_REQUEST', `There is no resource type ${type}.`);
+  }
+}

@@ -1,0 +1,59 @@
+/**
+ * Fetch. Unlike Kafka:
+ * - It serves consumers only: `replica_id` and `last_fetched_epoch` are ignored.
+ * - A session belongs to its connection, which holds one at a time.
+ * - `client.rack` needs no selector on the broker, and only a client that sends it is served by a follower.
+ * - It returns whole batches, never the start of one that did not fit.
+ */
+import { errorTable } from '../../../model/errors.ts';
+import { LeaderHints } from '../cluster-descriptions.ts';
+import type { Draft } from '../codec/schema.ts';
+import type { PartitionNews } from '../fetching/long-poll.ts';
+import type { Handler } from '../handler.ts';
+import { Fetch } from '../messages/data.ts';
+
+const READ_COMMITTED = 1;
+const LEADER_HINTS_SINCE = 16;
+const wrongLeaderErrors = new Set([
+  errorTable.NOT_LEADER.kafka,
+  errorTable.FENCED_LEADER_EPOCH.kafka,
+]);
+
+type PartitionResponse = Draft<typeof Fetch.response>['responses'][number]['partitions'][number];
+
+export const fetch: Handler<typeof Fetch> = {
+  api: Fetch,
+  handle(call, { operations, fetchSessions }) {
+    const { request, version } = call;
+    fetchSessions.fetch(request, version, ({ errorCode, sessionId, partitions }) => {
+      const hints = new LeaderHints(operations.cluster);
+      const describe = ({ source, errorCode, ...news }: PartitionNews): PartitionResponse => ({
+        partitionIndex: source.partition,
+        errorCode,
+        highWatermark: news.highWatermark,
+        lastStableOffset: news.highWatermark,
+        logStartOffset: news.logStartOffset,
+        currentLeader:
+          version >= LEADER_HINTS_SINCE && wrongLeaderErrors.has(errorCode)
+            ? hints.currentLeader(source.topicId, source.partition)
+            : undefined,
+        abortedTransactions: request.isolationLevel === READ_COMMITTED && !errorCode ? [] : null,
+        preferredReadReplica: news.preferredReplica,
+        records: news.batches,
+      });
+      const byTopic = new Map<string, PartitionResponse[]>();
+      for (const news of partitions) {
+        const listed = byTopic.get(news.source.topicKey);
+        if (listed) listed.push(describe(news));
+        else byTopic.set(news.source.topicKey, [describe(news)]);
+      }
+      // A version has the name or the id, never both.
+      const responses = [...byTopic].map(([key, partitions]) => ({
+        topic: key,
+        topicId: key,
+        partitions,
+      }));
+      call.respond({ errorCode, sessionId, responses, nodeEndpoints: hints.nodeEndpoints });
+    });
+  },
+};

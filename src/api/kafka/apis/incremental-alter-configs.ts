@@ -1,0 +1,10 @@
+/** IncrementalAlterConfigs. Unlike Kafka, it alters topics only. */
+import { alterResources } from '../alter-resources.ts';
+import { answering } from '../handler.ts';
+import { IncrementalAlterConfigs } from '../messages/configs.ts';
+
+export const incrementalAlterConfigs = answering(
+  IncrementalAlterConfigs,
+  ({ resources, validateOnly }, { operations }) =>
+    alterResources(operations, resources, { replace: false, validateOnly }),
+);

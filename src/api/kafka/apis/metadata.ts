@@ -1,0 +1,113 @@
+/**
+ * Metadata. Unlike Kafka:
+ * - A topic that it creates is described in the same reply, ready for writes.
+ * - A topic is called unknown only after this node has caught up with the quorum.
+ * - The controller that it names is the quorum's leader, where Kafka names a random broker.
+ */
+import type { ClusterView, TopicState } from '../../../model/cluster.ts';
+import { errorTable } from '../../../model/errors.ts';
+import { checkTopicName, NO_NODE } from '../../../model/ids.ts';
+import type { Operations } from '../../../model/operations.ts';
+import {
+  advertisedControllerId,
+  CLUSTER_OPERATIONS,
+  describeBroker,
+  describePartition,
+  reachableBrokers,
+  REFRESH_TIMEOUT_MS,
+  TOPIC_OPERATIONS,
+  untilBrokersAreKnown,
+} from '../cluster-descriptions.ts';
+import type { Decoded, Draft } from '../codec/schema.ts';
+import { kafkaError, unknownTopicError } from '../error-codes.ts';
+import { answering, DEFAULT_TIMEOUT_MS } from '../handler.ts';
+import { Metadata } from '../messages/cluster.ts';
+import { distinct } from '../repeats.ts';
+
+const LOOKUP_BY_ID_SINCE = 12;
+
+type Wanted = NonNullable<Decoded<typeof Metadata.request>['topics']>[number];
+type TopicResponse = Draft<typeof Metadata.response>['topics'][number];
+
+export const metadata = answering(Metadata, async (request, context, version) => {
+  const { operations } = context;
+  const { topics: wanted, allowAutoTopicCreation } = request;
+  if (
+    version < LOOKUP_BY_ID_SINCE &&
+    wanted?.some(({ name, topicId }) => name === null || topicId)
+  ) {
+    const errorCode = errorTable.INVALID_REQUEST.kafka;
+    return {
+      brokers: [],
+      topics: wanted.map((topic) => ({ ...topic, errorCode, partitions: [] })),
+    };
+  }
+  await untilBrokersAreKnown(context);
+  const mayCreate = allowAutoTopicCreation && operations.settings['auto.create.topics.enable'];
+  // Version 0 has no null, and asks for all topics with an empty list.
+  const topics =
+    wanted === null || (version === 0 && wanted.length === 0)
+      ? [...operations.cluster.topicsByName.values()].map((topic) =>
+          describeTopic(operations.cluster, topic),
+        )
+      : await describeWanted(operations, wanted, mayCreate);
+  if (request.includeTopicAuthorizedOperations) {
+    for (const topic of topics) if (topic.name) topic.topicAuthorizedOperations = TOPIC_OPERATIONS;
+  }
+  return {
+    brokers: reachableBrokers(operations.cluster).map(describeBroker),
+    clusterId: operations.cluster.clusterId,
+    controllerId: advertisedControllerId(operations),
+    topics,
+    clusterAuthorizedOperations: request.includeClusterAuthorizedOperations
+      ? CLUSTER_OPERATIONS
+      : undefined,
+  };
+});
+
+async function describeWanted(
+  operations: Operations,
+  wanted: readonly Wanted[],
+  mayCreate: boolean,
+): Promise<TopicResponse[]> {
+  const find = ({ topicId, name }: Wanted) =>
+    topicId
+      ? operations.cluster.topicsById.get(topicId)
+      : operations.cluster.topicsByName.get(name ?? '');
+  const isCurrent = wanted.every(find) || (await operations.refreshCluster(REFRESH_TIMEOUT_MS)).ok;
+
+  /** Creates the topic if it may, and gives the error to report if it is still missing then. */
+  async function tryToProvide({ topicId, name }: Wanted): Promise<number> {
+    if (!topicId && checkTopicName(name ?? '')) return errorTable.INVALID_TOPIC.kafka;
+    if (!isCurrent) return kafkaError.LEADER_NOT_AVAILABLE;
+    if (topicId || !name || !mayCreate) return unknownTopicError(topicId !== '');
+    const created = await operations.createTopic({ name, settings: {} }, DEFAULT_TIMEOUT_MS);
+    if (created.ok || errorTable[created.code].retriable) return kafkaError.LEADER_NOT_AVAILABLE;
+    if (created.code !== 'TOPIC_EXISTS') return errorTable[created.code].kafka;
+    await operations.refreshCluster(REFRESH_TIMEOUT_MS);
+    return kafkaError.LEADER_NOT_AVAILABLE;
+  }
+
+  const descriptions = distinct(wanted, ({ topicId, name }) =>
+    topicId ? `#${topicId}` : `=${name}`,
+  ).map(async (one) => {
+    const errorCode = find(one) ? kafkaError.NONE : await tryToProvide(one);
+    const topic = find(one);
+    if (topic) return describeTopic(operations.cluster, topic);
+    return { errorCode, name: one.topicId ? null : one.name, topicId: one.topicId, partitions: [] };
+  });
+  return Promise.all(descriptions);
+}
+
+function describeTopic(cluster: ClusterView, { name, id, partitions }: TopicState): TopicResponse {
+  return {
+    name,
+    topicId: id,
+    partitions: partitions.map((state, index) => {
+      const partition = describePartition(cluster, state, index);
+      return partition.leaderId === NO_NODE
+        ? { ...partition, errorCode: kafkaError.LEADER_NOT_AVAILABLE }
+        : partition;
+    }),
+  };
+}

@@ -1,0 +1,134 @@
+/**
+ * Produce. Unlike Kafka:
+ * - Every acknowledged batch is synced to disk, with `acks=1` too.
+ * - A batch that may have been written fails with a timeout, never with `NOT_LEADER_OR_FOLLOWER`.
+ * - A partition that a request names twice gets both batches; Kafka drops the first unannounced.
+ */
+import { errorTable, failure, KeelsonError, type Result } from '../../../model/errors.ts';
+import type { Uuid } from '../../../model/ids.ts';
+import type { Appended, Operations } from '../../../model/operations.ts';
+import { compressionOf } from '../../../model/records.ts';
+import { BATCH_HEADER_BYTES } from '../../../model/batch-header.ts';
+import { LeaderHints } from '../cluster-descriptions.ts';
+import type { Draft } from '../codec/schema.ts';
+import { appendError, kafkaError, unknownTopicError } from '../error-codes.ts';
+import { DEFAULT_TIMEOUT_MS, timeoutFor, type Call, type Handler } from '../handler.ts';
+import { Produce } from '../messages/data.ts';
+
+const ACKS_ALL = -1;
+const ZSTD_SINCE = 7;
+const TOPIC_IDS_SINCE = 13;
+const NO_BATCH = Buffer.alloc(0);
+const zstdTooEarly = failure(
+  'UNSUPPORTED_COMPRESSION',
+  `zstd needs version ${ZSTD_SINCE} of Produce.`,
+);
+
+type TopicResponse = Draft<typeof Produce.response>['responses'][number];
+type PartitionResponse = TopicResponse['partitionResponses'][number];
+
+export const produce: Handler<typeof Produce> = {
+  api: Produce,
+  overlaps: true,
+  handle: (call, { operations }) => new Appends(call, operations).start(),
+};
+
+/** The appends of one request. The response is laid out first, and each append fills in its place. */
+class Appends {
+  readonly #call: Call<typeof Produce>;
+  readonly #operations: Operations;
+  readonly #responses: TopicResponse[] = [];
+  /** Counts `start` too, since an append may be answered before the next has been made. */
+  #unfinished = 1;
+  #firstErrorCode: number = kafkaError.NONE;
+  #hints: LeaderHints | undefined;
+
+  constructor(call: Call<typeof Produce>, operations: Operations) {
+    this.#call = call;
+    this.#operations = operations;
+  }
+
+  start(): void {
+    const { request, version } = this.#call;
+    const { cluster } = this.#operations;
+    const byId = version >= TOPIC_IDS_SINCE;
+    for (const { name, topicId, partitionData } of request.topicData) {
+      const topic = byId ? cluster.topicsById.get(topicId) : cluster.topicsByName.get(name);
+      const partitionResponses = partitionData.map(({ index, records }) => {
+        const response: PartitionResponse = {
+          index,
+          errorCode: kafkaError.NONE,
+          baseOffset: -1,
+          logStartOffset: -1,
+          errorMessage: null,
+          currentLeader: undefined,
+        };
+        if (!topic?.partitions[index]) this.#fail(response, unknownTopicError(byId && !topic));
+        else if (Math.abs(request.acks) > 1) this.#fail(response, kafkaError.INVALID_REQUIRED_ACKS);
+        else this.#append(topic.id, records ?? NO_BATCH, response);
+        return response;
+      });
+      this.#responses.push({ name, topicId, partitionResponses });
+    }
+    this.#finishOne();
+  }
+
+  #append(topicId: Uuid, batch: Buffer, response: PartitionResponse): void {
+    const { request, version } = this.#call;
+    this.#unfinished++;
+    if (
+      version < ZSTD_SINCE &&
+      batch.length >= BATCH_HEADER_BYTES &&
+      compressionOf(batch) === 'zstd'
+    ) {
+      return this.#settle(topicId, response, zstdTooEarly);
+    }
+    // The request's timeout is for replication, so clients that do not wait for it send any value.
+    const all = request.acks === ACKS_ALL;
+    const timeoutMs = all ? timeoutFor(request.timeoutMs) : DEFAULT_TIMEOUT_MS;
+    this.#operations.append(
+      {
+        topicId,
+        partition: response.index,
+        timeoutMs,
+        forward: false,
+        batch,
+        acks: all ? 'all' : 'leader',
+      },
+      (result) => this.#settle(topicId, response, result),
+    );
+  }
+
+  #settle(topicId: Uuid, response: PartitionResponse, result: Result<Appended>): void {
+    if (result.ok) {
+      response.baseOffset = result.value.baseOffset;
+      response.logStartOffset = result.value.logStartOffset;
+    } else {
+      this.#fail(response, appendError(result, this.#call.version));
+      response.errorMessage = result.message;
+      if (response.errorCode === errorTable.NOT_LEADER.kafka) {
+        this.#hints ??= new LeaderHints(this.#operations.cluster);
+        response.currentLeader = this.#hints.currentLeader(topicId, response.index);
+      }
+    }
+    this.#finishOne();
+  }
+
+  #fail(response: PartitionResponse, errorCode: number): void {
+    response.errorCode = errorCode;
+    this.#firstErrorCode ||= errorCode;
+  }
+
+  #finishOne(): void {
+    if (--this.#unfinished > 0) return;
+    if (this.#call.request.acks !== 0) {
+      this.#call.respond({ responses: this.#responses, nodeEndpoints: this.#hints?.nodeEndpoints });
+    } else if (this.#firstErrorCode === kafkaError.NONE) {
+      this.#call.omitResponse();
+    } else {
+      // A closed connection is the only sign that such a client can be given.
+      const reason = `A write with acks=0 failed with Kafka error ${this.#firstErrorCode}.`;
+      this.#call.hangUp(new KeelsonError('INVALID_REQUEST', reason));
+    }
+  }
+}

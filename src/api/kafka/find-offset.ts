@@ -1,0 +1,22 @@
+import { failure, type Result } from '../../model/errors.ts';
+import type { FoundOffset, OffsetRequest, Operations } from '../../model/operations.ts';
+
+const unknownPartition = failure('UNKNOWN_PARTITION', 'This node knows of no such partition.');
+
+/** Asks this node's replica, for a request that names a topic and perhaps a leader epoch. */
+export function findOffset(
+  operations: Operations,
+  asked: { topic: string; partition: number; currentLeaderEpoch: number; timeoutMs: number },
+  search: Pick<OffsetRequest, 'at' | 'value'>,
+): Promise<Result<FoundOffset>> {
+  const { partition, currentLeaderEpoch, timeoutMs } = asked;
+  const topic = operations.cluster.topicsByName.get(asked.topic);
+  const leaderEpoch = currentLeaderEpoch < 0 ? undefined : currentLeaderEpoch;
+  return new Promise((resolve) => {
+    if (!topic?.partitions[partition]) return resolve(unknownPartition);
+    operations.findOffset(
+      { topicId: topic.id, partition, timeoutMs, forward: false, leaderEpoch, ...search },
+      resolve,
+    );
+  });
+}
