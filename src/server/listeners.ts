@@ -5,10 +5,7 @@ import { KeelsonError } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { Logger } from '../platform/ports.ts';
-
-export const LOOPBACK = '127.0.0.1';
-
-export const defaultPorts = { GRPC: 7090, PEER: 7091, PLAINTEXT: 9092 } as const;
+import { defaultPorts, LOOPBACK } from './local-layout.ts';
 
 export type ListenerName = keyof typeof defaultPorts;
 

@@ -2,6 +2,10 @@
 import { KeelsonError, unwrap } from '../model/errors.ts';
 import { parseNodeSettings, type SettingTexts } from '../model/settings.ts';
 
+export const LOOPBACK = '127.0.0.1';
+
+export const defaultPorts = { GRPC: 7090, PEER: 7091, PLAINTEXT: 9092 } as const;
+
 const MAX_VOTERS = 3;
 const MAX_NODES = 32;
 

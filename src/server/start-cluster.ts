@@ -9,8 +9,7 @@ import { parseNodeSettings } from '../model/settings.ts';
 import { GrpcPeerNetwork } from '../platform/grpc-peer-network.ts';
 import type { Logger } from '../platform/ports.ts';
 import { silentLogger } from '../platform/silent-logger.ts';
-import { LOOPBACK } from './listeners.ts';
-import { checkLocalCluster, memberSettings, type LocalMember } from './local-layout.ts';
+import { checkLocalCluster, LOOPBACK, memberSettings, type LocalMember } from './local-layout.ts';
 import { launchNode, settingTexts, type RunningNode, type Settings } from './start-node.ts';
 
 const TIMEOUT_MS = 30_000;

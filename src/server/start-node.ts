@@ -4,6 +4,7 @@ import { listenKafka } from '../api/kafka/server.ts';
 import { startBroker, type RunningBroker } from '../broker/start-broker.ts';
 import type { Endpoints } from '../model/cluster.ts';
 import { KeelsonError, unwrap } from '../model/errors.ts';
+import { quote } from '../model/ids.ts';
 import type { Operations } from '../model/operations.ts';
 import { parseNodeSettings, type NodeSettings, type SettingTexts } from '../model/settings.ts';
 import { GrpcPeerNetwork } from '../platform/grpc-peer-network.ts';
@@ -64,6 +65,7 @@ export async function launchNode(
   operations.catch(() => {});
 
   try {
+    const root = dataFolderOf(settings);
     // Every port is bound before the data folder is touched, so a taken port changes nothing.
     const { GRPC, PEER, PLAINTEXT } = await planListeners(settings, logger);
     const shared = { settings, clock, logger, operations };
@@ -84,7 +86,6 @@ export async function launchNode(
     logger.info('node.listening', { nodeId: settings['node.id'], ...endpoints });
     warnOfOtherVoterAddress(settings, endpoints, logger);
 
-    const root = resolve(settings['log.dirs']);
     const disk = nodeDisk(root);
     const openStateStore = () => openLevelStateStore(join(root, 'state'));
     const ports = { clock, random, disk, network, logger, openStateStore };
@@ -97,6 +98,14 @@ export async function launchNode(
     await closeListeners();
     throw error;
   }
+}
+
+function dataFolderOf({ 'log.dirs': path }: NodeSettings): string {
+  // Kafka takes a list here, which would otherwise be read as one odd path.
+  if (path === '' || /,\s*\.?\//.test(path)) {
+    throw new KeelsonError('INVALID_CONFIG', `log.dirs must name one folder, not ${quote(path)}.`);
+  }
+  return resolve(path);
 }
 
 function superviseBroker(

@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import { MAX_BATCH_BYTES } from '../../model/settings.ts';
+import { readCommand, withClient, writeCommand } from '../declare.ts';
+import { durationMs, wholeNumber } from '../flag-values.ts';
+import type { PerfConsumeFlags } from '../perf/measure-consume.ts';
+import type { PerfProduceFlags } from '../perf/measure-produce.ts';
+
+export function addPerfCommands(program: Command): void {
+  const perf = program.command('perf').description('Measure throughput and latency.');
+
+  writeCommand(perf, 'produce <topic>', 'Write random records, and time their acknowledgements.', [
+    'keelson perf produce scratch --records 1000000 --record-size 1024',
+    'keelson perf produce scratch --rate 5000 --duration 30s',
+  ])
+    .option('--records <n>', 'stop after this many records', wholeNumber(1))
+    .option(
+      '--duration <duration>',
+      'stop after this long (default: 10s, unless --records)',
+      durationMs,
+    )
+    .option('--record-size <bytes>', 'the size of each value', wholeNumber(0, MAX_BATCH_BYTES), 100)
+    .option('--rate <n>', 'records a second (default: as fast as possible)', wholeNumber(1))
+    .action(async (topic: string, flags: PerfProduceFlags) => {
+      const { measureProduce } = await import('../perf/measure-produce.ts');
+      await withClient(flags, (client) => measureProduce(client, topic, flags));
+    });
+
+  readCommand(
+    perf,
+    'consume <topic>',
+    'Read a backlog, or time new records from their timestamps.',
+    ['keelson perf consume scratch', 'keelson perf consume scratch --from end --duration 30s'],
+  )
+    .option('--records <n>', 'stop after this many records', wholeNumber(1))
+    .option(
+      '--duration <duration>',
+      'stop after this long (default: 10s with --from end)',
+      durationMs,
+    )
+    .action(async (topic: string, flags: PerfConsumeFlags) => {
+      const { measureConsume } = await import('../perf/measure-consume.ts');
+      await withClient(flags, (client) => measureConsume(client, topic, flags));
+    });
+}

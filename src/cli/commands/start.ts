@@ -1,0 +1,21 @@
+import type { Command } from 'commander';
+import type { SettingTexts } from '../../model/settings.ts';
+import { command, type OutputFlags } from '../declare.ts';
+import { keyValues } from '../flag-values.ts';
+import { interruption } from '../interruption.ts';
+
+export function addStartCommand(program: Command): void {
+  command(program, 'start [server.properties]', 'Run one node in the foreground.', [
+    'keelson start',
+    'keelson start server.properties --set node.id=2',
+    'keelson start --set log.dirs=/var/lib/keelson --set listeners=GRPC://127.0.0.1:8090',
+  ])
+    .option('--set <key=value>', 'a node setting, over the file’s; may be repeated', keyValues)
+    .action(async (file: string | undefined, flags: OutputFlags & { set?: SettingTexts }) => {
+      const interrupted = interruption();
+      const { readProperties } = await import('../properties-file.ts');
+      const fromFile = file === undefined ? {} : await readProperties(file);
+      const { runNode } = await import('../run-node.ts');
+      await runNode({ ...fromFile, ...flags.set }, flags, interrupted);
+    });
+}

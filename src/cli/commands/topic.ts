@@ -1,0 +1,102 @@
+import type { Command } from 'commander';
+import type { TopicDescription } from '../../client/index.ts';
+import { KeelsonError } from '../../model/errors.ts';
+import type { SettingTexts } from '../../model/settings.ts';
+import { clientCommand, withClient, type ClientFlags } from '../declare.ts';
+import { keyValues, repeated, wholeNumber } from '../flag-values.ts';
+import { counted, print, table } from '../output.ts';
+
+interface TopicFlags extends ClientFlags {
+  readonly partitions?: number;
+  readonly replicas?: number;
+  readonly config?: SettingTexts;
+  readonly unset?: string[];
+}
+
+export function addTopicCommands(program: Command): void {
+  const topic = program.command('topic').description('Create, inspect, change and delete topics.');
+
+  clientCommand(topic, 'create <name>', 'Create a topic.', [
+    'keelson topic create events --partitions 6 --replicas 3',
+    'keelson topic create images --config max.message.bytes=8388608',
+  ])
+    .option('--partitions <n>', 'its partition count (default: num.partitions)', wholeNumber(1))
+    .option('--replicas <n>', 'copies of each partition (default: up to 3)', wholeNumber(1))
+    .option('--config <key=value>', 'a topic setting; may be repeated', keyValues)
+    .action(async (name: string, flags: TopicFlags) => {
+      const { partitions, replicas, config: settings } = flags;
+      const created = await withClient(flags, (client) =>
+        client.createTopic(name, { partitions, replicas, settings }),
+      );
+      const shape = `${counted(created.partitionCount, 'partition')} of ${counted(created.replicaCount, 'replica')}`;
+      print(flags, created, () => `Created topic ${name}, with ${shape}.`);
+    });
+
+  clientCommand(topic, 'list', 'List the topics.', ['keelson topic list --json']).action(
+    async (flags: ClientFlags) => {
+      const topics = await withClient(flags, (client) => client.listTopics());
+      const rows = topics.map((row) => [row.name, row.partitionCount, row.replicaCount]);
+      print(flags, { topics }, () => table(['NAME', 'PARTITIONS', 'REPLICAS'], rows));
+    },
+  );
+
+  clientCommand(topic, 'describe <name>', 'Show a topic’s leaders, replicas and settings.', [
+    'keelson topic describe events --json',
+  ]).action(async (name: string, flags: ClientFlags) => {
+    printTopic(await withClient(flags, (client) => client.describeTopic(name)), flags);
+  });
+
+  clientCommand(topic, 'alter <name>', 'Change a topic’s settings, or add partitions.', [
+    'keelson topic alter events --partitions 12',
+    'keelson topic alter events --config min.insync.replicas=3 --unset segment.ms',
+  ])
+    .option('--partitions <n>', 'the new, higher partition count', wholeNumber(1))
+    .option('--config <key=value>', 'a topic setting; may be repeated', keyValues)
+    .option('--unset <key>', 'a setting to put back to its default; may be repeated', repeated)
+    .action(alterTopic);
+
+  clientCommand(topic, 'delete <name>', 'Delete a topic and all of its records.', [
+    'keelson topic delete events',
+  ]).action(async (name: string, flags: ClientFlags) => {
+    await withClient(flags, (client) => client.deleteTopic(name));
+    print(flags, { deleted: name }, () => `Deleted topic ${name}.`);
+  });
+}
+
+async function alterTopic(name: string, flags: TopicFlags): Promise<void> {
+  const { partitions, config: set, unset } = flags;
+  if (!partitions && !set && !unset) {
+    throw new KeelsonError('INVALID_REQUEST', 'Give --partitions, --config or --unset.');
+  }
+  const altered = await withClient(flags, async (client) => {
+    // These are two changes. Trying the second first keeps a refusal from leaving half of them made.
+    if (partitions) await client.addPartitions(name, partitions, { validateOnly: true });
+    if (set || unset) await client.configureTopic(name, { set, unset });
+    if (partitions) await client.addPartitions(name, partitions);
+    return client.describeTopic(name);
+  });
+  printTopic(altered, flags);
+}
+
+function printTopic(topic: TopicDescription, flags: ClientFlags): void {
+  const partitions = topic.partitions.map((row) => [
+    row.partition,
+    row.leader,
+    row.leaderEpoch,
+    row.replicas.join(),
+    row.isr.join(),
+    row.outOfSync.join(),
+  ]);
+  const settings = topic.settings.map((row) => [
+    row.name,
+    row.value,
+    row.isDefault ? 'default' : 'topic',
+  ]);
+  print(flags, topic, () =>
+    [
+      `Topic ${topic.name} (id ${topic.id})`,
+      table(['PARTITION', 'LEADER', 'EPOCH', 'REPLICAS', 'IN-SYNC', 'OUT-OF-SYNC'], partitions),
+      table(['SETTING', 'VALUE', 'SOURCE'], settings),
+    ].join('\n\n'),
+  );
+}

@@ -1,0 +1,77 @@
+/** Turns the text of a flag into its value, or refuses it. */
+import { InvalidArgumentError } from 'commander';
+import { integer } from '../model/setting-types.ts';
+import type { SettingTexts } from '../model/settings.ts';
+
+export type Acks = 'all' | 'leader' | 'none';
+export type Position = 'start' | 'end' | number | Date;
+
+const MAX_INT32 = 2 ** 31 - 1;
+
+function refuse(expected: string): never {
+  throw new InvalidArgumentError(`It must be ${expected}.`);
+}
+
+export function wholeNumber(min: number, max = MAX_INT32): (text: string) => number {
+  const type = integer(min, max);
+  return (text) => type.parse(text) ?? refuse(type.expects);
+}
+
+export function keyValues(text: string, earlier: SettingTexts = {}): SettingTexts {
+  const at = text.indexOf('=');
+  if (at < 1) refuse('key=value');
+  return { ...earlier, [text.slice(0, at).trim()]: text.slice(at + 1) };
+}
+
+export const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+
+export function addresses(text: string): string {
+  const items = text.split(',').map((item) => item.trim());
+  const usable = (item: string) =>
+    integer(1, 65_535).parse(/^(?:\[[\da-f:.]+\]|[\w.-]+):(\d+)$/i.exec(item)?.[1] ?? '');
+  return items.every(usable) ? items.join(',') : refuse('host:port, such as 127.0.0.1:7090');
+}
+
+const acksByText = new Map<string, Acks>([
+  ['all', 'all'],
+  ['-1', 'all'],
+  ['1', 'leader'],
+  ['leader', 'leader'],
+  ['0', 'none'],
+  ['none', 'none'],
+]);
+
+export const acks = (text: string): Acks => acksByText.get(text) ?? refuse('all, 1 or 0');
+
+const unitMs = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+function parseDurationMs(text: string): number {
+  const [, count, unit] = /^(\d{1,8}(?:\.\d+)?)(ms|s|m|h|d)$/.exec(text) ?? [];
+  return Math.round(Number(count) * unitMs[unit as keyof typeof unitMs]);
+}
+
+export function durationMs(text: string): number {
+  const value = parseDurationMs(text);
+  return value > 0 && value <= MAX_INT32 ? value : refuse('a duration up to 24d, such as 30s');
+}
+
+export function position(text: string): Position {
+  if (text === 'start' || text === 'end') return text;
+  if (/^\d+$/.test(text)) return wholeNumber(0, Number.MAX_SAFE_INTEGER)(text);
+  const ageMs = parseDurationMs(text);
+  const timeMs = Number.isNaN(ageMs) ? parseTimeMs(text) : Date.now() - ageMs;
+  if (Number.isNaN(timeMs)) {
+    refuse('start, end, an offset, a time such as 2027-01-31T09:00:00Z, or an age such as 15m');
+  }
+  return new Date(Math.max(0, timeMs));
+}
+
+/** With no zone, the time is local. */
+function parseTimeMs(text: string): number {
+  const [, day, time = '00:00'] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?))?$/.exec(text) ??
+    [];
+  // Date would take the 30th of February for a day in March.
+  const exists = day !== undefined && new Date(day).toJSON()?.startsWith(day);
+  return exists ? Date.parse(`${day}T${time}`) : NaN;
+}

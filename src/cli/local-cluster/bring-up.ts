@@ -1,0 +1,144 @@
+import { spawn } from 'node:child_process';
+import { setMaxListeners } from 'node:events';
+import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { stringify } from 'dot-properties';
+import { KeelsonError } from '../../model/errors.ts';
+import { memberSettings, type LocalMember } from '../../server/local-layout.ts';
+import { withClient } from '../declare.ts';
+import { remark } from '../output.ts';
+import { withProgress } from '../progress.ts';
+import { ClusterFolder, type ClusterRequest } from './cluster-folder.ts';
+import { findNodeProcesses, nodeArguments, stopNodes } from './node-processes.ts';
+
+const JOIN_TIMEOUT_MS = 60_000;
+const PROBE_TIMEOUT_MS = 1000;
+const POLL_MS = 50;
+const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));
+
+/** Resolves once every node runs and is registered. A new cluster that fails leaves nothing behind. */
+export async function bringUp(dir: string, request: ClusterRequest): Promise<ClusterFolder> {
+  const running = findNodeProcesses(dir).length > 0;
+  if (ClusterFolder.exists(dir)) {
+    const folder = ClusterFolder.open(dir);
+    folder.amend(request);
+    if (running && request.set)
+      remark('Nodes that are running take the settings when they restart.');
+    await startDeadNodes(folder);
+    return folder;
+  }
+  if (running) {
+    throw new KeelsonError(
+      'DATA_FOLDER_UNUSABLE',
+      `Nodes of a deleted cluster still run in ${dir}. Stop them with "keelson cluster down".`,
+    );
+  }
+  const folder = ClusterFolder.create(dir, request);
+  try {
+    await startDeadNodes(folder);
+  } catch (error) {
+    await stopNodes(dir);
+    folder.remove();
+    throw error;
+  }
+  return folder;
+}
+
+async function startDeadNodes(folder: ClusterFolder): Promise<void> {
+  const deadline = AbortSignal.timeout(JOIN_TIMEOUT_MS);
+  const awaited = new Set(folder.members.map(({ id }) => id));
+  const describe = () => `Waiting for node ${[...awaited].join(', ')} to join`;
+  const letGo = new AbortController();
+  setMaxListeners(folder.members.length, letGo.signal);
+  const launched = new Map<number, Promise<void>>();
+
+  async function watch(): Promise<void> {
+    // A node that was killed a moment ago can still look alive, so each round looks again.
+    while (awaited.size > 0) {
+      if (deadline.aborted) {
+        const message = `${describe()} took over ${JOIN_TIMEOUT_MS / 1000} s.`;
+        throw new KeelsonError('TIMED_OUT', message);
+      }
+      const alive = new Set(findNodeProcesses(folder.dir).map(({ id }) => id));
+      for (const member of folder.members) {
+        if (alive.has(member.id) || launched.has(member.id)) continue;
+        awaited.add(member.id);
+        const ready = launch(folder, member, letGo.signal).then(
+          () => void awaited.delete(member.id),
+        );
+        launched.set(member.id, ready);
+      }
+      const starting = [...launched].filter(([id]) => awaited.has(id)).map(([, ready]) => ready);
+      if (starting.length > 0) await Promise.race([Promise.all(starting), sleep(POLL_MS)]);
+      else await probe();
+    }
+  }
+
+  /** A node that was already running says nothing to us, so the cluster is asked about it. */
+  async function probe(): Promise<void> {
+    for (const id of await unfencedNodes(folder)) awaited.delete(id);
+    if (awaited.size > 0) await sleep(POLL_MS);
+  }
+
+  try {
+    await withProgress(describe, watch());
+  } finally {
+    letGo.abort();
+  }
+}
+
+async function unfencedNodes({ members }: ClusterFolder): Promise<number[]> {
+  const bootstrap = members.map(({ grpc }) => grpc).join(',');
+  try {
+    const { brokers } = await withClient({ bootstrap, timeout: PROBE_TIMEOUT_MS }, (client) =>
+      client.describeCluster(),
+    );
+    return brokers.filter(({ fenced }) => !fenced).map(({ id }) => id);
+  } catch (error) {
+    if (error instanceof KeelsonError && error.retriable) return [];
+    throw error;
+  }
+}
+
+/** Starts a detached node. Resolves when it prints that it is ready, and rejects if it exits first. */
+function launch(folder: ClusterFolder, member: LocalMember, letGo: AbortSignal): Promise<void> {
+  const args = nodeArguments(folder.dir, member.id);
+  const [, properties] = args;
+  const cwd = dirname(properties);
+  const settings = { ...folder.settings, ...memberSettings(member, folder.members) };
+  const lines = [
+    'Rewritten by each "keelson cluster up": use its --set.',
+    ...Object.entries(settings),
+  ];
+  mkdirSync(cwd, { recursive: true });
+  writeFileSync(properties, `${stringify(lines, { keySep: '=', lineWidth: null })}\n`);
+
+  const stderrPath = join(cwd, 'stderr.log');
+  const stderr = openSync(stderrPath, 'w');
+  const child = spawn(process.execPath, [MAIN, ...args], {
+    cwd,
+    detached: true,
+    stdio: ['ignore', 'pipe', stderr],
+  });
+  closeSync(stderr);
+  child.unref();
+  letGo.addEventListener('abort', () => child.stdout?.destroy());
+  return new Promise((resolve, reject) => {
+    child.stdout?.once('data', () => resolve());
+    child.once('error', reject);
+    child.once('exit', (code, signal) => {
+      if (!letGo.aborted) reject(startFailure(member.id, stderrPath, signal ?? `status ${code}`));
+    });
+  });
+}
+
+function startFailure(id: number, stderrPath: string, exit: string): KeelsonError {
+  const text = readFileSync(stderrPath, 'utf8').trim();
+  const reported = /^\{"error":.*\}$/m.exec(text)?.[0];
+  const { code, message } = reported
+    ? (JSON.parse(reported) as { error: KeelsonError }).error
+    : ({ code: 'INTERNAL', message: `It ended with ${exit}. ${text}` } as const);
+  return new KeelsonError(code, `Node ${id} did not start. ${message}`);
+}

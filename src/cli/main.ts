@@ -1,0 +1,46 @@
+#!/usr/bin/env node
+/** A file in commands/ declares flags and help, and imports what does the work only when it runs. */
+import { createRequire } from 'node:module';
+import { program } from 'commander';
+import { addClusterCommands } from './commands/cluster.ts';
+import { addPerfCommands } from './commands/perf.ts';
+import { addQuorumCommands } from './commands/quorum.ts';
+import { addRecordCommands } from './commands/records.ts';
+import { addStartCommand } from './commands/start.ts';
+import { addTopicCommands } from './commands/topic.ts';
+import { examples } from './declare.ts';
+import { reportFailure } from './output.ts';
+
+const { version } = createRequire(import.meta.url)('keelson/package.json') as { version: string };
+let json = false;
+
+// A reader that has seen enough, such as `head`, is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') reportFailure(error, json);
+});
+process.stderr.on('error', () => {});
+
+program
+  .name('keelson')
+  .description('A Kafka-style distributed log.')
+  .version(version)
+  .showHelpAfterError('Add --help for the flags and examples.')
+  .hook('preAction', (_, command) => void (json = command.getOptionValue('json') === true))
+  .addHelpText(
+    'after',
+    examples(
+      'keelson cluster up --nodes 3 --dir ./cluster',
+      'keelson topic create events --partitions 6 --replicas 3',
+      'keelson produce events events.txt',
+      'keelson consume events --exit-at-end',
+    ),
+  );
+
+addStartCommand(program);
+addClusterCommands(program);
+addTopicCommands(program);
+addRecordCommands(program);
+addQuorumCommands(program);
+addPerfCommands(program);
+
+await program.parseAsync().catch((error: unknown) => reportFailure(error, json));

@@ -1,0 +1,39 @@
+/** Data goes to standard output; remarks and errors go to standard error. */
+import { inspect } from 'node:util';
+import { KeelsonError } from '../model/errors.ts';
+
+type Cell = string | number | null;
+
+export function print(flags: { json?: boolean }, value: unknown, text: () => string): void {
+  process.stdout.write(`${flags.json ? JSON.stringify(value) : text()}\n`);
+}
+
+export function remark(text: string): void {
+  process.stderr.write(`${text}\n`);
+}
+
+export function table(head: readonly string[], rows: readonly (readonly Cell[])[]): string {
+  const lines = [head, ...rows].map((row) => row.map((cell) => String(cell ?? '') || '-'));
+  const widths = head.map((_, column) =>
+    lines.reduce((width, line) => Math.max(width, line[column]?.length ?? 0), 0),
+  );
+  const pad = (cell: string, column: number) => cell.padEnd(widths[column] ?? 0);
+  return lines.map((line) => line.map(pad).join('  ').trimEnd()).join('\n');
+}
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+
+export const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
+
+/** Only a bug gets a stack trace: Keelson's errors and the system's name their cause. */
+export function reportFailure(error: unknown, json: boolean): void {
+  const expected = error instanceof KeelsonError || (error instanceof Error && 'syscall' in error);
+  const message = expected ? error.message : inspect(error);
+  const { code = 'INTERNAL', outcome } = error as Partial<KeelsonError>;
+  const doubt = outcome === 'unknown' ? ' It may have taken effect.' : '';
+  remark(
+    json ? JSON.stringify({ error: { code, message, outcome } }) : `error: ${message}${doubt}`,
+  );
+  process.exitCode = 1;
+}

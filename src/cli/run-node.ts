@@ -1,0 +1,58 @@
+/** One node in the foreground, from launch to exit. */
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import { unwrap } from '../model/errors.ts';
+import { parseNodeSettings, type SettingTexts } from '../model/settings.ts';
+import { LogFiles } from '../platform/node-log-files.ts';
+import { nodeLogger } from '../platform/node-logger.ts';
+import { launchNode } from '../server/start-node.ts';
+import type { OutputFlags } from './declare.ts';
+import { print, remark } from './output.ts';
+
+/** A connection attempt to a silent host cannot be cancelled, and must not delay the exit. */
+const EXIT_GRACE_MS = 1000;
+
+export async function runNode(
+  texts: SettingTexts,
+  flags: OutputFlags,
+  interrupted: AbortSignal,
+): Promise<void> {
+  const settings = unwrap(parseNodeSettings(texts));
+  const say = flags.json ? () => {} : remark;
+  const files = new LogFiles(resolve(settings['log.dirs'], 'logs', 'keelson.log'));
+  const logger = nodeLogger(settings['logger.level'], {
+    write(line) {
+      files.write(line);
+      if (/^\{"level":"(warn|error)"/.test(line)) say(line.trimEnd());
+    },
+  });
+  process.on('uncaughtExceptionMonitor', (error) => logger.error('node.crashed', { error }));
+
+  const { node } = await launchNode(settings, logger);
+  const { id, grpc, kafka, peer } = node;
+  let cause: Error | undefined;
+  try {
+    files.open();
+    say(`Node ${id} is joining its cluster. Its log is ${files.path}`);
+    void node.ready.then(() => {
+      const addresses = { id, pid: process.pid, grpc, kafka, http: null };
+      print(
+        flags,
+        addresses,
+        () => `Node ${id} is ready: gRPC ${grpc}, Kafka ${kafka}, peers ${peer}`,
+      );
+    });
+    if (!interrupted.aborted) await Promise.race([once(interrupted, 'abort'), node.stopped]);
+    if (interrupted.aborted) logger.info('node.stopping', { signal: interrupted.reason });
+  } finally {
+    await node.stop();
+    cause = await node.stopped;
+    setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
+  }
+  if (cause) {
+    logger.error('node.failed', { error: cause });
+    throw cause;
+  }
+  logger.info('node.stopped');
+  say(`Node ${id} has stopped.`);
+}

@@ -1,0 +1,110 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client, TopicDescription } from '../client/index.ts';
+import { KeelsonError } from '../model/errors.ts';
+import type { StoredRecord } from '../model/records.ts';
+import type { ClientFlags } from './declare.ts';
+import type { Position } from './flag-values.ts';
+
+const NEW_PARTITION_CHECK_MS = 5000;
+
+export interface ReadFlags extends ClientFlags {
+  readonly partition?: number;
+  readonly from: Position;
+}
+
+/** No more of that partition is handed over until it resolves. */
+type TakeRecords = (records: readonly StoredRecord[], partition: number) => Promise<void> | void;
+
+export function choosePartitions(topic: TopicDescription, only: number | undefined): number[] {
+  const count = topic.partitions.length;
+  if (only === undefined) return topic.partitions.map(({ partition }) => partition);
+  if (only < count) return [only];
+  throw new KeelsonError(
+    'UNKNOWN_PARTITION',
+    `Topic ${topic.name} has no partition ${only}: its last is ${count - 1}.`,
+  );
+}
+
+/** Reads the partitions of a topic that the flags choose. */
+export class TopicReader {
+  /** How many offsets `readToEnd` has to pass, once it knows. */
+  backlog = 0;
+  readonly #client: Client;
+  readonly #topic: string;
+  readonly #flags: ReadFlags;
+  readonly #take: TakeRecords;
+  readonly #stop = new AbortController();
+
+  constructor(client: Client, topic: string, flags: ReadFlags, take: TakeRecords) {
+    this.#client = client;
+    this.#topic = topic;
+    this.#flags = flags;
+    this.#take = take;
+    setMaxListeners(0, this.#stop.signal);
+  }
+
+  /** Makes the read resolve early. */
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  /** One partition after another, each up to where it ends now. */
+  async readToEnd(): Promise<void> {
+    const spans = await Promise.all((await this.#partitions()).map((each) => this.#span(each)));
+    this.backlog = spans.reduce((sum, { from, until }) => sum + until - from, 0);
+    for (const { partition, from, until } of spans) {
+      if (from < until) await this.#read(partition, from, until);
+    }
+  }
+
+  /** All partitions at once, and those added later, until it is stopped or one fails. */
+  async follow(): Promise<void> {
+    const { signal } = this.#stop;
+    const following = new Set<number>();
+    let failure: unknown;
+    for (let from = this.#flags.from; !signal.aborted; from = 'start') {
+      for (const partition of await this.#partitions()) {
+        if (following.has(partition)) continue;
+        following.add(partition);
+        this.#read(partition, from).catch((error: unknown) => {
+          failure ??= error;
+          this.stop();
+        });
+      }
+      await sleep(NEW_PARTITION_CHECK_MS, undefined, { signal }).catch(() => {});
+    }
+    if (failure) throw failure;
+  }
+
+  async #partitions(): Promise<number[]> {
+    return choosePartitions(await this.#client.describeTopic(this.#topic), this.#flags.partition);
+  }
+
+  async #span(partition: number) {
+    const find = (at: Exclude<Position, number>) =>
+      this.#client.findOffset(this.#topic, partition, at);
+    const asked = this.#flags.from;
+    const from = typeof asked === 'number' ? asked : await find(asked);
+    const until = await find('end');
+    if (from > until) {
+      throw new KeelsonError(
+        'OFFSET_OUT_OF_RANGE',
+        `Offset ${from} is out of range: partition ${partition} of ${this.#topic} ends at ${until}.`,
+      );
+    }
+    return { partition, from, until };
+  }
+
+  async #read(partition: number, from: Position, until?: number): Promise<void> {
+    const { signal } = this.#stop;
+    if (signal.aborted) return;
+    for await (const records of this.#client.read(this.#topic, partition, {
+      from,
+      until,
+      signal,
+    })) {
+      if (!signal.aborted) await this.#take(records, partition);
+    }
+  }
+}

@@ -1,0 +1,157 @@
+import { join } from 'node:path';
+import test from 'ava';
+import { Client } from '../../src/client/index.ts';
+import { startCluster } from '../../src/server/index.ts';
+import { feed, keelson, keelsonJson, launch, until } from '../support/command-line.ts';
+import { freePortRange } from '../support/free-ports.ts';
+import { scratchFolder } from '../support/scratch-folder.ts';
+
+let cluster, client, at;
+
+test.before(async () => {
+  cluster = await startCluster({ nodes: 4 });
+  client = new Client({ bootstrap: cluster.grpc });
+  at = `--bootstrap ${cluster.grpc[0]}`;
+});
+
+test.after.always(() => Promise.all([client.close(), cluster.stop()]));
+
+test.serial('voters are added, handed the lead and removed', async (t) => {
+  t.is((await keelsonJson('quorum add-voter 4', at)).voters.length, 4);
+  t.like(await keelsonJson('quorum transfer 4', at), { leaderId: 4 });
+  await keelsonJson('quorum remove-voter 3', at);
+  t.regex(String((await keelson('quorum describe', at)).stdout), /^4 +leader /m);
+  t.false((await client.describeQuorum()).voters.some(({ id }) => id === 3));
+});
+
+test('a topic is created, altered, listed and deleted', async (t) => {
+  await keelsonJson('topic create life --partitions 2 --replicas 2 --config segment.ms=5', at);
+  const { partitions, settings } = await keelsonJson(
+    'topic alter life --partitions 3 --unset segment.ms --config segment.bytes=4096',
+    at,
+  );
+  t.deepEqual(
+    partitions.map(({ replicas }) => replicas.length),
+    [2, 2, 2],
+  );
+  t.deepEqual(
+    settings.filter(({ isDefault }) => !isDefault),
+    [{ name: 'segment.bytes', value: '4096', isDefault: false }],
+  );
+  t.regex(String((await keelson('topic list', at)).stdout), /^life +3 +2$/m);
+  await keelsonJson('topic delete life', at);
+  await t.throwsAsync(client.describeTopic('life'), { code: 'UNKNOWN_TOPIC' });
+});
+
+test('lines keep their bytes, and the last needs no newline', async (t) => {
+  await client.createTopic('bytes');
+  const input = Buffer.from('\xef\xbb\xbfone\r\n\n\xff\0\n last', 'latin1');
+  t.like(await feed(input, 'produce bytes', at), { stderr: 'Wrote 4 records to bytes.\n' });
+  const { stdout } = await keelson('consume bytes --exit-at-end', at);
+  t.deepEqual(stdout, Buffer.concat([input, Buffer.from('\n')]));
+  const json = String((await keelson('consume bytes --exit-at-end --from 1 --json', at)).stdout);
+  t.like(
+    json
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line)),
+    [
+      { partition: 0, offset: 1, key: null, value: '' },
+      { value: { base64: '/wA=' } },
+      { value: ' last' },
+    ],
+  );
+});
+
+test('consume takes a partition and a time', async (t) => {
+  await client.createTopic('timed', { partitions: 2 });
+  for (const partition of [0, 1]) {
+    const records = [1000, 2000].map((timestampMs) => ({
+      value: `${partition}@${timestampMs}`,
+      timestampMs,
+    }));
+    await client.append('timed', partition, records);
+  }
+  const read = async (flags) =>
+    String((await keelson('consume timed --exit-at-end', flags, at)).stdout);
+  t.is(await read('--from 1970-01-01T00:00:01.5Z'), '0@2000\n1@2000\n');
+  t.is(await read('--partition 1'), '1@1000\n1@2000\n');
+});
+
+test('a line is sent as it arrives, and a reader whose pipe closes ends quietly', async (t) => {
+  await client.createTopic('trickle', { partitions: 3 });
+  const writer = launch('produce trickle --partition 2 --acks 1', at);
+  const reader = launch('consume trickle', at);
+  writer.child.stdin.write('first\nsec');
+  await until(() => String(reader.printed()) === 'first\n');
+  reader.child.stdout.destroy();
+  writer.child.stdin.end('ond\n');
+  t.like(await reader.finished, { status: 0, stderr: '' });
+  t.like(await writer.finished, { status: 0 });
+  t.is(await client.findOffset('trickle', 2, 'end'), 2);
+});
+
+test('an oversized line is refused by number, and the longest allowed one is written', async (t) => {
+  await client.createTopic('small', { settings: { 'max.message.bytes': '1000' } });
+  const { status, stderr } = await feed(`a\nb\n${'x'.repeat(1000)}\nc\n`, 'produce small', at);
+  t.is(status, 1);
+  t.regex(stderr, /acknowledged: 1-2\n.*failed: 3\n.*: none\n.*from 4 on\nerror: Line 3 is longer/);
+  t.is(await client.findOffset('small', 0, 'end'), 2);
+  const longest = 'x'.repeat(Number(/the (\d+) bytes/.exec(stderr)[1]));
+  t.like(await feed(`a\n${longest}\n${longest}\n`, 'produce small', at), { status: 0 });
+});
+
+test('a producer that loses its cluster accounts for every line, with input still open', async (t) => {
+  await using lone = await startCluster({ topics: ['events'] });
+  const watcher = new Client({ bootstrap: lone.grpc });
+  const writer = launch('produce events --json --timeout 2s --bootstrap', lone.grpc);
+  writer.child.stdin.write('1\n2\n');
+  await until(async () => (await watcher.findOffset('events', 0, 'end')) === 2);
+  await Promise.all([watcher.close(), lone.node(1).stop()]);
+  writer.child.stdin.write('3\n4\n');
+  const { status, stdout } = await writer.finished;
+  const { acknowledged, failed, unknown, unsentFrom } = JSON.parse(stdout);
+  t.deepEqual(
+    [status, acknowledged, [...failed, ...unknown], unsentFrom],
+    [1, [[1, 2]], [[3, 4]], 5],
+  );
+});
+
+test('perf writes and reads what it says that it did', async (t) => {
+  await client.createTopic('perf', { partitions: 2 });
+  const written = await keelsonJson('perf produce perf --records 5000 --record-size 10', at);
+  t.like(written, { records: 5000, bytes: 50_000 });
+  t.true(written.latencyMs.p50 <= written.latencyMs.max);
+  const paced = await keelsonJson('perf produce perf --rate 1000 --records 50 --record-size 0', at);
+  t.like(paced, { records: 50, bytes: 0 });
+  t.like(await keelsonJson('perf consume perf', at), {
+    records: 5050,
+    bytes: 50_000,
+    latencyMs: null,
+  });
+});
+
+test('a mistake gets its cause with no stack trace, and changes nothing', async (t) => {
+  await client.createTopic('fixed', { partitions: 2 });
+  const before = await client.describeTopic('fixed');
+  const mistakes = [
+    [['topic create ../up', at], /"..\/up"/],
+    [['topic create wide --replicas 5', at], /5.* 4|4.* 5/],
+    [['topic create odd --partitions two', at], /whole number/],
+    [['topic alter fixed --partitions 1 --config segment.ms=5', at], /2 partitions/],
+    [['topic alter fixed --partitions 3 --config nope=1', at], /"nope"/],
+    [['produce missing', at], /missing/],
+    [['produce fixed --partition 2', at], /no partition 2/],
+    [['produce fixed', [join(scratchFolder(t), 'absent')], at], /no such file.*absent/],
+    [['consume fixed --from 9', at], /Offset 9/],
+    [['consume fixed --from 9 --exit-at-end', at], /Offset 9/],
+    [[`topic list --bootstrap 127.0.0.1:${await freePortRange(t)}`], /127.0.0.1:\d+/],
+  ];
+  for (const [parts, cause] of mistakes) {
+    const { status, stdout, stderr } = await keelson(...parts);
+    t.deepEqual([status, stdout.length], [1, 0], parts[0]);
+    t.regex(stderr, cause);
+    t.notRegex(stderr, /\n +at /);
+  }
+  t.deepEqual(await client.describeTopic('fixed'), before);
+});

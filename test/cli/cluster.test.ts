@@ -1,0 +1,44 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'ava';
+import { keelson, keelsonJson, localCluster, until } from '../support/command-line.ts';
+import { occupyPort } from '../support/free-ports.ts';
+
+test('a cluster comes up with its settings, shows its nodes, and goes down', async (t) => {
+  const { dir, basePort, up, status } = await localCluster(t);
+  const { nodes } = await up('--nodes 1 --set num.partitions=4');
+  const [grpc, kafka] = [basePort, basePort + 2].map((port) => `127.0.0.1:${port}`);
+  t.deepEqual(await status(), { nodes: [{ id: 1, pid: nodes[0].pid, grpc, kafka, http: null }] });
+  t.like(await keelsonJson('topic create events --bootstrap', grpc), { partitionCount: 4 });
+  t.deepEqual(await keelsonJson('cluster up', dir), { nodes });
+  t.regex((await keelson('cluster up --nodes 2', dir)).stderr, /made with --nodes 1/);
+
+  process.kill(nodes[0].pid, 'SIGSTOP');
+  t.deepEqual(await keelsonJson('cluster down', dir), { stopped: [1] });
+  t.like(await status(), { nodes: [{ pid: null }] });
+});
+
+test('down signals neither a dead node nor a process that only names its files', async (t) => {
+  const { dir, up, status } = await localCluster(t);
+  const [{ pid }] = (await up('--nodes 1')).nodes;
+  const properties = join(dir[1], 'node-1', 'server.properties');
+  const bystander = spawn(process.execPath, ['--eval', 'process.stdin.resume()', properties]);
+  const exit = once(bystander, 'exit');
+  process.kill(pid, 'SIGKILL');
+  await until(async () => (await status()).nodes[0].pid === null);
+  t.deepEqual(await keelsonJson('cluster down', dir), { stopped: [] });
+  bystander.stdin.end();
+  t.deepEqual(await exit, [0, null]);
+});
+
+test('a node that cannot start is reported with its cause, and nothing is left', async (t) => {
+  const { dir, basePort, up } = await localCluster(t);
+  await occupyPort(t, basePort + 5);
+  await t.throwsAsync(up('--nodes 2'), {
+    message: new RegExp(`Node 2 did not start. The PEER listener .*:${basePort + 5}: .* in use`),
+  });
+  t.false(existsSync(dir[1]));
+  t.regex((await keelson('cluster down', dir)).stderr, /^error: There is no cluster in/);
+});
