@@ -35,8 +35,11 @@ export interface Random {
  * synced: content by `DiskFile.sync`, and a create, rename or remove by `syncDirectory` on its parent.
  */
 export interface Disk {
-  /** Resolves to undefined if there is no such file. */
-  open(path: string): Promise<DiskFile | undefined>;
+  /**
+   * Resolves to undefined if there is no such file. Through a `durable` handle, a write that has
+   * resolved survives power loss with no `sync`; it does nothing for other writes to the file.
+   */
+  open(path: string, options?: { readonly durable: boolean }): Promise<DiskFile | undefined>;
   /** Creates an empty file, or empties the one that is there. */
   create(path: string): Promise<DiskFile>;
   /** The names in a directory, sorted. A missing directory is empty. */
