@@ -1,5 +1,6 @@
 // Turns proto/ into generated/: static codecs and their types, one module per package.
 import { appendFileSync, copyFileSync, mkdirSync, readdirSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { pbjs } from 'protobufjs-cli';
 
@@ -9,6 +10,10 @@ mkdirSync('generated', { recursive: true });
 for (const name of ['runtime.js', 'runtime.d.ts']) {
   copyFileSync(`scripts/protobuf-${name}`, `generated/${name}`);
 }
+// What gRPC reflection serves.
+const buf = fileURLToPath(import.meta.resolve('@bufbuild/buf/bin/buf'));
+const descriptors = `build --path ${packages.api} --as-file-descriptor-set -o generated/api.binpb`;
+execFileSync(process.execPath, [buf, ...descriptors.split(' ')], { stdio: 'inherit' });
 for (const [name, folder] of Object.entries(packages)) {
   const files = readdirSync(folder).map((file) => `${folder}/${file}`);
   await promisify(pbjs.main)([

@@ -1,14 +1,13 @@
 /** What both ends of the public API know: its methods, their messages, and how errors travel. */
+import protobuf from 'protobufjs/minimal.js';
 import { keelson } from '#generated/api';
 import { errorTable, failure, isErrorCode, type Failure } from '../../model/errors.ts';
+import { MAX_BATCH_BYTES } from '../../model/settings.ts';
 
 export const wire = keelson.v1;
 
-/** The types of the messages, under the same name as their codecs. */
-export type { keelson } from '#generated/api';
-
 interface Codec {
-  encode(message: never): { finish(): Uint8Array };
+  encode(message: never, writer: protobuf.Writer): protobuf.Writer;
   decode(bytes: Uint8Array): object;
 }
 
@@ -55,13 +54,17 @@ export type Sent<Name extends MethodName, Which extends Side> = Parameters<
 
 export const pathOf = (name: MethodName): string => `/${methods[name].service}/${name}`;
 
+/** With `expectedBytes`, a large message is written in place rather than grown by doubling. */
 export function encode<Name extends MethodName, Which extends Side>(
   name: Name,
   which: Which,
   message: Sent<Name, Which>,
+  expectedBytes = 0,
 ): Buffer {
   const codec: Codec = methods[name][which];
-  return codec.encode(message as never).finish() as Buffer;
+  const writer = protobuf.Writer.create();
+  if (expectedBytes > writer.buf.length) writer.buf = Buffer.allocUnsafe(expectedBytes);
+  return codec.encode(message as never, writer).finish(true) as Buffer;
 }
 
 /** Throws if the bytes are not such a message. Its `bytes` fields are views of them. */
@@ -75,6 +78,12 @@ export function decode<Name extends MethodName, Which extends Side>(
 
 export const CODE_TRAILER = 'keelson-code';
 export const OUTCOME_TRAILER = 'keelson-outcome';
+
+/** What a gRPC client takes by default. No response is larger, unless the caller asked for that. */
+export const MAX_RESPONSE_BYTES = 4 * 1024 * 1024;
+
+/** Room for the largest batch, or for the largest record that one can inflate to. */
+export const LARGEST_RESPONSE_BYTES = MAX_BATCH_BYTES + MAX_RESPONSE_BYTES;
 
 /** How long a stream that has nothing to say stays silent. */
 export const HEARTBEAT_MS = 2000;

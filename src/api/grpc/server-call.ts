@@ -23,3 +23,9 @@ export interface CallHandler {
   /** The caller is gone. */
   cancelled(): void;
 }
+
+/** A call as the service keeps it. */
+export interface ServedCall extends CallHandler {
+  /** The node is stopping: end as soon as the outcome of what was started has been told. */
+  stop(): void;
+}

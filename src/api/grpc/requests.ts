@@ -1,0 +1,107 @@
+/** What every call does with its request: decode it, budget its time, and find its topic. */
+import type { TopicState } from '../../model/cluster.ts';
+import { failure, KeelsonError, success, type Failure, type Result } from '../../model/errors.ts';
+import { quote, type Uuid } from '../../model/ids.ts';
+import type { Operations } from '../../model/operations.ts';
+import type { Clock, Logger } from '../../platform/ports.ts';
+import { decode, type MethodName, type Received } from './contract.ts';
+import { checkProduceCounts } from './produce-limits.ts';
+
+export interface ServiceContext {
+  readonly operations: Operations;
+  readonly clock: Clock;
+  readonly logger: Logger;
+}
+
+const DEFAULT_WAIT_MS = 30_000;
+
+/** An operation may outlast its timeout by a tick, and the answer still has to travel. */
+const REPLY_MARGIN_MS = 150;
+
+/** For every request but a produce. */
+const MAX_SMALL_REQUEST_BYTES = 1024 * 1024;
+
+export const invalid = (message: string): Failure => failure('INVALID_REQUEST', message);
+
+export const stopping = failure('UNAVAILABLE', 'The node is stopping.');
+
+/** How long to wait for the cluster, so that the caller hears the cause and not only its own deadline. */
+export function waitWithin(timeoutMs: number, askedMs = 0): number {
+  if (timeoutMs === Infinity) return askedMs || DEFAULT_WAIT_MS;
+  const usableMs = Math.ceil(Math.max(timeoutMs - REPLY_MARGIN_MS, timeoutMs / 2, 1));
+  return Math.min(usableMs, askedMs || Infinity);
+}
+
+/** Shares one timeout among steps that follow each other. */
+export function countdown(clock: Clock, timeoutMs: number): () => number {
+  const deadlineMs = clock.monotonicMs() + timeoutMs;
+  return () => Math.max(1, Math.ceil(deadlineMs - clock.monotonicMs()));
+}
+
+export function decodeRequest<Name extends MethodName>(
+  name: Name,
+  bytes: Buffer,
+): Result<Received<Name, 'request'>> {
+  try {
+    const excess =
+      name === 'Produce' || name === 'ProduceStream' ? checkProduceCounts(bytes) : checkSize(bytes);
+    return excess ?? success(decode(name, 'request', bytes));
+  } catch (error) {
+    return invalid(`The bytes are not a ${name} request: ${(error as Error).message}.`);
+  }
+}
+
+function checkSize({ length }: Buffer): Failure | undefined {
+  if (length <= MAX_SMALL_REQUEST_BYTES) return undefined;
+  const message = `The request has ${length} bytes, and the limit is ${MAX_SMALL_REQUEST_BYTES}.`;
+  return failure('REQUEST_TOO_LARGE', message);
+}
+
+/** An int64 from the wire that a number holds exactly. Absent is fine. */
+export function checkWholeNumber(field: string, value: number | null): Failure | undefined {
+  if (value === null || (Number.isSafeInteger(value) && value >= 0)) return undefined;
+  return invalid(`${field} must be from 0 to ${Number.MAX_SAFE_INTEGER}, not ${value}.`);
+}
+
+/** A topic, with the highest partition that the caller needs, and the id that it expects if any. */
+export interface TopicNeed {
+  readonly topic: string;
+  readonly partition: number;
+  readonly topicId?: Uuid;
+}
+
+/** Without waiting, if this node's view has it. */
+export function knownTopic(operations: Operations, need: TopicNeed): TopicState | undefined {
+  const topic = operations.cluster.topicsByName.get(need.topic);
+  if (!topic?.partitions[need.partition]) return undefined;
+  return !need.topicId || need.topicId === topic.id ? topic : undefined;
+}
+
+/** Refuses only on a fresh view, and always with the outcome `failed`, since it changes nothing. */
+export async function resolveTopic(
+  operations: Operations,
+  need: TopicNeed,
+  leftMs: () => number,
+): Promise<Result<TopicState>> {
+  const named = operations.cluster.topicsByName.get(need.topic);
+  if (need.topicId && named && named.id !== need.topicId) {
+    const refreshed = await operations.refreshCluster(leftMs());
+    if (!refreshed.ok) return failure(refreshed.code, refreshed.message);
+  }
+  const found = await operations.findTopic(need.topic, need.partition, leftMs());
+  if (!found.ok) return failure(found.code, found.message);
+  if (!need.topicId || found.value.id === need.topicId) return found;
+  const message = `The topic ${quote(need.topic)} with id ${quote(need.topicId)} does not exist: another has that name now.`;
+  return failure('UNKNOWN_TOPIC', message);
+}
+
+/** What a handler threw, as the caller should hear it. */
+export function failureOf(error: unknown, logger: Logger): Failure {
+  if (error instanceof KeelsonError) return failure(error.code, error.message, error.outcome);
+  logger.error('grpc.failed', { error: error instanceof Error ? error.stack : error });
+  return failure(
+    'INTERNAL',
+    'The node met an error that it did not expect; see its log.',
+    'unknown',
+  );
+}

@@ -1,0 +1,39 @@
+import { errorTable, KeelsonError, type Failure, type Outcome } from '../model/errors.ts';
+import type { Random } from '../platform/ports.ts';
+
+/**
+ * What a repeat of an operation would do. `reads`: nothing. `idempotent`: nothing more than the
+ * first attempt did. `writes`: the same again, so it is repeated only when it surely failed.
+ */
+export type Effect = 'reads' | 'idempotent' | 'writes';
+
+const FIRST_BACKOFF_MS = 10;
+const MAX_BACKOFF_MS = 250;
+
+/** The failed attempts at one operation, and what they add up to. */
+export class Attempts {
+  readonly #effect: Effect;
+  #outcome: Outcome = 'failed';
+  #count = 0;
+
+  constructor(effect: Effect) {
+    this.#effect = effect;
+  }
+
+  /** Takes note of a failure, and says whether another attempt is both useful and safe. */
+  allowRetryAfter({ code, outcome }: Failure): boolean {
+    this.#count++;
+    if (outcome === 'unknown' && this.#effect !== 'reads') this.#outcome = 'unknown';
+    return errorTable[code].retriable && (this.#effect !== 'writes' || this.#outcome === 'failed');
+  }
+
+  backoffMs(random: Random): number {
+    const ceilingMs = Math.min(FIRST_BACKOFF_MS * 2 ** (this.#count - 1), MAX_BACKOFF_MS);
+    return Math.ceil((ceilingMs * (1 + random.fraction())) / 2);
+  }
+
+  /** Once one attempt may have happened, the operation may have, however the last one ended. */
+  error({ code, message }: Pick<Failure, 'code' | 'message'>): KeelsonError {
+    return new KeelsonError(code, message, this.#outcome);
+  }
+}

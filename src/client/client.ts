@@ -1,0 +1,116 @@
+import { encodeBatch } from '../model/records.ts';
+import { nodeClock } from '../platform/node-clock.ts';
+import { nodeRandom } from '../platform/node-random.ts';
+import { Admin } from './admin.ts';
+import { describeTopic } from './descriptions.ts';
+import { GrpcTransport } from './grpc-transport.ts';
+import {
+  acksToWire,
+  MAX_INT32,
+  NO_OFFSET,
+  offsetNumber,
+  parseBootstrap,
+  placeToWire,
+  toNewRecord,
+  wholeNumber,
+  type Acks,
+  type Place,
+  type RecordInput,
+} from './inputs.ts';
+import { Nodes, type ClientPorts } from './nodes.ts';
+import { Producer, type ProducerOptions } from './producer.ts';
+import { Reader, type ReadOptions } from './reader.ts';
+import { Routes } from './routes.ts';
+
+export interface ClientOptions extends Partial<ClientPorts> {
+  /** The `host:port` of one or more nodes' gRPC listeners, as a list or with commas. */
+  readonly bootstrap: string | readonly string[];
+  /** How long an operation may take, retries included. The default is 30 seconds. */
+  readonly timeoutMs?: number | undefined;
+}
+
+export interface AppendOptions {
+  readonly acks?: Acks | undefined;
+  /** Append only if the partition ends at this offset. */
+  readonly expectedOffset?: number | undefined;
+}
+
+/** A client of one cluster. It connects on first use, and every failure is a `KeelsonError`. */
+export class Client extends Admin implements AsyncDisposable {
+  readonly #nodes: Nodes;
+  readonly #routes = new Map<string, Promise<Routes>>();
+
+  constructor({ bootstrap, timeoutMs = 30_000, ...ports }: ClientOptions) {
+    const nodes = new Nodes(
+      parseBootstrap(bootstrap),
+      wholeNumber('timeoutMs', timeoutMs, MAX_INT32, 1),
+      {
+        transport: ports.transport ?? new GrpcTransport(),
+        clock: ports.clock ?? nodeClock,
+        random: ports.random ?? nodeRandom,
+      },
+    );
+    super(nodes);
+    this.#nodes = nodes;
+  }
+
+  /**
+   * Writes the records side by side, all or none, and resolves to the offset of the first (-1 with
+   * `acks: 'none'`). It is tried again only when it surely failed.
+   */
+  async append(
+    topic: string,
+    partition: number,
+    records: readonly RecordInput[],
+    { acks = 'all', expectedOffset }: AppendOptions = {},
+  ): Promise<number> {
+    const deadlineMs = this.#nodes.deadline();
+    const batch = {
+      partition: wholeNumber('partition', partition),
+      data: encodeBatch(records.map((record) => toNewRecord(record, this.#nodes.ports.clock))),
+      expectedOffset:
+        expectedOffset === undefined ? null : offsetNumber('expectedOffset', expectedOffset),
+    };
+    const request = { topic, batches: [batch], acks: acksToWire(acks) };
+    const routes = await this.#routesOf(topic);
+    const options = { prefer: routes.leaderOf(partition), deadlineMs };
+    const { results, forwarded } = await this.#nodes.request('Produce', request, 'writes', options);
+    if (forwarded) routes.refresh();
+    // With a single batch, a failure fails the call.
+    return results[0]!.offset ?? NO_OFFSET;
+  }
+
+  /** Sees every write acknowledged before the call. A time later than every record gives the end. */
+  async findOffset(topic: string, partition: number, at: Place): Promise<number> {
+    const request = { topic, partition: wholeNumber('partition', partition), ...placeToWire(at) };
+    return (await this.#nodes.request('FindOffset', request, 'reads')).offset;
+  }
+
+  read(topic: string, partition: number, options: ReadOptions = {}): Reader {
+    return new Reader(this.#nodes, () => this.#routesOf(topic), topic, partition, options);
+  }
+
+  producer(topic: string, options: ProducerOptions = {}): Promise<Producer> {
+    return Producer.open(this.#nodes, topic, options);
+  }
+
+  /** Fails whatever is pending, so flush producers first. Nothing then keeps the process alive. */
+  close(): Promise<void> {
+    this.#nodes.close();
+    return Promise.resolve();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #routesOf(topic: string): Promise<Routes> {
+    let routes = this.#routes.get(topic);
+    if (!routes) {
+      routes = describeTopic(this.#nodes, topic).then((found) => new Routes(this.#nodes, found));
+      this.#routes.set(topic, routes);
+      routes.catch(() => this.#routes.delete(topic));
+    }
+    return routes;
+  }
+}

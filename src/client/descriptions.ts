@@ -1,0 +1,111 @@
+/** What the cluster says of itself, as plain data. */
+import type { keelson } from '#generated/api';
+import type { Nodes, RequestOptions } from './nodes.ts';
+
+export interface TopicSummary {
+  readonly name: string;
+  readonly id: string;
+  readonly partitionCount: number;
+  readonly replicaCount: number;
+}
+
+export interface PartitionDescription {
+  readonly partition: number;
+  /** Null while no in-sync replica is live. */
+  readonly leader: number | null;
+  readonly leaderEpoch: number;
+  readonly replicas: number[];
+  readonly isr: number[];
+  readonly outOfSync: number[];
+}
+
+export interface TopicDescription {
+  readonly name: string;
+  readonly id: string;
+  readonly partitions: PartitionDescription[];
+  readonly settings: {
+    readonly name: string;
+    readonly value: string;
+    readonly isDefault: boolean;
+  }[];
+}
+
+export interface BrokerDescription {
+  readonly id: number;
+  /** Empty if it has none. */
+  readonly rack: string;
+  /** A fenced broker is taken for dead. */
+  readonly fenced: boolean;
+  readonly grpc: string;
+  /** Empty if it has no Kafka listener. */
+  readonly kafka: string;
+  readonly peer: string;
+}
+
+export interface ClusterDescription {
+  readonly clusterId: string;
+  /** Null during an election. */
+  readonly controllerId: number | null;
+  readonly brokers: BrokerDescription[];
+}
+
+export interface QuorumMemberDescription {
+  readonly id: number;
+  readonly diskId: string;
+  /** Null if the leader has not heard from it. */
+  readonly endOffset: number | null;
+  readonly silentMs: number | null;
+}
+
+export interface QuorumDescription {
+  readonly leaderId: number;
+  readonly epoch: number;
+  readonly highWatermark: number;
+  readonly voters: QuorumMemberDescription[];
+  readonly observers: QuorumMemberDescription[];
+}
+
+export function toSummary(topic: keelson.v1.TopicSummary): TopicSummary {
+  const { name, id, partitionCount, replicaCount } = topic;
+  return { name, id, partitionCount, replicaCount };
+}
+
+function toPartition(state: keelson.v1.Partition): PartitionDescription {
+  const { partition, leader, leaderEpoch, replicas, isr, outOfSync } = state;
+  return { partition, leader, leaderEpoch, replicas, isr, outOfSync };
+}
+
+export function toBroker(broker: keelson.v1.Broker): BrokerDescription {
+  const { id, rack, fenced, grpcAddress, kafkaAddress, peerAddress } = broker;
+  return { id, rack, fenced, grpc: grpcAddress, kafka: kafkaAddress, peer: peerAddress };
+}
+
+export function toMember(member: keelson.v1.QuorumMember): QuorumMemberDescription {
+  const { id, diskId, endOffset, silentMs } = member;
+  return { id, diskId, endOffset, silentMs };
+}
+
+/** Joins the pages. */
+export async function describeTopic(
+  nodes: Nodes,
+  name: string,
+  options?: RequestOptions,
+): Promise<TopicDescription> {
+  let id: string | undefined;
+  let partitions: PartitionDescription[] = [];
+  for (;;) {
+    const request = { topic: name, firstPartition: partitions.length };
+    const page = await nodes.request('DescribeTopic', request, 'reads', options);
+    const topic = page.topic!;
+    const replaced = partitions.length > 0 && topic.id !== id;
+    id = topic.id;
+    partitions = replaced ? [] : partitions.concat(page.partitions.map(toPartition));
+    if (partitions.length < topic.partitionCount) continue;
+    const settings = page.settings.map(({ name, value, isDefault }) => ({
+      name,
+      value,
+      isDefault,
+    }));
+    return { name, id, partitions, settings };
+  }
+}

@@ -1,0 +1,151 @@
+import {
+  connectivityState,
+  status,
+  type ClientDuplexStream,
+  type StatusObject,
+} from '@grpc/grpc-js';
+import {
+  CODE_TRAILER,
+  LARGEST_RESPONSE_BYTES,
+  OUTCOME_TRAILER,
+  pathOf,
+  type MethodName,
+} from '../api/grpc/contract.ts';
+import { failure, isErrorCode, type Failure } from '../model/errors.ts';
+import { dialGrpc, type GrpcConnection } from '../platform/grpc-connection.ts';
+import type { Call, CallListener, Transport } from './transport.ts';
+
+/** A frozen node's kernel still accepts connections, so only its silence gives it away. */
+const CONNECT_TIMEOUT_MS = 3000;
+
+const unchanged = (bytes: Buffer) => bytes;
+
+interface Dialled extends GrpcConnection {
+  /** Resolves to whether it was made. */
+  readonly made: Promise<boolean>;
+}
+
+/** The transport over grpc-js, with one connection to each node. */
+export class GrpcTransport implements Transport {
+  readonly #connections = new Map<string, Dialled>();
+
+  /** A call starts only on a connection that is up, so a failure to connect surely sent nothing. */
+  call(address: string, method: MethodName, listener: CallListener, timeoutMs = Infinity): Call {
+    const deadline = Date.now() + timeoutMs;
+    const connection = this.#connections.get(address) ?? this.#dial(address);
+    const call = new GrpcCall(address, listener);
+    void connection.made.then((made) => {
+      if (made && this.#connections.get(address) === connection) {
+        const path = pathOf(method);
+        call.open(() =>
+          connection.client.makeBidiStreamRequest(path, unchanged, unchanged, { deadline }),
+        );
+      } else call.close(failure('UNAVAILABLE', `Could not connect to ${address}.`));
+    });
+    return call;
+  }
+
+  close(): void {
+    for (const connection of this.#connections.values()) connection.close();
+    this.#connections.clear();
+  }
+
+  /** A connection is used once. grpc-js would redial after a backoff, and fail calls meanwhile. */
+  #dial(address: string): Dialled {
+    const { client, close } = dialGrpc(address, LARGEST_RESPONSE_BYTES);
+    const channel = client.getChannel();
+    const deadline = Date.now() + CONNECT_TIMEOUT_MS;
+    const made = new Promise<boolean>((resolve) => {
+      let wasReady = false;
+      const watch = (timedOut?: Error) => {
+        const state = channel.getConnectivityState(false);
+        const ready = state === connectivityState.READY;
+        const connecting = state === connectivityState.CONNECTING && !wasReady && !timedOut;
+        if (!connecting) resolve(ready);
+        wasReady ||= ready;
+        if (ready || connecting) {
+          return channel.watchConnectivityState(state, ready ? Infinity : deadline, watch);
+        }
+        if (this.#connections.get(address) === connection) this.#connections.delete(address);
+        // After a proxy's GOAWAY, calls are still running on it.
+        if (wasReady) client.close();
+        else close();
+      };
+      channel.watchConnectivityState(channel.getConnectivityState(true), deadline, watch);
+    });
+    const connection = { client, close, made };
+    this.#connections.set(address, connection);
+    return connection;
+  }
+}
+
+type Stream = ClientDuplexStream<Buffer, Buffer>;
+
+class GrpcCall implements Call {
+  readonly #address: string;
+  #listener: CallListener | undefined;
+  #stream: Stream | undefined;
+  /** What was asked for before there was a stream. */
+  readonly #early: ((stream: Stream) => void)[] = [];
+
+  constructor(address: string, listener: CallListener) {
+    this.#address = address;
+    this.#listener = listener;
+  }
+
+  open(start: () => Stream): void {
+    if (!this.#listener) return;
+    const stream = (this.#stream = start());
+    let reason: Failure | undefined;
+    stream.on('data', (message: Buffer) => this.#listener?.message(message));
+    stream.on('error', (error: Error & StatusObject) => (reason = this.#failureOf(error)));
+    // However a call ends, its status ends the readable side, after the last message.
+    stream.on('end', () => this.close(reason));
+    for (const step of this.#early.splice(0)) step(stream);
+  }
+
+  close(reason: Failure | undefined): void {
+    const listener = this.#listener;
+    this.#listener = undefined;
+    listener?.closed(reason);
+  }
+
+  send(message: Buffer): void {
+    this.#withStream((stream) => stream.write(message));
+  }
+
+  end(): void {
+    this.#withStream((stream) => stream.end());
+  }
+
+  pause(): void {
+    this.#withStream((stream) => stream.pause());
+  }
+
+  resume(): void {
+    this.#withStream((stream) => stream.resume());
+  }
+
+  cancel(): void {
+    this.#listener = undefined;
+    this.#stream?.cancel();
+  }
+
+  #withStream(step: (stream: Stream) => void): void {
+    if (this.#stream) step(this.#stream);
+    else this.#early.push(step);
+  }
+
+  #failureOf({ code, details, metadata }: StatusObject): Failure {
+    const own = String(metadata.get(CODE_TRAILER)[0]);
+    if (isErrorCode(own)) {
+      const outcome = metadata.get(OUTCOME_TRAILER)[0] === 'failed' ? 'failed' : 'unknown';
+      return failure(own, details, outcome);
+    }
+    const message = `The call to ${this.#address} ended with ${status[code]}: ${details}`;
+    if (code === status.DEADLINE_EXCEEDED) return failure('TIMED_OUT', message, 'unknown');
+    // Whatever answers there is not a node's gRPC listener, and retries would not change that.
+    if (code === status.UNIMPLEMENTED) return failure('INVALID_REQUEST', message, 'unknown');
+    return failure('UNAVAILABLE', message, 'unknown');
+  }
+}

@@ -1,0 +1,229 @@
+import {
+  decode,
+  encode,
+  type MethodName,
+  type Received,
+  type Sent,
+  type UnaryMethodName,
+} from '../api/grpc/contract.ts';
+import { failure, KeelsonError, success, type Failure, type Result } from '../model/errors.ts';
+import type { Clock, Random } from '../platform/ports.ts';
+import { Attempts, type Effect } from './attempts.ts';
+import type { Transport } from './transport.ts';
+
+export interface ClientPorts {
+  readonly transport: Transport;
+  readonly clock: Clock;
+  readonly random: Random;
+}
+
+export interface RequestOptions {
+  /** The node to go to first, unless it has just failed. */
+  readonly prefer?: string | undefined;
+  readonly deadlineMs?: number;
+}
+
+/** How long a node that failed is passed over. Any other forwards to it if need be. */
+const AVOID_MS = 3000;
+
+/** A read gives a node this long, doubled each time, before it tries another. */
+const FIRST_PATIENCE_MS = 2000;
+
+/** An attempt with less time would only trade the cause of the failure for a timeout. */
+const MIN_ATTEMPT_MS = 300;
+
+export const clientClosed = failure('UNAVAILABLE', 'The client is closed.');
+
+/** The nodes that a client knows, and requests that any of them can serve. */
+export class Nodes {
+  readonly ports: ClientPorts;
+  readonly timeoutMs: number;
+  readonly #bootstrap: readonly string[];
+  #brokers = new Map<number, string>();
+  readonly #failedAtMs = new Map<string, number>();
+  readonly #onClose = new Set<() => void>();
+  #introduced: Promise<unknown> | undefined;
+  #reached = false;
+  #closed = false;
+
+  constructor(bootstrap: readonly string[], timeoutMs: number, ports: ClientPorts) {
+    this.#bootstrap = bootstrap;
+    this.timeoutMs = timeoutMs;
+    this.ports = ports;
+  }
+
+  get closed(): boolean {
+    return this.#closed;
+  }
+
+  addressOf(nodeId: number | null): string | undefined {
+    return nodeId === null ? undefined : this.#brokers.get(nodeId);
+  }
+
+  /** The preferred node, or else the first that has not failed lately, or failed longest ago. */
+  pick(prefer?: string): string {
+    const recentMs = this.ports.clock.monotonicMs() - AVOID_MS;
+    const failedAtMs = (address: string) => this.#failedAtMs.get(address) ?? -Infinity;
+    if (prefer && failedAtMs(prefer) < recentMs) return prefer;
+    return this.#addresses().reduce((best, each) =>
+      failedAtMs(each) < failedAtMs(best) ? each : best,
+    );
+  }
+
+  otherThan(address: string): string | undefined {
+    const picked = this.pick();
+    return picked === address ? this.#addresses().find((each) => each !== address) : picked;
+  }
+
+  avoid(address: string): void {
+    this.#failedAtMs.set(address, this.ports.clock.monotonicMs());
+  }
+
+  /** Calls `stop` if the client closes. Returns the function that withdraws this. */
+  onClose(stop: () => void): () => void {
+    this.#onClose.add(stop);
+    return () => this.#onClose.delete(stop);
+  }
+
+  /** Ends early if the client closes. */
+  sleep(delayMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.#closed) return resolve();
+      const wake = () => {
+        this.ports.clock.clearTimeout(timer);
+        withdraw();
+        resolve();
+      };
+      const timer = this.ports.clock.setTimeout(wake, delayMs);
+      const withdraw = this.onClose(wake);
+    });
+  }
+
+  deadline(): number {
+    return this.ports.clock.monotonicMs() + this.timeoutMs;
+  }
+
+  /** Retries through other nodes as far as `effect` allows. Rejects with a `KeelsonError`. */
+  async request<Name extends UnaryMethodName>(
+    method: Name,
+    request: Sent<Name, 'request'>,
+    effect: Effect,
+    { prefer, deadlineMs = this.deadline() }: RequestOptions = {},
+  ): Promise<Received<Name, 'response'>> {
+    const bytes = encode(method, 'request', request);
+    // The first contact is a read, so that a dead bootstrap node cannot leave a write in doubt.
+    this.#introduced ??= this.describeCluster({ deadlineMs }).catch((error: unknown) => {
+      this.#introduced = undefined;
+      throw error;
+    });
+    await this.#introduced;
+    return this.#retry(method, bytes, effect, deadlineMs, prefer);
+  }
+
+  /** Also learns where the brokers are. */
+  async describeCluster({ prefer, deadlineMs = this.deadline() }: RequestOptions = {}) {
+    const bytes = encode('DescribeCluster', 'request', {});
+    const cluster = await this.#retry('DescribeCluster', bytes, 'reads', deadlineMs, prefer);
+    this.#brokers = new Map(cluster.brokers.map(({ id, grpcAddress }) => [id, grpcAddress]));
+    return cluster;
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const stop of this.#onClose) stop();
+    this.#onClose.clear();
+    this.ports.transport.close();
+  }
+
+  #addresses(): string[] {
+    return [...this.#bootstrap, ...this.#brokers.values()];
+  }
+
+  async #retry<Name extends UnaryMethodName>(
+    method: Name,
+    bytes: Buffer,
+    effect: Effect,
+    deadlineMs: number,
+    prefer: string | undefined,
+  ): Promise<Received<Name, 'response'>> {
+    const { clock, random } = this.ports;
+    const attempts = new Attempts(effect);
+    const unreachable = new Set<string>();
+    let patienceMs = effect === 'writes' ? Infinity : FIRST_PATIENCE_MS;
+    while (!this.#closed) {
+      const address = this.pick(prefer);
+      const timeoutMs = Math.ceil(
+        Math.max(1, Math.min(deadlineMs - clock.monotonicMs(), patienceMs)),
+      );
+      const startMs = clock.monotonicMs();
+      const result = await this.#attempt(address, method, bytes, timeoutMs);
+      if (result.ok || result.code !== 'UNAVAILABLE' || result.outcome !== 'failed') {
+        this.#reached = true;
+      } else unreachable.add(address);
+      if (result.ok) return result.value;
+      if (!attempts.allowRetryAfter(result) || this.#closed) {
+        if (result.outcome === 'unknown') this.avoid(address);
+        throw attempts.error(result);
+      }
+      this.avoid(address);
+      if (!this.#reached && this.#bootstrap.every((each) => unreachable.has(each))) {
+        throw new KeelsonError('UNAVAILABLE', `No node answers at ${this.#bootstrap.join(', ')}.`);
+      }
+      if (clock.monotonicMs() - startMs > patienceMs / 2) patienceMs *= 2;
+      const backoffMs = attempts.backoffMs(random);
+      if (clock.monotonicMs() + backoffMs + MIN_ATTEMPT_MS > deadlineMs)
+        throw attempts.error(result);
+      await this.sleep(backoffMs);
+    }
+    throw attempts.error(clientClosed);
+  }
+
+  #attempt<Name extends UnaryMethodName>(
+    address: string,
+    method: Name,
+    request: Buffer,
+    timeoutMs: number,
+  ): Promise<Result<Received<Name, 'response'>>> {
+    const { clock, transport } = this.ports;
+    return new Promise((resolve) => {
+      let response: Result<Received<Name, 'response'>> | undefined;
+      const finish = (reason: Failure) => {
+        clock.clearTimeout(timer);
+        withdraw();
+        resolve(response ?? reason);
+      };
+      const abandon = (reason: Failure) => {
+        call.cancel();
+        finish({ ...reason, outcome: 'unknown' });
+      };
+      const listener = {
+        message: (bytes: Buffer) => (response = decodeResponse(address, method, bytes)),
+        closed: (reason?: Failure) => finish(reason ?? unanswered(address)),
+      };
+      const call = transport.call(address, method, listener, timeoutMs);
+      const timer = clock.setTimeout(() => abandon(silence(address, timeoutMs)), timeoutMs);
+      const withdraw = this.onClose(() => abandon(clientClosed));
+      call.send(request);
+      call.end();
+    });
+  }
+}
+
+export const silence = (address: string, waitedMs: number): Failure =>
+  failure('TIMED_OUT', `${address} did not answer within ${Math.round(waitedMs)} ms.`, 'unknown');
+
+export const unanswered = (address: string): Failure =>
+  failure('UNAVAILABLE', `${address} ended the call without an answer.`, 'unknown');
+
+export function decodeResponse<Name extends MethodName>(
+  address: string,
+  method: Name,
+  bytes: Buffer,
+): Result<Received<Name, 'response'>> {
+  try {
+    return success(decode(method, 'response', bytes));
+  } catch (error) {
+    const message = `${address} sent a malformed response: ${(error as Error).message}.`;
+    return failure('INTERNAL', message, 'unknown');
+  }
+}
