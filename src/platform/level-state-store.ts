@@ -1,0 +1,62 @@
+import { mkdir, stat } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { Level } from 'level';
+import { KeelsonError } from '../model/errors.ts';
+import type { StateStore } from './ports.ts';
+
+/**
+ * The stores that this process holds, by device and inode. LevelDB's lock is a POSIX record lock,
+ * which a process loses when it closes any descriptor of the file, as a refused second open does.
+ */
+const held = new Set<string>();
+
+function locked(path: string): KeelsonError {
+  return new KeelsonError(
+    'DATA_FOLDER_UNUSABLE',
+    `The data folder ${dirname(resolve(path))} is locked: another node is using it.`,
+  );
+}
+
+function openFailure(path: string, error: unknown): KeelsonError {
+  const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+  if (cause.code === 'LEVEL_LOCKED') return locked(path);
+  const code = cause.code === 'LEVEL_CORRUPTION' ? 'STORAGE_FAILED' : 'DATA_FOLDER_UNUSABLE';
+  const message = `The state store ${resolve(path)} cannot be opened: ${cause.message}`;
+  return new KeelsonError(code, message, 'failed', { cause });
+}
+
+/** `path` is a folder inside the data folder. */
+export async function openLevelStateStore(path: string): Promise<StateStore> {
+  const { dev, ino } = await mkdir(path, { recursive: true })
+    .then(() => stat(path, { bigint: true }))
+    .catch((error: unknown) => Promise.reject(openFailure(path, error)));
+  const folder = `${dev}:${ino}`;
+  if (held.has(folder)) throw locked(path);
+  held.add(folder);
+
+  const level = new Level<string, Buffer>(path, { valueEncoding: 'buffer', maxOpenFiles: 80 });
+  try {
+    await level.open();
+  } catch (error) {
+    held.delete(folder);
+    throw openFailure(path, error);
+  }
+
+  let closing: Promise<void> | undefined;
+  return {
+    get: (key) => level.get(key),
+    async entries(prefix) {
+      // No UTF-8 text holds the byte 0xff, so this bound follows every key with the prefix.
+      const gte = Buffer.from(prefix);
+      const lt = Buffer.concat([gte, Buffer.of(0xff)]);
+      const found = await level.iterator<Buffer, Buffer>({ gte, lt, keyEncoding: 'buffer' }).all();
+      return found.map(([key, value]) => [key.toString(), value]);
+    },
+    write: (changes) =>
+      level.batch(
+        changes.map(([key, value]) => (value ? { type: 'put', key, value } : { type: 'del', key })),
+        { sync: true },
+      ),
+    close: () => (closing ??= level.close().finally(() => held.delete(folder))),
+  };
+}

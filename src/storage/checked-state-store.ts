@@ -1,0 +1,48 @@
+import { crc32c } from '@node-rs/crc32';
+import type { Logger, StateStore } from '../platform/ports.ts';
+import type { FailureLatch } from './storage-failure.ts';
+
+const CHECKSUM_BYTES = 4;
+
+const checksumOf = (key: string, value: Buffer) => crc32c(value, crc32c(key));
+
+function withChecksum(key: string, value: Buffer): Buffer {
+  const stored = Buffer.allocUnsafe(CHECKSUM_BYTES + value.length);
+  stored.writeUInt32BE(checksumOf(key, value));
+  stored.set(value, CHECKSUM_BYTES);
+  return stored;
+}
+
+/** LevelDB does not verify what it reads. Here a damaged value reads as a missing one. */
+export function checkedStateStore(
+  store: StateStore,
+  latch: FailureLatch,
+  logger: Logger,
+): StateStore {
+  function verified(key: string, stored: Buffer): Buffer | undefined {
+    const value = stored.subarray(CHECKSUM_BYTES);
+    if (stored.length >= CHECKSUM_BYTES && stored.readUInt32BE() === checksumOf(key, value)) {
+      return value;
+    }
+    logger.warn('state.damaged', { key });
+    return undefined;
+  }
+
+  return {
+    async get(key) {
+      const stored = await store.get(key);
+      return stored && verified(key, stored);
+    },
+    async entries(prefix) {
+      return (await store.entries(prefix)).flatMap(([key, stored]): [string, Buffer][] => {
+        const value = verified(key, stored);
+        return value ? [[key, value]] : [];
+      });
+    },
+    write: (changes) =>
+      latch.guard(() =>
+        store.write(changes.map(([key, value]) => [key, value && withChecksum(key, value)])),
+      ),
+    close: () => store.close(),
+  };
+}
