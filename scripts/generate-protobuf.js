@@ -1,4 +1,6 @@
 // Turns proto/ into generated/: static codecs and their types, one module per package.
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
 import { appendFileSync, copyFileSync, mkdirSync, readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
