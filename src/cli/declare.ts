@@ -1,8 +1,8 @@
 /** The flags and help that commands have in common. */
 import { Option, type Command } from 'commander';
-import type { Client } from '../client/index.ts';
+import type { Acks, Client } from '../client/index.ts';
 import type { Compression } from '../model/records.ts';
-import { acks, addresses, durationMs, position, wholeNumber, type Acks } from './flag-values.ts';
+import { acks, addresses, durationMs, position, wholeNumber } from './flag-values.ts';
 
 export interface OutputFlags {
   readonly json?: boolean;

@@ -1,9 +1,9 @@
 /** Turns the text of a flag into its value, or refuses it. */
 import { InvalidArgumentError } from 'commander';
+import type { Acks } from '../client/index.ts';
 import { integer } from '../model/setting-types.ts';
 import type { SettingTexts } from '../model/settings.ts';
 
-export type Acks = 'all' | 'leader' | 'none';
 export type Position = 'start' | 'end' | number | Date;
 
 const MAX_INT32 = 2 ** 31 - 1;

@@ -4,6 +4,9 @@ import { encodedRecordBytes } from '../model/records.ts';
 import type { WriteFlags } from './declare.ts';
 import { choosePartitions } from './topic-reader.ts';
 
+/** Enough to keep the cluster busy. A short record takes several times its size in memory. */
+const BUFFER_BYTES = 8 * 1024 * 1024;
+
 /** A producer as the flags describe it, and the largest keyless value that its topic takes. */
 export async function openProducer(
   client: Client,
@@ -18,7 +21,13 @@ export async function openProducer(
   const value = new Uint8Array(maxBatchBytes);
   const framingBytes =
     encodedRecordBytes({ key: null, value, headers: [], timestampMs: 0 }) - value.length;
-  const options = { acks, compression, deliveryTimeoutMs: timeout, onOutcome };
+  const options = {
+    acks,
+    compression,
+    bufferBytes: BUFFER_BYTES,
+    deliveryTimeoutMs: timeout,
+    onOutcome,
+  };
   return {
     producer: await client.producer(topic, options),
     maxValueBytes: Math.max(0, maxBatchBytes - BATCH_HEADER_BYTES - framingBytes),

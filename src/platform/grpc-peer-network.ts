@@ -1,18 +1,7 @@
 import type { EventEmitter } from 'node:events';
-import type { Socket } from 'node:net';
-import {
-  ChannelCredentials,
-  Client,
-  Server,
-  type ChannelOptions,
-  type experimental,
-  type ServerDuplexStream,
-} from '@grpc/grpc-js';
-import {
-  FLOW_CONTROL_WINDOW_BYTES,
-  serveOnSocket,
-  type GrpcSocketServer,
-} from './grpc-socket-server.ts';
+import { Server, type ServerDuplexStream } from '@grpc/grpc-js';
+import { dialGrpc } from './grpc-connection.ts';
+import { serveOnSocket, type GrpcSocketServer } from './grpc-socket-server.ts';
 import type { PeerNetwork, PeerStream, PeerStreamListener } from './ports.ts';
 
 const CONNECT = '/keelson.internal.v1.PeerService/Connect';
@@ -20,21 +9,7 @@ const CONNECT = '/keelson.internal.v1.PeerService/Connect';
 /** How long a closed stream may take to deliver what it still holds. */
 const LINGER_MS = 500;
 
-const sharedOptions: ChannelOptions = {
-  'grpc.max_receive_message_length': 128 * 1024 * 1024,
-  'grpc.enable_channelz': 0,
-};
-
-// Session memory needs no option: grpc-js lifts Node's limit on both sides by default.
-const dialOptions: ChannelOptions = {
-  ...sharedOptions,
-  'grpc-node.flow_control_window': FLOW_CONTROL_WINDOW_BYTES,
-  // A shared subchannel would put votes behind bulk data, and a new dial behind an old backoff.
-  'grpc.use_local_subchannel_pool': 1,
-  'grpc.enable_http_proxy': 0,
-  'grpc.enable_retries': 0,
-  'grpc.service_config_disable_resolution': 1,
-};
+const MAX_MESSAGE_BYTES = 128 * 1024 * 1024;
 
 type Call = EventEmitter & { write(message: Buffer): unknown; end(): unknown };
 
@@ -49,7 +24,10 @@ export class GrpcPeerNetwork implements PeerNetwork {
   /** Rejects with the plain bind error. */
   static async listen(host: string, port: number): Promise<GrpcPeerNetwork> {
     const network = new GrpcPeerNetwork();
-    const server = new Server(sharedOptions);
+    const server = new Server({
+      'grpc.max_receive_message_length': MAX_MESSAGE_BYTES,
+      'grpc.enable_channelz': 0,
+    });
     const answer = (call: ServerDuplexStream<Buffer, Buffer>) => network.#answer(call);
     server.register(CONNECT, answer, unchanged, unchanged, 'bidi');
     network.#sockets = await serveOnSocket(server, host, port);
@@ -61,14 +39,12 @@ export class GrpcPeerNetwork implements PeerNetwork {
   }
 
   dial(address: string, listener: PeerStreamListener): PeerStream {
-    const connection = new OwnedConnection();
-    const client = new Client(`dns:///${address}`, connection, dialOptions);
-    const call = client.makeBidiStreamRequest(CONNECT, unchanged, unchanged);
+    const connection = dialGrpc(address, MAX_MESSAGE_BYTES);
+    const call = connection.client.makeBidiStreamRequest(CONNECT, unchanged, unchanged);
     // However a call ends, its status ends the readable side, after the last message.
     const stream = this.#track(call, 'end', () => {
       call.cancel();
-      client.close();
-      connection.destroy();
+      connection.close();
     });
     stream.listen(listener);
     return stream;
@@ -149,41 +125,5 @@ class CallStream implements PeerStream {
     const listener = this.#listener;
     this.close();
     listener?.closed();
-  }
-}
-
-/**
- * Plaintext credentials that keep hold of their socket. A closed channel only half-closes it, which
- * a frozen peer never completes, and forgets one that was still connecting.
- */
-class OwnedConnection extends ChannelCredentials {
-  readonly #sockets: Socket[] = [];
-  #destroyed = false;
-
-  destroy(): void {
-    this.#destroyed = true;
-    for (const socket of this.#sockets) socket.destroy();
-  }
-
-  override _isSecure(): boolean {
-    return false;
-  }
-
-  override _equals(other: ChannelCredentials): boolean {
-    return other === this;
-  }
-
-  override _createSecureConnector(
-    ...target: Parameters<ChannelCredentials['_createSecureConnector']>
-  ): experimental.SecureConnector {
-    const plain = ChannelCredentials.createInsecure()._createSecureConnector(...target);
-    return {
-      ...plain,
-      connect: (socket) => {
-        this.#sockets.push(socket);
-        if (this.#destroyed) socket.destroy();
-        return plain.connect(socket);
-      },
-    };
   }
 }
