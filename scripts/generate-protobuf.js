@@ -1,8 +1,6 @@
 // Turns proto/ into generated/: static codecs and their types, one module per package.
-import { execFileSync } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
+import { execSync } from 'node:child_process';
 import { appendFileSync, copyFileSync, mkdirSync, readdirSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { pbjs } from 'protobufjs-cli';
 
@@ -12,10 +10,8 @@ mkdirSync('generated', { recursive: true });
 for (const name of ['runtime.js', 'runtime.d.ts']) {
   copyFileSync(`scripts/protobuf-${name}`, `generated/${name}`);
 }
-// What gRPC reflection serves.
-const buf = fileURLToPath(import.meta.resolve('@bufbuild/buf/bin/buf'));
-const descriptors = `build --path ${packages.api} --as-file-descriptor-set -o generated/api.binpb`;
-execFileSync(process.execPath, [buf, ...descriptors.split(' ')], { stdio: 'inherit' });
+// What gRPC reflection serves. `npm run` puts buf on the path.
+execSync(`buf build --path ${packages.api} --as-file-descriptor-set -o generated/api.binpb`);
 for (const [name, folder] of Object.entries(packages)) {
   const files = readdirSync(folder).map((file) => `${folder}/${file}`);
   await promisify(pbjs.main)([
