@@ -1,0 +1,59 @@
+import test from 'ava';
+import { leaderEpochOf } from '../../src/model/batch-header.ts';
+import { compressionOf, decodeBatch } from '../../src/model/records.ts';
+import { runThroughKill } from './failover-workload.ts';
+import { createTopic, describeTopic, readPartition, startKeelson } from './keelson-cluster.ts';
+import { kafkaClients } from './peers/clients.ts';
+import { byPartition } from './running-consumer.ts';
+
+const topic = 'events';
+const PARTITIONS = 3;
+
+/** One for each library that is most used, and that installs fast. */
+const quickClients = new Set(['Java', 'confluent-kafka']);
+
+/** Reports the first difference, since a diff of every record would take minutes. */
+function sameLines(t, actual, expected, what) {
+  const at = expected.findIndex((line, index) => actual[index] !== line);
+  if (at >= 0) t.is(actual[at], expected[at], `${what}: line ${at}`);
+  t.is(actual.length, expected.length, what);
+}
+
+/** `key⇥value` lines, with those of one key in the order in which they came. */
+const byKey = (lines) =>
+  lines.toSorted((a, b) => a.split('\t', 1)[0].localeCompare(b.split('\t', 1)[0]));
+
+for (const [name, writer] of Object.entries(kafkaClients)) {
+  const tag = quickClients.has(name) ? ' (quick)' : '';
+
+  test(`${name} loses, repeats and reorders nothing through a leader kill${tag}`, async (t) => {
+    const { nodes, bootstrap } = await startKeelson(t);
+    await createTopic(nodes[0], topic, PARTITIONS);
+    const { leader } = (await describeTopic(nodes[0], topic)).partitions[0];
+    const survivor = nodes.find(({ id }) => id !== leader);
+    const kill = () => process.kill(nodes.find(({ id }) => id === leader).pid, 'SIGKILL');
+    const reader = writer.consumer ? writer : kafkaClients.Java;
+
+    const { sent, consumed } = await runThroughKill(t, { writer, reader, bootstrap, topic, kill });
+
+    const stored = [];
+    const codecs = new Set();
+    const epochs = new Set();
+    for (let partition = 0; partition < PARTITIONS; partition++) {
+      for (const encoded of await readPartition(survivor, topic, partition, 'batches')) {
+        const batch = Buffer.from(encoded, 'base64');
+        if (partition === 0) epochs.add(leaderEpochOf(batch));
+        for (const { offset, key, value } of decodeBatch(batch)) {
+          stored.push([partition, offset, key, value].map(String));
+          codecs.add(`${String(value).split(':', 1)[0]} as ${compressionOf(batch)}`);
+        }
+      }
+    }
+    const written = stored.map((fields) => fields.slice(2).join('\t'));
+    sameLines(t, byKey(written), byKey(sent), 'what is stored, against what was sent');
+    const log = stored.map((fields) => fields.join('\t'));
+    sameLines(t, byPartition(consumed), log, 'what was consumed, against what is stored');
+    t.deepEqual(codecs, new Set(writer.codecs.map((codec) => `${codec} as ${codec}`)));
+    t.true(epochs.size >= 2, 'the partition took writes both before and after the kill');
+  });
+}

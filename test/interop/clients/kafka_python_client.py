@@ -1,0 +1,32 @@
+"""Follows the contract in ../peers/clients.ts."""
+
+import sys
+
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+
+
+def produce(bootstrap, topic, codec):
+    producer = KafkaProducer(
+        bootstrap_servers=bootstrap.split(","),
+        compression_type=None if codec == "none" else codec,
+        enable_idempotence=True,
+    )
+    sends = []
+    for line in sys.stdin.buffer:
+        key, value = line.rstrip(b"\n").split(b"\t")
+        sends.append(producer.send(topic, key=key, value=value))
+    for send in sends:
+        send.get()
+    producer.close()
+
+
+def consume(bootstrap, topic):
+    consumer = KafkaConsumer(bootstrap_servers=bootstrap.split(","), auto_offset_reset="none")
+    consumer.assign([TopicPartition(topic, each) for each in consumer.partitions_for_topic(topic)])
+    consumer.seek_to_beginning()
+    for record in consumer:
+        text = record.key.decode(), record.value.decode()
+        print(record.partition, record.offset, *text, sep="\t", flush=True)
+
+
+{"produce": produce, "consume": consume}[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,58 @@
+/** One producer for each of a client's codecs, and one consumer, all busy when a broker is killed. */
+import { launch, outputOf } from './peers/program.ts';
+import { startConsumer } from './running-consumer.ts';
+
+const KEYS = 24;
+const KILL_FROM = 1000;
+const KILL_BEFORE = 5000;
+const RECORDS = 6000;
+
+/** Some clients compress a batch only if that shrinks it. This shrinks, even alone. */
+const PADDING = 'x'.repeat(200);
+
+/** The key and the value both name the codec, and the value counts that producer's records. */
+const linesOf = (codec, from, to) =>
+  Array.from({ length: to - from }, (_, index) => from + index).map(
+    (count) => `${codec}-${count % KEYS}\t${codec}:${count}:${PADDING}`,
+  );
+
+export async function runThroughKill(t, { writer, reader, bootstrap, topic, kill }) {
+  const commands = [];
+  for (const codec of writer.codecs) commands.push(await writer.producer(bootstrap, topic, codec));
+  const consumer = startConsumer(t, await reader.consumer(bootstrap, topic));
+  const producers = commands.map((command) => launch(command));
+  t.teardown(() => producers.forEach((producer) => producer.kill('SIGKILL')));
+
+  const send = (from, to) =>
+    writer.codecs.forEach((codec, index) => {
+      producers[index].stdin.write(`${linesOf(codec, from, to).join('\n')}\n`);
+    });
+  const seen = (codec, count) =>
+    consumer.until(`record ${count} in ${codec}`, inNewLines(`\t${codec}:${count}:`));
+
+  async function drive() {
+    send(0, KILL_FROM);
+    for (const codec of writer.codecs) await seen(codec, 0);
+    // The kill comes as the first of this burst is read, while the rest of it is on its way.
+    send(KILL_FROM, KILL_BEFORE);
+    await consumer.until('the burst', inNewLines(`:${KILL_FROM}:`));
+    await kill();
+    send(KILL_BEFORE, RECORDS);
+    for (const producer of producers) producer.stdin.end();
+  }
+  await Promise.all([drive(), ...producers.map(outputOf)]);
+
+  const sent = writer.codecs.flatMap((codec) => linesOf(codec, 0, RECORDS));
+  await consumer.until('all of them', (lines) => lines.length >= sent.length);
+  return { sent, consumed: consumer.lines };
+}
+
+/** A condition that looks at each line once, however often it is asked. */
+function inNewLines(part) {
+  let checked = 0;
+  return (lines) => {
+    const fresh = lines.slice(checked);
+    checked = lines.length;
+    return fresh.some((line) => line.includes(part));
+  };
+}

@@ -1,0 +1,128 @@
+/**
+ * Kafka's clients, each installed on first use and driven by a small program with one contract.
+ *
+ * A producer is idempotent. It sends each `key⇥value` line of its input as it comes, and ends with
+ * status 0 only once all are acknowledged. A consumer joins no group. It reads every partition from
+ * its start, and prints `partition⇥offset⇥key⇥value` lines until it is killed.
+ */
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { compressions } from '../../../src/model/compression/codecs.ts';
+import type { Compression } from '../../../src/model/records.ts';
+import { installOnce, packageRoot } from './installation.ts';
+import { installKafka, LIGHT_JVM } from './kafka.ts';
+import { run, type Command } from './program.ts';
+
+export interface KafkaClient {
+  readonly codecs: readonly Compression[];
+  producer(bootstrap: string, topic: string, codec: Compression): Promise<Command>;
+  consumer?(bootstrap: string, topic: string): Promise<Command>;
+}
+
+const KAFKAJS = 'kafkajs@2.2.4';
+const KCAT = 'kcat=1.7.1-*';
+
+/** librdkafka uses lz4 only with a broker that serves FindCoordinator, one of the group APIs. */
+const librdkafkaCodecs = compressions.filter((codec) => codec !== 'lz4');
+
+const source = (name: string) => join(packageRoot, 'test/interop/clients', name);
+const contentsOf = (...names: string[]) =>
+  Promise.all(names.map((name) => readFile(source(name), 'utf8')));
+
+export async function javaClient(...args: string[]): Promise<Command> {
+  const { classPath, clientsJar } = await installKafka();
+  const pins = [classPath, ...(await contentsOf('JavaClient.java'))];
+  const classes = await installOnce('java-client', pins, (folder) =>
+    run({ program: 'javac', args: ['-cp', clientsJar, '-d', folder, source('JavaClient.java')] }),
+  );
+  return {
+    program: 'java',
+    args: [...LIGHT_JVM, '-cp', `${classes}:${classPath}`, 'JavaClient', ...args],
+  };
+}
+
+async function python(script: string, args: string[]): Promise<Command> {
+  const venv = await installOnce('python', await contentsOf('requirements.txt'), async (folder) => {
+    await run({ program: 'python3', args: ['-m', 'venv', folder] });
+    const install = ['-m', 'pip', 'install', '--requirement', source('requirements.txt')];
+    await run({ program: join(folder, 'bin/python'), args: install });
+  });
+  return { program: join(venv, 'bin/python'), args: [source(script), ...args] };
+}
+
+async function franzGo(...args: string[]): Promise<Command> {
+  const pins = await contentsOf('franz/main.go', 'franz/go.mod');
+  const built = await installOnce('franz-go', pins, (folder) =>
+    run({ program: 'go', args: ['build', '-o', join(folder, 'client')], cwd: source('franz') }),
+  );
+  return { program: join(built, 'client'), args };
+}
+
+async function kafkaJs(...args: string[]): Promise<Command> {
+  const cwd = await installOnce('kafkajs', [KAFKAJS], async (folder) => {
+    await writeFile(join(folder, 'package.json'), '{}');
+    await run({ program: 'npm', args: ['install', '--prefix', folder, '--no-audit', KAFKAJS] });
+  });
+  const script = fileURLToPath(new URL('../clients/kafkajs-client.js', import.meta.url));
+  return { program: process.execPath, args: [script, ...args], cwd };
+}
+
+/** Unpacked with whichever of its libraries the system lacks. That needs no root, and changes nothing. */
+async function kcat(...args: string[]): Promise<Command> {
+  const root = await installOnce('kcat', [KCAT], async (folder) => {
+    const apt = join(folder, 'apt');
+    await mkdir(join(apt, 'partial'), { recursive: true });
+    const places = ['Dir::State::Lists', 'Dir::Cache', 'Dir::Cache::Archives'];
+    const options = [...places.map((place) => `${place}=${apt}`), 'Debug::NoLocking=1'];
+    const aptGet = (...words: string[]) =>
+      run({ program: 'apt-get', args: [...options.flatMap((each) => ['-o', each]), ...words] });
+    await aptGet('update');
+    await aptGet(
+      'install',
+      '--yes',
+      '--download-only',
+      '--reinstall',
+      '--no-install-recommends',
+      KCAT,
+    );
+    for (const name of (await readdir(apt)).filter((each) => each.endsWith('.deb'))) {
+      await run({ program: 'dpkg-deb', args: ['--extract', join(apt, name), folder] });
+    }
+    await rm(apt, { recursive: true });
+  });
+  const libraries = (await readdir(join(root, 'usr/lib')).catch(() => [])).map((name) =>
+    join(root, 'usr/lib', name),
+  );
+  return {
+    program: join(root, 'usr/bin/kcat'),
+    args,
+    env: { LD_LIBRARY_PATH: libraries.join(':') },
+  };
+}
+
+const byContract = (
+  codecs: readonly Compression[],
+  command: (...args: string[]) => Promise<Command>,
+): KafkaClient => ({
+  codecs,
+  producer: (...args) => command('produce', ...args),
+  consumer: (...args) => command('consume', ...args),
+});
+
+export const kafkaClients: Readonly<Record<string, KafkaClient>> = {
+  Java: byContract(compressions, javaClient),
+  'franz-go': byContract(compressions, franzGo),
+  'kafka-python': byContract(compressions, (...args) => python('kafka_python_client.py', args)),
+  'confluent-kafka': byContract(librdkafkaCodecs, (...args) => python('confluent_client.py', args)),
+  // oxfmt-ignore
+  kcat: {
+    codecs: librdkafkaCodecs,
+    producer: (bootstrap, topic, codec) =>
+      kcat('-P', '-b', bootstrap, '-t', topic, '-K', '\t', '-X', `compression.codec=${codec}`, '-X', 'enable.idempotence=true'),
+    consumer: (bootstrap, topic) =>
+      kcat('-C', '-b', bootstrap, '-t', topic, '-o', 'beginning', '-u', '-f', '%p\t%o\t%k\t%s\n', '-X', 'check.crcs=true'),
+  },
+  // Its other codecs are plug-ins by others, and its consumer always joins a group.
+  KafkaJS: { codecs: ['none', 'gzip'], producer: kafkaJs },
+};
