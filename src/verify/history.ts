@@ -62,7 +62,7 @@ interface Progress {
   readonly goal: string;
 }
 
-type Request = Append | Read | FinalRead | EndOffset | TopicRequest | Progress;
+export type Request = Append | Read | FinalRead | EndOffset | TopicRequest | Progress;
 
 interface Attempt {
   readonly client: string;

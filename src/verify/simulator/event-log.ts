@@ -15,6 +15,7 @@ export interface LoggedEvent {
 export class EventLog {
   readonly events: LoggedEvent[] = [];
   readonly #scheduler: Scheduler;
+  readonly #watchers = new Set<(event: LoggedEvent) => void>();
 
   constructor(scheduler: Scheduler) {
     this.#scheduler = scheduler;
@@ -23,9 +24,28 @@ export class EventLog {
   loggerFor(source: string): Logger {
     const at =
       (level: keyof Logger) =>
-      (event: string, fields: LogFields = {}) =>
-        void this.events.push({ atMs: this.#scheduler.nowMs, source, level, event, fields });
+      (event: string, fields: LogFields = {}) => {
+        const logged = { atMs: this.#scheduler.nowMs, source, level, event, fields };
+        this.events.push(logged);
+        for (const watcher of this.#watchers) watcher(logged);
+      };
     return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+  }
+
+  /** The next event that matches, or undefined if none comes in time. */
+  next(
+    matches: (event: LoggedEvent) => boolean,
+    timeoutMs: number,
+  ): Promise<LoggedEvent | undefined> {
+    return new Promise((resolve) => {
+      const finish = (event?: LoggedEvent) => {
+        this.#watchers.delete(watcher);
+        resolve(event);
+      };
+      const watcher = (event: LoggedEvent) => void (matches(event) && finish(event));
+      this.#watchers.add(watcher);
+      this.#scheduler.after(timeoutMs, finish);
+    });
   }
 
   named(name: string): LoggedEvent[] {

@@ -184,7 +184,7 @@ export class SimulatedNode {
     const cause = await broker.stopped;
     if (cause) throw cause;
     invariant(run.stopping, 'a node stops without a cause only when asked to');
-    await service.close();
+    service.close();
     if (this.#run === run) this.#exit('process.exited')?.exit('clean');
   }
 

@@ -1,0 +1,107 @@
+/** `npm run simulate`: a campaign of seeds on every core, or the replay of one seed. */
+import { once } from 'node:events';
+import { availableParallelism } from 'node:os';
+import { inspect } from 'node:util';
+import { isMainThread, parentPort, Worker } from 'node:worker_threads';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import {
+  formatEvent,
+  runCampaign,
+  simulate,
+  summarize,
+  type SeedSummary,
+  type Simulation,
+} from '../src/verify/index.ts';
+
+const oneLine = (value: unknown) =>
+  inspect(value, { breakLength: Infinity, compact: true, depth: 4, maxArrayLength: 12 });
+
+function report({ seed, verdict, acknowledged, faults, anomalies }: SeedSummary): void {
+  console.log(
+    `Seed ${seed} is ${verdict}: ${acknowledged} acknowledged operations, ${faults} faults.`,
+  );
+  for (const { kind, explanation, proof } of anomalies) {
+    console.log(`  ${kind}: ${explanation}`);
+    for (const operation of proof) console.log(`    ${oneLine(operation)}`);
+  }
+  if (verdict !== 'valid') console.log(`  Replay: npm run simulate -- --seed ${seed} --log`);
+}
+
+/** The nodes' events, and each operation at the time that it ended. */
+function printTimeline({ plan, events, history }: Simulation): void {
+  const operations = history.map(({ client, type, completedMs, ...fields }) => ({
+    atMs: completedMs ?? fields.invokedMs,
+    source: client,
+    level: 'debug' as const,
+    event: type,
+    fields,
+  }));
+  console.log(oneLine(plan));
+  const timeline = [...events, ...operations].sort((left, right) => left.atMs - right.atMs);
+  for (const event of timeline) console.log(formatEvent(event));
+}
+
+async function replay(seed: number, withLog: boolean): Promise<boolean> {
+  const simulation = await simulate(seed);
+  if (withLog) printTimeline(simulation);
+  report(summarize(simulation));
+  return simulation.verdict === 'valid';
+}
+
+async function campaign(from: number, seeds: number): Promise<boolean> {
+  const threads = Array.from(
+    { length: Math.min(seeds, availableParallelism()) },
+    () => new Worker(new URL(import.meta.url)),
+  );
+  const runners = threads.map((thread) => async (seed: number) => {
+    thread.postMessage(seed);
+    const [summary] = await once(thread, 'message').catch((cause: unknown) => {
+      throw new Error(`Seed ${seed} ended its thread.`, { cause });
+    });
+    return summary as SeedSummary;
+  });
+  const onSeed = (summary: SeedSummary) => {
+    if (summary.verdict !== 'valid') report(summary);
+    if (summary.seed % 100 === 0) console.error(`Reached seed ${summary.seed}.`);
+  };
+  const { passed, summaries, rarePaths } = await runCampaign({ from, seeds, runners, onSeed });
+  await Promise.all(threads.map((thread) => thread.terminate()));
+
+  console.table(Object.fromEntries(rarePaths.map(({ event, ...counts }) => [event, counts])));
+  for (const { event, times } of rarePaths) if (times === 0) console.log(`${event} never ran.`);
+  const total = (count: (summary: SeedSummary) => number) =>
+    summaries.reduce((sum, summary) => sum + count(summary), 0);
+  console.log(
+    `${total(({ verdict }) => Number(verdict === 'valid'))} of ${seeds} seeds are valid, with`,
+    `${total(({ acknowledged }) => acknowledged)} acknowledged operations and`,
+    `${total(({ faults }) => faults)} faults.`,
+  );
+  return passed;
+}
+
+const wholeNumberFrom = (least: number) => (text: string) => {
+  if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
+  throw new InvalidArgumentError(`It must be a whole number from ${least} up.`);
+};
+
+if (isMainThread) {
+  const { seeds, from, seed, log } = new Command('npm run simulate --')
+    .option('--seeds <count>', 'how many seeds to run', wholeNumberFrom(1), 100)
+    .option('--from <seed>', 'the first of them', wholeNumberFrom(0), 1)
+    .addOption(
+      new Option('--seed <seed>', 'replay one seed')
+        .argParser(wholeNumberFrom(0))
+        .conflicts(['seeds', 'from']),
+    )
+    .addOption(new Option('--log', 'print its events and operations').conflicts(['seeds', 'from']))
+    .parse()
+    .opts<{ seeds: number; from: number; seed?: number; log?: true }>();
+  const passed = await (seed === undefined && !log
+    ? campaign(from, seeds)
+    : replay(seed ?? from, log ?? false));
+  process.exitCode = passed ? 0 : 1;
+} else {
+  parentPort?.on('message', (seed: number) => {
+    void simulate(seed).then((simulation) => parentPort?.postMessage(summarize(simulation)));
+  });
+}

@@ -1,0 +1,55 @@
+import { simulate, type Simulation } from './simulate.ts';
+import { faults } from './simulator/faults.ts';
+
+/** The events that prove that a rare path ran. A campaign in which one never occurs has failed. */
+const RARE_PATHS = [...Object.keys(faults).map((name) => `fault.${name}`)];
+
+/** What a campaign keeps of a seed. It is small, and can be passed between threads. */
+export interface SeedSummary extends Omit<Simulation, 'history' | 'events'> {
+  readonly eventCounts: ReadonlyMap<string, number>;
+}
+
+export interface CampaignOptions {
+  readonly seeds: number;
+  readonly from?: number;
+  /** Each takes one seed at a time. By default, one runs them in this thread. */
+  readonly runners?: readonly ((seed: number) => Promise<SeedSummary>)[];
+  readonly onSeed?: (summary: SeedSummary) => void;
+}
+
+export interface Campaign {
+  /** Every seed is valid, and every rare path ran. */
+  readonly passed: boolean;
+  /** In order of seed. */
+  readonly summaries: readonly SeedSummary[];
+  readonly rarePaths: readonly { event: string; times: number; seeds: number }[];
+}
+
+export function summarize({ history: _history, events, ...rest }: Simulation): SeedSummary {
+  const eventCounts = new Map<string, number>();
+  for (const { event } of events) eventCounts.set(event, (eventCounts.get(event) ?? 0) + 1);
+  return { ...rest, eventCounts };
+}
+
+export async function runCampaign(options: CampaignOptions): Promise<Campaign> {
+  const { seeds, from = 1, runners = [(seed) => simulate(seed).then(summarize)], onSeed } = options;
+  const summaries: SeedSummary[] = [];
+  let next = from;
+  await Promise.all(
+    runners.map(async (runSeed) => {
+      while (next < from + seeds) {
+        const summary = await runSeed(next++);
+        summaries[summary.seed - from] = summary;
+        onSeed?.(summary);
+      }
+    }),
+  );
+  const rarePaths = RARE_PATHS.map((event) => {
+    const counts = summaries.flatMap(({ eventCounts }) => eventCounts.get(event) ?? []);
+    return { event, times: counts.reduce((sum, count) => sum + count, 0), seeds: counts.length };
+  });
+  const passed =
+    summaries.every(({ verdict }) => verdict === 'valid') &&
+    rarePaths.every(({ times }) => times > 0);
+  return { passed, summaries, rarePaths };
+}

@@ -1,0 +1,107 @@
+import type { Client } from '../../client/index.ts';
+import type { Logger } from '../../platform/ports.ts';
+import type { Pace } from '../workloads/pace.ts';
+import type { Target } from '../workloads/worker.ts';
+import { faults, type FaultName } from './faults.ts';
+import type { SeededRandom } from './seeded-random.ts';
+import type { SimulatedCluster } from './simulated-cluster.ts';
+import type { SimulatedNode } from './simulated-node.ts';
+
+export interface NemesisPlan {
+  /** A name that is repeated is drawn more often. */
+  readonly faults: readonly FaultName[];
+  /** How many faults may be in force at once. */
+  readonly concurrency: number;
+  readonly lastingVoters: readonly number[];
+}
+
+const RUSH_MS = 40;
+const AMBUSH_MS = 1500;
+
+/** Strikes the cluster with one fault after another, and mends each in its time. */
+export class Nemesis {
+  /** How many faults found something to hit. */
+  hits = 0;
+  readonly #cluster: SimulatedCluster;
+  readonly #plan: NemesisPlan;
+  readonly #targets: readonly Target[];
+  readonly #pace: Pace;
+  readonly #random: SeededRandom;
+  readonly #logger: Logger;
+  readonly #operator: Client;
+
+  constructor(
+    cluster: SimulatedCluster,
+    plan: NemesisPlan,
+    targets: readonly Target[],
+    pace: Pace,
+  ) {
+    this.#cluster = cluster;
+    this.#plan = plan;
+    this.#targets = targets;
+    this.#pace = pace;
+    this.#random = cluster.random.fork();
+    this.#logger = cluster.log.loggerFor('nemesis');
+    this.#operator = cluster.client({ timeoutMs: 3000 });
+  }
+
+  /** Resolves with every fault mended. */
+  async run(isDone: () => boolean): Promise<void> {
+    const strikeRepeatedly = async () => {
+      while (!isDone()) await this.#strike();
+    };
+    await Promise.all(Array.from({ length: this.#plan.concurrency }, strikeRepeatedly));
+    await this.#operator.close();
+  }
+
+  async #strike(): Promise<void> {
+    const [cluster, random] = [this.#cluster, this.#random];
+    const victim = random.chance(0.35) ? await this.#ambush() : await this.#aim();
+    const name = random.pick(this.#plan.faults);
+    const durationMs = Math.round(random.pick([50, 1500, 5000]) * random.fraction());
+    this.#logger.debug('nemesis.strikes', { fault: name, node: victim.id, durationMs });
+    const { lastingVoters } = this.#plan;
+    const operator = this.#operator;
+    const mend = await faults[name]({
+      cluster,
+      random,
+      victim,
+      durationMs,
+      operator,
+      lastingVoters,
+    });
+    if (!mend) return;
+    this.hits++;
+    this.#logger.info(`fault.${name}`, { node: victim.id });
+    await cluster.sleep(durationMs);
+    this.#logger.debug('nemesis.mends', { fault: name, node: victim.id });
+    mend();
+    this.#pace.rush(RUSH_MS / 4);
+  }
+
+  /** Waits a while, and picks a leader, the controller or any node. */
+  async #aim(): Promise<SimulatedNode> {
+    const [cluster, random] = [this.#cluster, this.#random];
+    await cluster.sleep(random.integer(0, 2000 * this.#plan.concurrency));
+    await this.#catchAtWork();
+    const { topic, partition } = random.pick(this.#targets);
+    const prominent = [cluster.leaderOf(topic, partition), cluster.controller, undefined];
+    return random.pick(prominent) ?? random.pick(cluster.nodes);
+  }
+
+  /** Picks a node just after it has logged something, and so is in the midst of a change. */
+  async #ambush(): Promise<SimulatedNode> {
+    const [cluster, random] = [this.#cluster, this.#random];
+    const event = await cluster.log.next(
+      ({ source }) => source !== 'nemesis' && random.chance(0.1),
+      AMBUSH_MS,
+    );
+    await this.#catchAtWork(random.pick([1, 10]));
+    return cluster.nodes.find(({ host }) => host === event?.source) ?? random.pick(cluster.nodes);
+  }
+
+  #catchAtWork(withinMs = RUSH_MS): Promise<void> {
+    this.#pace.rush(withinMs);
+    return this.#cluster.sleep(withinMs * this.#random.fraction());
+  }
+}

@@ -1,0 +1,52 @@
+import { wire } from '../../api/grpc/contract.ts';
+import { KeelsonError } from '../../model/errors.ts';
+import {
+  logOf,
+  orRefusal,
+  seenRecords,
+  type Target,
+  type Worker,
+  type Workload,
+} from './worker.ts';
+
+export function readEndOffset(worker: Worker, target: Target) {
+  const { topic, partition } = target;
+  const position = wire.Position.POSITION_END;
+  return worker.attempt({ type: 'end-offset', log: logOf(target) }, async () => ({
+    offset: worker.random.chance(0.3)
+      ? await worker.client.findOffset(topic, partition, 'end')
+      : (await worker.stub().call('FindOffset', { topic, partition, position })).offset,
+  }));
+}
+
+export const endOffsetReader: Workload = async (worker, targets, pace) => {
+  while (await pace.next()) await readEndOffset(worker, worker.random.pick(targets));
+};
+
+/** Follows one partition for a while, and then another. Now and then it goes back to old records. */
+export const streamReader: Workload = async (worker, targets, pace) => {
+  const { random, history, name } = worker;
+  const positions = new Map<Target, number>();
+  while (await pace.next()) {
+    const target = random.pick(targets);
+    const reached = positions.get(target) ?? 0;
+    let from = random.chance(0.2) ? random.integer(0, reached) : reached;
+    const reader = worker.client.read(target.topic, target.partition, {
+      from,
+      fromFollower: random.chance(0.5),
+      signal: pace.signal(random.integer(200, 4000)),
+    });
+    const nextStretch = () => history.invoke(name, { type: 'read', log: logOf(target), from });
+    let stretch = nextStretch();
+    const follow = async () => {
+      for await (const records of reader) {
+        history.succeed(stretch, { records: seenRecords(records) });
+        from = (records.at(-1)?.offset ?? from - 1) + 1;
+        positions.set(target, from);
+        stretch = nextStretch();
+      }
+    };
+    const ending = await orRefusal(follow());
+    if (ending instanceof KeelsonError) history.fail(stretch, ending);
+  }
+};
