@@ -9,8 +9,12 @@ export interface Mount {
   readonly openStateStore: () => Promise<StateStore>;
 }
 
-/** Carries out `effect` at some moment, and reports its result at a later one. */
-type Perform = <Value>(effect: () => Value, kind?: 'sync') => Promise<Value>;
+/** Carries out `effect` at some moment, then `flush` if there is one, and reports at a later one. */
+type Perform = <Value>(effect: () => Value, flush?: () => void) => Promise<Value>;
+
+const CACHE_MS = 0.4;
+
+const nothing = () => {};
 
 /**
  * A disk that keeps exactly the promises of the `Disk` port. Operations in flight take effect and
@@ -38,17 +42,17 @@ export class SimulatedDisk {
     const tree = this.#tree;
     return {
       disk: {
-        open: (path) =>
+        open: (path, options) =>
           perform(() => {
             const file = tree.open(path);
-            return file && openFile(file, path, perform);
+            return file && openFile(file, path, perform, options?.durable);
           }),
         create: (path) => perform(() => openFile(tree.create(path), path, perform)),
         list: (path) => perform(() => tree.list(path)),
         makeDirectory: (path) => perform(() => tree.makeDirectory(path)),
         rename: (from, to) => perform(() => tree.rename(from, to)),
         remove: (path) => perform(() => tree.remove(path)),
-        syncDirectory: (path) => perform(tree.beginSync(path), 'sync'),
+        syncDirectory: (path) => perform(nothing, tree.beginSync(path)),
       },
       openStateStore: () => perform(() => this.#lockStateStore(perform)),
     };
@@ -81,20 +85,25 @@ export class SimulatedDisk {
   #performer(clock: SimulatedClock): Perform {
     const faults = this.#faults;
     const random = this.#random;
-    return (effect, kind) =>
+    const latencyMs = (usualMs: number) =>
+      usualMs * random.fraction() * (random.chance(0.02) ? 20 : 1);
+    return (effect, flush) =>
       new Promise((resolve, reject) => {
         const after = (delayMs: number, step: () => void) =>
-          clock.after(delayMs, () => faults === this.#faults && step());
+          clock.after(delayMs, () => {
+            try {
+              if (faults === this.#faults) step();
+            } catch (error) {
+              reject(error);
+            }
+          });
         const stalledMs = Math.max(0, this.#stalledUntilMs - this.#scheduler.nowMs);
-        const worstMs = (kind === 'sync' ? this.#syncMs : 0.4) * (random.chance(0.02) ? 20 : 1);
-        after(stalledMs + worstMs * random.fraction(), () => {
-          const reportMs = 0.4 * random.fraction();
-          try {
-            const value = effect();
-            after(reportMs, () => resolve(value));
-          } catch (error) {
-            after(reportMs, () => reject(error));
-          }
+        after(stalledMs + latencyMs(CACHE_MS), () => {
+          const value = effect();
+          after(latencyMs(flush ? this.#syncMs : CACHE_MS), () => {
+            flush?.();
+            resolve(value);
+          });
         });
       });
   }
@@ -123,24 +132,27 @@ export class SimulatedDisk {
             if (value) state.set(key, Buffer.from(value));
             else state.delete(key);
           }
-        }, 'sync'),
+        }, nothing),
       close: () => close(() => (this.#locked = false)),
     };
   }
 }
 
-function openFile(file: SimulatedFile, path: string, perform: Perform): DiskFile {
+function openFile(file: SimulatedFile, path: string, perform: Perform, durable = false): DiskFile {
   const { whileOpen, close } = handle(perform, path);
   return {
     size: () => whileOpen(() => file.size),
     read: (position, length) => whileOpen(() => file.read(position, length)),
     // The bytes are taken late, which exposes a caller that reuses them too early.
-    write: (position, pieces) =>
-      whileOpen(() => file.change({ position, bytes: Buffer.concat(pieces) })),
-    truncate: (length) => whileOpen(() => file.change({ position: length })),
+    write(position, pieces) {
+      let force = nothing;
+      const write = () => void (force = file.change({ position, bytes: Buffer.concat(pieces) }));
+      return whileOpen(write, durable ? () => force() : undefined);
+    },
+    truncate: (length) => whileOpen(() => void file.change({ position: length })),
     sync() {
       const { version } = file;
-      return whileOpen(() => file.syncThrough(version), 'sync');
+      return whileOpen(nothing, () => file.syncThrough(version));
     },
     close: () => close(),
   };
@@ -150,9 +162,9 @@ function openFile(file: SimulatedFile, path: string, perform: Perform): DiskFile
 function handle(perform: Perform, name: string) {
   const inFlight = new Set<Promise<unknown>>();
   let closing: Promise<void> | undefined;
-  const whileOpen: Perform = (effect, kind) => {
+  const whileOpen: Perform = (effect, flush) => {
     if (closing) return Promise.reject(diskError('EBADF', name));
-    const operation = perform(effect, kind);
+    const operation = perform(effect, flush);
     inFlight.add(operation);
     return operation.finally(() => inFlight.delete(operation));
   };

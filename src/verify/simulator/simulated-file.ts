@@ -38,6 +38,8 @@ class Content {
 interface Change {
   readonly position: number;
   readonly bytes?: Buffer;
+  /** It has reached the medium, whatever becomes of the changes around it. */
+  forced?: boolean;
 }
 
 /** One file's content, both in the page cache and on the medium. */
@@ -60,10 +62,15 @@ export class SimulatedFile {
     return Buffer.from(this.#cached.slice(position, position + length));
   }
 
-  change(change: Change): void {
+  /** Returns what makes this one change durable. */
+  change(change: Change): () => void {
     this.#cached.apply(change);
     this.#unsynced.push(change);
     this.#version++;
+    return () => {
+      change.forced = true;
+      while (this.#unsynced[0]?.forced) this.#durable.apply(this.#unsynced.shift()!);
+    };
   }
 
   syncThrough(version: number): void {
@@ -82,8 +89,8 @@ export class SimulatedFile {
         continue;
       }
       const end = change.position + change.bytes.length;
-      const torn = random.chance(0.5);
-      const kept = random.chance(keepChance);
+      const torn = !change.forced && random.chance(0.5);
+      const kept = change.forced || random.chance(keepChance);
       const firstSector = change.position - (change.position % SECTOR_BYTES);
       for (let position = firstSector; position < end; position += SECTOR_BYTES) {
         if (!(torn ? random.chance(keepChance) : kept)) continue;

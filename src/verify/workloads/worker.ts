@@ -51,7 +51,12 @@ export class Worker {
     this.name = name;
     this.history = history;
     this.random = host.random.fork();
-    this.client = new Client({ ...host, timeoutMs: this.random.pick([500, 2000, 6000]) });
+    const bootstrap = this.random.shuffle(host.bootstrap);
+    this.client = new Client({
+      ...host,
+      bootstrap,
+      timeoutMs: this.random.pick([500, 2000, 6000]),
+    });
     this.#host = host;
   }
 

@@ -128,7 +128,7 @@ export const batchingWriter: Workload = async (worker, targets, pace) => {
     producer = await orRefusal(open());
   }
   while (await pace.next()) {
-    if (producer.failure) producer.resume();
+    await producer.resume();
     for (const value of worker.newValues()) {
       const target = random.pick(partitions);
       const request = { log: logOf(target), values: [value], producer: name };

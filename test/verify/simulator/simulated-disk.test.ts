@@ -60,6 +60,16 @@ test('a sync does not cover a write that was in flight when it began', async (t)
   t.deepEqual(seen, ['a', 'b']);
 });
 
+test('a durable write is safe once it resolves, and does nothing for other writes', async (t) => {
+  const seen = await outcomes(async (device, disk) => {
+    await (await syncedFile(disk, 'aa')).write(0, sectors('b'));
+    await (await disk.open('file', { durable: true })).write(512, sectors('c'));
+    device.losePower();
+    return readSectors(device);
+  });
+  t.deepEqual(seen, ['ac', 'bc']);
+});
+
 test('power loss may undo a truncation', async (t) => {
   const seen = await outcomes(async (device, disk) => {
     await (await syncedFile(disk, 'ab')).truncate(512);
