@@ -2,6 +2,7 @@ import { mkdir, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { Level } from 'level';
 import { KeelsonError } from '../model/errors.ts';
+import { nodeDisk } from './node-disk.ts';
 import type { StateStore } from './ports.ts';
 
 /**
@@ -25,12 +26,21 @@ function openFailure(path: string, error: unknown): KeelsonError {
   return new KeelsonError(code, message, 'failed', { cause });
 }
 
+/** Resolves with the folder's device and inode. A new data folder must itself survive power loss. */
+async function ensureFolder(path: string): Promise<string> {
+  const firstMade = await mkdir(path, { recursive: true });
+  for (let made = path; firstMade && made.length >= firstMade.length; made = dirname(made)) {
+    await nodeDisk(dirname(made)).syncDirectory('');
+  }
+  const { dev, ino } = await stat(path, { bigint: true });
+  return `${dev}:${ino}`;
+}
+
 /** `path` is a folder inside the data folder. */
 export async function openLevelStateStore(path: string): Promise<StateStore> {
-  const { dev, ino } = await mkdir(path, { recursive: true })
-    .then(() => stat(path, { bigint: true }))
-    .catch((error: unknown) => Promise.reject(openFailure(path, error)));
-  const folder = `${dev}:${ino}`;
+  const folder = await ensureFolder(resolve(path)).catch((error: unknown) => {
+    throw openFailure(path, error);
+  });
   if (held.has(folder)) throw locked(path);
   held.add(folder);
 

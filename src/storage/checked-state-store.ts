@@ -1,6 +1,5 @@
 import { crc32c } from '@node-rs/crc32';
 import type { Logger, StateStore } from '../platform/ports.ts';
-import type { FailureLatch } from './storage-failure.ts';
 
 const CHECKSUM_BYTES = 4;
 
@@ -16,7 +15,7 @@ function withChecksum(key: string, value: Buffer): Buffer {
 /** LevelDB does not verify what it reads. Here a damaged value reads as a missing one. */
 export function checkedStateStore(
   store: StateStore,
-  latch: FailureLatch,
+  guard: (write: () => Promise<void>) => Promise<void>,
   logger: Logger,
 ): StateStore {
   function verified(key: string, stored: Buffer): Buffer | undefined {
@@ -40,7 +39,7 @@ export function checkedStateStore(
       });
     },
     write: (changes) =>
-      latch.guard(() =>
+      guard(() =>
         store.write(changes.map(([key, value]) => [key, value && withChecksum(key, value)])),
       ),
     close: () => store.close(),

@@ -142,7 +142,7 @@ export class DataFolder {
     this.election = contents.election;
     this.metadataLog = contents.metadata.open(METADATA_LOG);
     this.logs = contents.topics;
-    this.state = checkedStateStore(state, latch, ports.logger);
+    this.state = checkedStateStore(state, (write) => this.#guard(write), ports.logger);
     this.#disk = ports.disk;
     this.#latch = latch;
     this.#metadata = contents.metadata;
@@ -177,8 +177,11 @@ export class DataFolder {
     }));
   }
 
-  async #writeInOrder(write: () => Promise<void>): Promise<void> {
-    if (this.#closing) throw closed();
-    await this.#smallWrites.run(() => this.#latch.guard(write));
+  #writeInOrder(write: () => Promise<void>): Promise<void> {
+    return this.#guard(() => this.#smallWrites.run(() => this.#latch.guard(write)));
+  }
+
+  #guard(write: () => Promise<void>): Promise<void> {
+    return this.#closing ? Promise.reject(closed()) : this.#latch.guard(write);
   }
 }

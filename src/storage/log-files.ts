@@ -46,6 +46,11 @@ export class LogFiles {
     return read?.value ?? Buffer.alloc(0);
   }
 
+  /** A killed process may have created or removed files that only the page cache knows of. */
+  distrustListing(): void {
+    this.#isListingUnsynced = true;
+  }
+
   makeFolder(): Promise<void> {
     return this.#disk.makeDirectory(this.#folder);
   }

@@ -87,6 +87,7 @@ export class LogFolder implements SegmentHome {
       if (segment.endOffset <= (replayed?.cutOffset ?? Infinity)) await segment.restoreSize();
     }
     if (!replayed) return;
+    this.files.distrustListing();
     const keptNames = new Set(kept.flatMap((segment) => segment.fileNames));
     for (const name of await this.files.list()) {
       if (isSegmentFileName(name) && !keptNames.has(name)) await this.files.remove(name);

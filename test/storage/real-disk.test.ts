@@ -1,0 +1,104 @@
+import { spawnSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'ava';
+import { unwrap } from '../../src/model/errors.ts';
+import { parseNodeSettings } from '../../src/model/settings.ts';
+import { openLevelStateStore } from '../../src/platform/level-state-store.ts';
+import { nodeClock } from '../../src/platform/node-clock.ts';
+import { nodeDisk } from '../../src/platform/node-disk.ts';
+import { nodeRandom } from '../../src/platform/node-random.ts';
+import { silentLogger } from '../../src/platform/silent-logger.ts';
+import { DataFolder } from '../../src/storage/data-folder.ts';
+import { scratchFolder } from '../support/scratch-folder.ts';
+import { appendSynced, logName, readAll, sameBatches } from '../support/storage-rig.ts';
+
+function open(t, root) {
+  const ports = {
+    clock: nodeClock,
+    random: nodeRandom,
+    disk: nodeDisk(root),
+    logger: silentLogger,
+    openStateStore: () => openLevelStateStore(join(root, 'state')),
+  };
+  const settings = unwrap(parseNodeSettings({ 'journal.file.bytes': '1000000' }));
+  return DataFolder.open(ports, settings, (error) => t.fail(error.message));
+}
+
+test('batches of every size come back, under the longest topic name', async (t) => {
+  const root = join(scratchFolder(t), 'not', 'yet');
+  const name = logName(2 ** 31 - 1, 'n'.repeat(249));
+  const first = await open(t, root);
+  const batches = [];
+  for (const bytes of [1, 5000, 300_000, 5_000_000, 70]) {
+    batches.push(...(await appendSynced(first.logs.open(name), 3, { bytes })));
+  }
+  await first.close();
+  const second = await open(t, root);
+  t.true(sameBatches(await readAll(second.logs.open(name)), batches));
+  await second.close();
+});
+
+for (const durable of [false, true]) {
+  test(`a ${durable ? 'durable' : 'plain'} file takes writes of any alignment`, async (t) => {
+    const root = scratchFolder(t);
+    const disk = nodeDisk(root);
+    await (await disk.create('file')).close();
+    const file = await disk.open('file', { durable });
+    const expected = Buffer.alloc(9_000_000);
+    const writes = [
+      [0, [9_000_000]],
+      [4096, [10, 0, 4086]],
+      [4097, [3, 300_000, 5]],
+      [8192, [4 << 20]],
+      [12_288, Array.from({ length: 2048 }, () => 4096)],
+      [77, Array.from({ length: 3000 }, () => 7)],
+      [5, []],
+    ];
+    for (const [position, lengths] of writes) {
+      const pieces = lengths.map((length) => randomBytes(length));
+      await file.write(position, pieces);
+      expected.set(Buffer.concat(pieces), position);
+      t.true((await file.read(0, 10_000_000)).equals(expected));
+    }
+    await file.close();
+    t.true(readFileSync(join(root, 'file')).equals(expected));
+  });
+}
+
+test('what is missing is not an error to open, list or remove', async (t) => {
+  const disk = nodeDisk(scratchFolder(t));
+  await disk.remove('none');
+  t.deepEqual([await disk.open('none'), await disk.list('none')], [undefined, []]);
+});
+
+test('a refused second open, by any path, leaves the folder locked to other processes', async (t) => {
+  const root = scratchFolder(t);
+  const alias = join(scratchFolder(t), 'alias');
+  symlinkSync(root, alias);
+  const folder = await open(t, root);
+  for (const path of [root, alias]) {
+    const error = await t.throwsAsync(open(t, path), { code: 'DATA_FOLDER_UNUSABLE' });
+    t.true(error.message.includes(`${path} is locked`));
+  }
+  const store = import.meta.resolve('../../src/platform/level-state-store.js');
+  const script = 'import(process.argv[1]).then((m) => m.openLevelStateStore(process.argv[2]))';
+  const other = spawnSync(process.execPath, ['-e', script, store, join(root, 'state')]);
+  t.regex(String(other.stderr), /is locked/);
+  await folder.close();
+  await (await open(t, alias)).close();
+});
+
+test('the state store lists a prefix in order, and deletes', async (t) => {
+  const store = await openLevelStateStore(join(scratchFolder(t), 'state'));
+  const keys = ['a/😀', 'a/2', 'a/1', 'a0', 'a'];
+  await store.write(keys.map((key) => [key, Buffer.from(key)]));
+  await store.write([['a/2', undefined]]);
+  t.deepEqual(
+    await store.entries('a/'),
+    ['a/1', 'a/😀'].map((key) => [key, Buffer.from(key)]),
+  );
+  t.is(await store.get('a/2'), undefined);
+  await store.close();
+});

@@ -1,0 +1,188 @@
+/** The recovery table of docs/storage.md, row by row. */
+import test from 'ava';
+import {
+  appendBatch,
+  appendSynced,
+  folderOf,
+  logName,
+  readAll,
+  sameBatches,
+  segmentPath,
+  StorageRig,
+  synced,
+} from '../support/storage-rig.ts';
+
+const BLOCK = 4096;
+const CHECKPOINT = 'topics/journal/checkpoint';
+const journal = (index) => `topics/journal/${index}.journal`;
+
+/** Twenty commits of one block each: 14 in the first journal file, after its header, and 6 in the next. */
+async function crashed(rig) {
+  const batches = await appendSynced(await rig.openLog(), 20);
+  rig.crash();
+  return batches;
+}
+
+/** Twenty batches of about 3 KiB, ten to a segment. */
+async function closed(rig) {
+  const log = await rig.openLog({ 'log.segment.bytes': '32000' });
+  const batches = await appendSynced(log, 20, { bytes: 3000 });
+  await rig.folder.close();
+  return batches;
+}
+
+const remove = (path) => (rig) => rig.disk.remove(path);
+const flip = (path, position) => (rig) => rig.flipBit(path, position);
+const cut = (path, length) => (rig) => rig.cutFile(path, length);
+const addJunk = (path) => async (rig) =>
+  rig.writeFile(path, Buffer.concat([await rig.readFile(path), Buffer.alloc(500, 'junk')]));
+
+// oxfmt-ignore
+const survivable = [
+  ['an intact journal is replayed', crashed, async () => {}, 20],
+  ['a last commit with a bad header is cut', crashed, flip(journal(1), 6 * BLOCK + 2), 19],
+  ['a last commit with a bad table is cut', crashed, flip(journal(1), 6 * BLOCK + 35), 19],
+  ['a last commit with a bad leader epoch is cut', crashed, flip(journal(1), 6 * BLOCK + 55 + 15), 19],
+  ['a last commit with a bad record is cut', crashed, flip(journal(1), 6 * BLOCK + 150), 19],
+  ['the journal of a clean stop is not needed', closed, remove(journal(1)), 20],
+  ['bytes past the checkpoint are cut from a segment', closed, addJunk(segmentPath(10)), 20],
+];
+
+for (const [title, prepare, harm, kept] of survivable) {
+  test(title, (t) =>
+    new StorageRig().run(async (rig) => {
+      const batches = (await prepare(rig)).slice(0, kept);
+      await harm(rig);
+      const log = await rig.openLog();
+      t.is(log.syncedOffset, kept);
+      rig.losePower();
+      const names = (await rig.disk.list(folderOf())).filter((name) => name.endsWith('.log'));
+      const files = await Promise.all(names.map((name) => rig.readFile(`${folderOf()}/${name}`)));
+      t.true(Buffer.concat(files).equals(Buffer.concat(batches)), 'it was rewritten and synced');
+      t.true(sameBatches(await readAll(await rig.openLog()), batches));
+    }),
+  );
+}
+
+// oxfmt-ignore
+const fatal = [
+  ['a bad header before a later commit', crashed, flip(journal(1), 3 * BLOCK + 2), /1\.journal .* synced commit at byte 12288/],
+  ['a bad record before a later commit', crashed, flip(journal(1), 5 * BLOCK + 150), /1\.journal .* synced commit at byte 20480/],
+  ['a bad end of a full journal file', crashed, flip(journal(0), 15 * BLOCK + 2), /0\.journal .* synced commit at byte 61440/],
+  ['a journal file cut between commits', crashed, cut(journal(1), 4 * BLOCK), /1\.journal .* cut short/],
+  ['a journal file cut within a commit', crashed, cut(journal(1), 6 * BLOCK + 100), /1\.journal .* cut short/],
+  ['an emptied journal file', crashed, cut(journal(1), 0), /1\.journal .* lost generation 1/],
+  ['a missing first journal file', crashed, remove(journal(0)), /0\.journal .* missing/],
+  ['a missing last journal file', crashed, remove(journal(1)), /1\.journal .* missing/],
+  ['a missing checkpoint', closed, remove(CHECKPOINT), /checkpoint .* missing/],
+  ['a damaged checkpoint', closed, flip(CHECKPOINT, 100), /checkpoint .* wrong checksum/],
+  ['a missing segment', closed, remove(segmentPath(0)), /0{20}\.log .* missing.* offsets 0 to 9/],
+  ['a cut segment', closed, cut(segmentPath(10), 9000), /10\.log .* has 9000 of .* offsets 10 to 19/],
+  ['a missing partition folder', closed, remove(folderOf()), /orders-0-.* missing/],
+  ['a missing identity', closed, remove('identity'), /identity .* missing/],
+  ['a damaged identity', closed, flip('identity', 40), /identity .* wrong checksum/],
+  ['a missing election file', closed, remove('election'), /election .* missing/],
+  ['a damaged election file', closed, flip('election', 9), /election .* wrong checksum/],
+];
+
+for (const [title, prepare, harm, message] of fatal) {
+  test(`${title} is refused by name, every time`, (t) =>
+    new StorageRig().run(async (rig) => {
+      await prepare(rig);
+      await harm(rig);
+      await t.throwsAsync(rig.open(), { code: 'STORAGE_FAILED', message });
+      await t.throwsAsync(rig.open(), { code: 'STORAGE_FAILED', message });
+      t.is(rig.openFiles, 0);
+    }));
+}
+
+const fields = { offset: 7, length: 11, 'leader epoch': 15, magic: 16, checksum: 18, record: 200 };
+
+for (const [field, at] of Object.entries(fields)) {
+  test(`a flipped bit in a stored batch's ${field} is never served`, (t) =>
+    new StorageRig().run(async (rig) => {
+      const batches = await closed(rig);
+      await rig.flipBit(segmentPath(0), 4 * batches[0].length + at);
+      const log = await rig.openLog();
+      t.true(sameBatches(await log.read(0, 20, 1e6), batches.slice(0, 4)));
+      await t.throwsAsync(log.read(4, 20, 1e6), {
+        code: 'STORAGE_FAILED',
+        message: /0{20}\.log .* damaged .* offset 4/,
+      });
+      t.true(sameBatches(await log.read(10, 20, 1e6), batches.slice(10)));
+    }));
+}
+
+const badIndexes = {
+  'a missing index': remove(segmentPath(0, 'index')),
+  'a damaged index': flip(segmentPath(0, 'index'), 6),
+  'a cut time index': cut(segmentPath(0, 'timeindex'), 5),
+};
+
+for (const [title, harm] of Object.entries(badIndexes)) {
+  test(`${title} is rebuilt when it is needed`, (t) =>
+    new StorageRig().run(async (rig) => {
+      const batches = await closed(rig);
+      const readIndexes = () =>
+        Promise.all(['index', 'timeindex'].map((kind) => rig.readFile(segmentPath(0, kind))));
+      const intact = await readIndexes();
+      await harm(rig);
+      const log = await rig.openLog();
+      t.deepEqual(await log.findByTimestamp(1000, 20), batches[0]);
+      t.deepEqual(await log.read(7, 8, 1), [batches[7]]);
+      await rig.folder.close();
+      t.deepEqual(await readIndexes(), intact);
+    }));
+}
+
+test('replay does not revive what was truncated', (t) =>
+  new StorageRig().run(async (rig) => {
+    const batches = await closed(rig);
+    const log = await rig.openLog();
+    await appendSynced(log, 3);
+    log.truncate(5);
+    const after = await appendSynced(log, 1, { epoch: 1 });
+    rig.losePower();
+    t.true(sameBatches(await readAll(await rig.openLog()), [...batches.slice(0, 5), ...after]));
+    t.false((await rig.disk.list(folderOf())).some((name) => name.includes('10.')));
+  }));
+
+test('replay does not revive a deleted log, or harm the one that took its name', (t) =>
+  new StorageRig().run(async (rig) => {
+    await closed(rig);
+    const { logs } = await rig.open();
+    await appendSynced(logs.open(logName(1)), 1);
+    logs.delete(logs.open(logName(1)));
+    logs.delete(logs.open(logName()));
+    const batches = await appendSynced(logs.open(logName()), 1);
+    rig.losePower();
+    const [log, ...others] = (await rig.open()).logs.all();
+    t.true(sameBatches(await readAll(log), batches));
+    t.deepEqual(others, []);
+    t.deepEqual(await rig.disk.list('topics'), ['journal', folderOf().split('/')[1]]);
+  }));
+
+test('stray files are left alone', (t) =>
+  new StorageRig().run(async (rig) => {
+    await closed(rig);
+    await rig.disk.makeDirectory(folderOf(9));
+    const strays = ['notes', 'topics/journal/x', `${folderOf()}/0.log`, `${folderOf(9)}/a.log`];
+    for (const path of strays) await rig.writeFile(path, Buffer.from('mine'));
+    await appendSynced(await rig.openLog(), 1);
+    rig.crash();
+    await (await rig.open()).close();
+    for (const path of strays) t.is(String(await rig.readFile(path)), 'mine');
+  }));
+
+test('recovery reads the journal, not the segments', (t) =>
+  new StorageRig().run(async (rig) => {
+    await closed(rig);
+    const log = await rig.openLog();
+    appendBatch(log);
+    await synced(log);
+    rig.losePower();
+    const reads = [];
+    rig.beforeOperation = (operation, path) => operation === 'read' && reads.push(path);
+    t.is((await rig.openLog()).endOffset, 21);
+    t.false(reads.some((path) => path.startsWith(folderOf())));
+  }));

@@ -1,0 +1,155 @@
+import { endOffsetOf, stamp } from '../../src/model/batch-header.ts';
+import { unwrap } from '../../src/model/errors.ts';
+import { encodeBatch } from '../../src/model/records.ts';
+import { parseNodeSettings } from '../../src/model/settings.ts';
+import { DataFolder } from '../../src/storage/data-folder.ts';
+import { readWholeFile } from '../../src/storage/sealed-file.ts';
+import { Scheduler } from '../../src/verify/simulator/scheduler.ts';
+import { seededRandom } from '../../src/verify/simulator/seeded-random.ts';
+import { SimulatedDisk } from '../../src/verify/simulator/simulated-disk.ts';
+
+export const TOPIC_ID = 'dG9waWMtaWQtMTIzNDU2Nw';
+
+export const logName = (partition = 0, topic = 'orders') => ({
+  topicId: TOPIC_ID,
+  topic,
+  partition,
+});
+
+export const folderOf = (partition = 0) => `topics/orders-${partition}-${TOPIC_ID}`;
+
+export const segmentPath = (baseOffset, extension = 'log') =>
+  `${folderOf()}/${String(baseOffset).padStart(20, '0')}.${extension}`;
+
+let batchesMade = 0;
+
+/** Appends a batch unlike any other, and returns it. */
+export function appendBatch(log, { bytes = 100, records = 1, epoch = 0, timestampMs = 1000 } = {}) {
+  const value = Buffer.alloc(Math.ceil(bytes / records), `${batchesMade++},`);
+  const record = { key: null, value, headers: [], timestampMs };
+  const batch = encodeBatch(Array.from({ length: records }, () => record));
+  stamp(batch, log.endOffset, epoch);
+  log.append(batch);
+  return batch;
+}
+
+export function synced(log) {
+  return new Promise((resolve) => {
+    log.onSynced = () => log.syncedOffset === log.endOffset && resolve();
+    log.onSynced();
+  });
+}
+
+/** Appends batches with a commit each. */
+export async function appendSynced(log, count, shape = {}) {
+  const batches = [];
+  while (batches.length < count) {
+    batches.push(appendBatch(log, shape));
+    await synced(log);
+  }
+  return batches;
+}
+
+export async function readAll(log, maxBytes = 1 << 20) {
+  const batches = [];
+  for (let offset = log.startOffset; offset < log.endOffset;) {
+    batches.push(...(await log.read(offset, log.endOffset, maxBytes)));
+    offset = endOffsetOf(batches.at(-1));
+  }
+  return batches;
+}
+
+export const sameBatches = (left, right) =>
+  left.length === right.length && left.every((batch, index) => batch.equals(right[index]));
+
+/** A data folder on a simulated disk, with tiny journal files, across restarts. */
+export class StorageRig {
+  scheduler = new Scheduler();
+  events = [];
+  failures = [];
+  /** Awaited before each operation on the disk, with its name and path. It may throw. */
+  beforeOperation = (_operation, _path) => {};
+  openFiles = 0;
+
+  constructor(settings = {}, seed = 1) {
+    this.random = seededRandom(seed);
+    this.device = new SimulatedDisk(this.scheduler, this.random.fork());
+    this.settings = { 'journal.file.bytes': '65536', 'log.cache.bytes': '0', ...settings };
+  }
+
+  /** The disk as an operator sees it. */
+  get disk() {
+    return this.device.mount().disk;
+  }
+
+  run(scenario) {
+    return this.scheduler.run(scenario(this));
+  }
+
+  async open(settings = {}) {
+    this.clock = this.scheduler.clock();
+    const { disk, openStateStore } = this.device.mount(this.clock);
+    const note = (event) => void this.events.push(event);
+    const ports = {
+      clock: this.clock,
+      random: this.random,
+      disk: this.#watched(disk),
+      logger: { debug: note, info: note, warn: note, error: note },
+      openStateStore,
+    };
+    const parsed = unwrap(parseNodeSettings({ ...this.settings, ...settings }));
+    this.folder = await DataFolder.open(ports, parsed, (error) => this.failures.push(error));
+    return this.folder;
+  }
+
+  async openLog(settings = {}) {
+    return (await this.open(settings)).logs.open(logName());
+  }
+
+  crash() {
+    this.clock.kill();
+    this.device.crash();
+    this.openFiles = 0;
+  }
+
+  losePower() {
+    this.crash();
+    this.device.losePower();
+  }
+
+  readFile(path) {
+    return readWholeFile(this.disk, path);
+  }
+
+  async writeFile(path, bytes) {
+    const file = await this.disk.create(path);
+    await file.write(0, [bytes]);
+    await file.sync();
+  }
+
+  async flipBit(path, position) {
+    const bytes = await this.readFile(path);
+    bytes[position] ^= 1;
+    await this.writeFile(path, bytes);
+  }
+
+  async cutFile(path, length) {
+    await this.writeFile(path, (await this.readFile(path)).subarray(0, length));
+  }
+
+  #watched(target, filePath) {
+    const watch =
+      (operation, perform) =>
+      async (...parameters) => {
+        await this.beforeOperation(operation, filePath ?? parameters[0]);
+        const result = await perform(...parameters);
+        if (operation === 'close') this.openFiles--;
+        if (!result?.sync) return result;
+        this.openFiles++;
+        return this.#watched(result, parameters[0]);
+      };
+    return Object.fromEntries(
+      Object.entries(target).map(([operation, perform]) => [operation, watch(operation, perform)]),
+    );
+  }
+}
