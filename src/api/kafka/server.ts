@@ -86,7 +86,7 @@ function transportOver(socket: Socket, clock: Clock): Transport {
       socket.uncork();
       return !socket.writableNeedDrain;
     },
-    setReading: (reading) => void (reading ? socket.resume() : socket.pause()),
+    setReading: (reading) => (reading ? socket.resume() : socket.pause()),
     close() {
       if (socket.destroyed) return;
       const timer = clock.setTimeout(() => socket.destroy(), LINGER_MS);
