@@ -70,9 +70,14 @@ export class Admin {
     await this.#nodes.request('ConfigureTopic', request, 'writes');
   }
 
-  async addPartitions(topic: string, newTotal: number): Promise<void> {
-    const request = { topic, partitionCount: count('partitions', newTotal) };
-    await this.#nodes.request('AddPartitions', request, 'writes');
+  /** With `validateOnly`, it only checks that it would succeed. */
+  async addPartitions(
+    topic: string,
+    newTotal: number,
+    { validateOnly = false } = {},
+  ): Promise<void> {
+    const request = { topic, partitionCount: count('partitions', newTotal), validateOnly };
+    await this.#nodes.request('AddPartitions', request, validateOnly ? 'reads' : 'writes');
   }
 
   async deleteTopic(topic: string): Promise<void> {

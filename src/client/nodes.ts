@@ -26,6 +26,9 @@ export interface RequestOptions {
 /** How long a node that failed is passed over. Any other forwards to it if need be. */
 const AVOID_MS = 3000;
 
+/** A node that fails slowly is costly to try, so it comes after those that fail at once. */
+const SLOW_FAILURE_EXTRA_MS = 7000;
+
 /** A read gives a node this long, doubled each time, before it tries another. */
 const FIRST_PATIENCE_MS = 2000;
 
@@ -75,8 +78,9 @@ export class Nodes {
     return picked === address ? this.#addresses().find((each) => each !== address) : picked;
   }
 
-  avoid(address: string): void {
-    this.#failedAtMs.set(address, this.ports.clock.monotonicMs());
+  avoid(address: string, { code }: Failure): void {
+    const extraMs = code === 'TIMED_OUT' ? SLOW_FAILURE_EXTRA_MS : 0;
+    this.#failedAtMs.set(address, this.ports.clock.monotonicMs() + extraMs);
   }
 
   /** Calls `stop` if the client closes. Returns the function that withdraws this. */
@@ -162,10 +166,10 @@ export class Nodes {
       } else unreachable.add(address);
       if (result.ok) return result.value;
       if (!attempts.allowRetryAfter(result) || this.#closed) {
-        if (result.outcome === 'unknown') this.avoid(address);
+        if (result.outcome === 'unknown') this.avoid(address, result);
         throw attempts.error(result);
       }
-      this.avoid(address);
+      this.avoid(address, result);
       if (!this.#reached && this.#bootstrap.every((each) => unreachable.has(each))) {
         throw new KeelsonError('UNAVAILABLE', `No node answers at ${this.#bootstrap.join(', ')}.`);
       }

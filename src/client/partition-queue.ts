@@ -44,7 +44,7 @@ export interface QueueRules {
 const MAX_IN_FLIGHT = 5;
 
 /**
- * A partition that does not know the producer takes any sequence number, so a second batch could
+ * A partition that may have forgotten the producer takes any sequence number, so a second batch could
  * land although the first was refused. Batches are pipelined only this soon after an acknowledgement.
  */
 const KNOWN_FOR_MS = 1000;

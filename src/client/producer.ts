@@ -240,8 +240,10 @@ export class Producer implements AsyncDisposable {
 
   #keylessTurn(bytes: number, count: number): number {
     const batch = this.#keylessBatch;
-    const done = batch && (batch.data || batch.bytes + bytes > this.#batchBytes);
-    if (done) this.#keylessPartition++;
+    if (batch && (batch !== batch.queue.open || batch.bytes + bytes > this.#batchBytes)) {
+      if (batch === batch.queue.open) batch.queue.seal();
+      this.#keylessPartition++;
+    }
     return (this.#keylessPartition %= count);
   }
 

@@ -104,7 +104,7 @@ export class Reader implements AsyncIterable<StoredRecord[]> {
         if (!attempts.allowRetryAfter(reason) || clock.monotonicMs() >= deadlineMs) {
           throw attempts.error(reason);
         }
-        nodes.avoid(address);
+        nodes.avoid(address, reason);
         routes.refresh();
         await nodes.sleep(attempts.backoffMs(random));
       }

@@ -67,7 +67,10 @@ export class Sender {
   stop(reason: Failure): void {
     this.refuse(reason);
     for (const call of this.#calls.values()) call.abort(reason);
-    for (const queue of this.#queues) queue.abandon(reason, 'unsent', 'toRetry');
+    for (const queue of this.#queues) {
+      queue.abandon(reason, 'unsent', 'toRetry');
+      this.#settle(queue);
+    }
     this.#nodes.ports.clock.clearTimeout(this.#timer);
     this.#timerAtMs = Infinity;
   }
@@ -127,7 +130,7 @@ export class Sender {
         batch.queue.answered(batch, result, ports.clock.monotonicMs());
         this.#schedule();
         if (result.ok || !errorTable[result.code].retriable) return;
-        this.#nodes.avoid(address);
+        this.#nodes.avoid(address, result);
         this.#routes.refresh();
       },
       forwarded: () => this.#routes.refresh(),
@@ -141,14 +144,21 @@ export class Sender {
   #watch(call: ProduceCall, nowMs: number): void {
     const silentMs = nowMs - (call.silentSinceMs ?? nowMs);
     if (silentMs < SUSPICION_MS) return;
-    const moved = ({ queue }: Batch) => {
-      const leader = this.#routes.leaderOf(queue.partition);
-      return leader !== undefined && this.#nodes.pick(leader) === leader && leader !== call.address;
-    };
     const overdue = silentMs >= this.#options.common.timeoutMs + GRACE_MS;
-    if (overdue || (this.#options.idempotent && call.inFlight.some(moved))) {
+    if (overdue || (this.#options.idempotent && this.#isDeposed(call))) {
       call.abort(silence(call.address, silentMs));
     } else this.#routes.refresh(this.#nodes.otherThan(call.address));
+  }
+
+  /** Whether the node leads nothing of the topic, and one that does could take its batches. */
+  #isDeposed({ address, inFlight }: ProduceCall): boolean {
+    const routes = this.#routes;
+    const leads = ({ partition }: { partition: number }) => routes.leaderOf(partition) === address;
+    const canMove = ({ queue }: Batch) => {
+      const leader = routes.leaderOf(queue.partition);
+      return this.#nodes.pick(leader) === leader;
+    };
+    return !routes.topic.partitions.some(leads) && inFlight.some(canMove);
   }
 
   #setTimer(atMs: number, nowMs: number): void {

@@ -5,7 +5,7 @@ import { FLOW_CONTROL_WINDOW_BYTES } from './grpc-socket-server.ts';
 export interface GrpcConnection {
   readonly client: Client;
   /** Cuts the connection, whatever its state, and leaves no handle. */
-  close(): void;
+  readonly close: () => void;
 }
 
 /** A gRPC client with a connection of its own, which is made on first use. */

@@ -1,6 +1,6 @@
 import type { keelson } from '#generated/api';
 import type { TopicState } from '../../model/cluster.ts';
-import { failure, type Failure, type Result } from '../../model/errors.ts';
+import type { Failure, Result } from '../../model/errors.ts';
 import type { Appended } from '../../model/operations.ts';
 import { errorToWire, wire, type Sent } from './contract.ts';
 import {
@@ -95,7 +95,7 @@ export class ProduceRunner {
       const report = (result?: Result<Appended>) => {
         if (reported) return;
         reported = true;
-        results.set(batch, index, sparseSequence && result ? allowForRetry(result) : result);
+        results.set(batch, index, result);
         if (--unanswered === 0) listener.answered(results.response, results.totalFailure);
       };
       operations.append(
@@ -125,12 +125,6 @@ function refuse(listener: ProduceListener, refusal: Failure): undefined {
   listener.refused(refusal);
   listener.settled();
   return undefined;
-}
-
-/** A number too old to be remembered may be the retry of a request that was written. */
-function allowForRetry(result: Result<Appended>): Result<Appended> {
-  if (result.ok || result.code !== 'OUT_OF_ORDER_SEQUENCE') return result;
-  return failure(result.code, result.message, 'unknown');
 }
 
 class Results {

@@ -80,8 +80,8 @@ export const unaryHandlers: { [Name in SimpleMethodName]: Handler<Name> } = {
     return {};
   },
 
-  async AddPartitions({ topic: name, partitionCount }, operations, leftMs) {
-    unwrap(await operations.addPartitions({ name, partitionCount }, leftMs()));
+  async AddPartitions({ topic: name, partitionCount, validateOnly }, operations, leftMs) {
+    unwrap(await operations.addPartitions({ name, partitionCount, validateOnly }, leftMs()));
     return {};
   },
 
