@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
 import type { Operations } from '../../model/operations.ts';
 import type { Clock, Logger } from '../../platform/ports.ts';
-import { Connection, type Transport } from './connection.ts';
-import { sessionIds } from './fetching/fetch-sessions.ts';
+import type { Connection, Transport } from './connection.ts';
+import { sessionIds } from './fetching/session-ids.ts';
 
 /** How long a closing connection waits for its client to take the last replies. */
 const LINGER_MS = 5000;
@@ -31,7 +31,12 @@ export async function listenKafka(options: KafkaListenerOptions): Promise<KafkaL
   const connections = new Map<Socket, Connection | undefined>();
   const newSessionId = sessionIds();
 
-  function serve(socket: Socket, operations: Operations): void {
+  async function serve(socket: Socket): Promise<void> {
+    // The protocol takes some 40 ms to load, which a node with no Kafka client need not spend.
+    const [{ Connection }, operations] = await Promise.all([
+      import('./connection.ts'),
+      options.operations,
+    ]);
     if (socket.destroyed) return;
     const host = { operations, clock, logger, newSessionId };
     const connection = new Connection(transportOver(socket, clock), host);
@@ -40,13 +45,15 @@ export async function listenKafka(options: KafkaListenerOptions): Promise<KafkaL
       .on('data', (chunk) => connection.receive(chunk))
       .on('drain', () => connection.drained())
       .on('end', () => connection.inputEnded())
-      .on('close', () => connection.close());
+      .on('close', () => connection.close())
+      .resume();
   }
 
   const server = createServer(
     {
       noDelay: true,
       allowHalfOpen: true,
+      pauseOnConnect: true,
       keepAlive: true,
       keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS,
     },
@@ -55,10 +62,7 @@ export async function listenKafka(options: KafkaListenerOptions): Promise<KafkaL
       socket
         .on('error', ({ message }) => logger.debug('kafka.connection.broken', { reason: message }))
         .on('close', () => connections.delete(socket));
-      options.operations.then(
-        (operations) => serve(socket, operations),
-        () => socket.destroy(),
-      );
+      serve(socket).catch((error: Error) => socket.destroy(error));
     },
   );
   await once(server.listen(options.port, options.host), 'listening');

@@ -2,23 +2,16 @@ import type { Operations } from '../../../model/operations.ts';
 import type { Clock } from '../../../platform/ports.ts';
 import { kafkaError } from '../error-codes.ts';
 import { LongPoll, type PartitionNews } from './long-poll.ts';
+import { nextPositiveInt32, NO_SESSION_ID } from './session-ids.ts';
 import { WatchedPartitions, type FetchMessage } from './watched-partitions.ts';
 
 /** Enough for about 20,000 partitions. A client with more is served without a session. */
 const MAX_SESSION_BYTES = 8 * 1024 * 1024;
 
-const NO_SESSION_ID = 0;
 /** The two session epochs that ask for a full fetch: with a new session, and with none. */
 const OPENING_EPOCH = 0;
 const NO_SESSION_EPOCH = -1;
 const TOPIC_IDS_SINCE = 13;
-
-const nextPositiveInt32 = (value: number) => (value % (2 ** 31 - 1)) + 1;
-
-export function sessionIds(): () => number {
-  let last = NO_SESSION_ID;
-  return () => (last = nextPositiveInt32(last));
-}
 
 export interface FetchOutcome {
   readonly errorCode: number;
