@@ -1,6 +1,6 @@
 // Turns proto/ into generated/: static codecs and their types, one module per package.
 import { execSync } from 'node:child_process';
-import { appendFileSync, copyFileSync, mkdirSync, readdirSync } from 'node:fs';
+import { appendFileSync, copyFileSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { pbjs } from 'protobufjs-cli';
 
@@ -10,8 +10,11 @@ mkdirSync('generated', { recursive: true });
 for (const name of ['runtime.js', 'runtime.d.ts']) {
   copyFileSync(`scripts/protobuf-${name}`, `generated/${name}`);
 }
-// What gRPC reflection serves. `npm run` puts buf on the path.
-execSync(`buf build --path ${packages.api} --as-file-descriptor-set -o generated/api.binpb`);
+// What gRPC reflection serves: two descriptor sets, which end to end make one.
+const sets = [`--path ${packages.api}`, 'node_modules/grpc-health-check/proto'].map((input) =>
+  execSync(`buf build ${input} --as-file-descriptor-set -o -`),
+);
+writeFileSync('generated/api.binpb', Buffer.concat(sets));
 for (const [name, folder] of Object.entries(packages)) {
   const files = readdirSync(folder).map((file) => `${folder}/${file}`);
   await promisify(pbjs.main)([

@@ -35,7 +35,7 @@ export function addStandardServices(server: Server): (serving: boolean) => void 
     for (const name of serviceNames) health?.setStatus(name, serving ? 'SERVING' : 'NOT_SERVING');
   };
   mountLazily(server, healthPaths, () => {
-    health = new (loadHealth().HealthImplementation)();
+    health = new (require('grpc-health-check') as typeof Health).HealthImplementation();
     publish();
     return health;
   });
@@ -47,8 +47,6 @@ export function addStandardServices(server: Server): (serving: boolean) => void 
   };
 }
 
-const loadHealth = () => require('grpc-health-check') as typeof Health;
-
 /** Serves the compiler's own descriptors, which keep comments, maps and optional fields. */
 function loadReflection(): Mountable {
   const { ReflectionService } = require('@grpc/reflection') as typeof Reflection;
@@ -59,8 +57,8 @@ function loadReflection(): Mountable {
     reader.uint32();
     fileDescriptorProtos.push(Buffer.from(reader.bytes()));
   }
-  const health = loadHealth().service.Check!.requestType;
-  return new ReflectionService({ health, api: { ...health, fileDescriptorProtos } });
+  const format = 'Protocol Buffer 3 DescriptorProto';
+  return new ReflectionService({ api: { format, type: {}, fileDescriptorProtos } });
 }
 
 function mountLazily(server: Server, paths: Record<string, string>, load: () => Mountable): void {
