@@ -86,7 +86,7 @@ export interface Appended {
 
 export interface FetchRequest extends PartitionRequest {
   readonly offset: number;
-  /** The first batch is returned even if it is larger. */
+  /** The first batch is returned even if it is larger. With 0, only the offsets are. */
   readonly maxBytes: number;
   /** How long to wait when nothing is committed at `offset` yet. With 0 the reply is empty at once. */
   readonly maxWaitMs: number;

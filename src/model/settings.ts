@@ -1,5 +1,5 @@
 /** The one table of settings. Names are Kafka's wherever Kafka has the setting. */
-import { failure, success, type Result } from './errors.ts';
+import { failure, success, unwrap, type Result } from './errors.ts';
 import { quote } from './ids.ts';
 import {
   flag,
@@ -132,6 +132,11 @@ export function parseTopicSettings(texts: SettingTexts, node: NodeSettings): Res
     node[row.nodeName],
   ]);
   return success({ ...(Object.fromEntries(defaults) as TopicSettings), ...given.value });
+}
+
+/** The same for settings that the controller has already accepted. */
+export function topicSettings(texts: SettingTexts, node: NodeSettings): TopicSettings {
+  return unwrap(parseTopicSettings(texts, node));
 }
 
 /** The minimum that applies to a partition with this many replicas. */

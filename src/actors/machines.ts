@@ -1,0 +1,14 @@
+import { brokerMachine } from './broker.ts';
+import { controllerMachine } from './controller/machine.ts';
+import { quorumMachine } from './quorum/machine.ts';
+import { replicaMachine } from './replica/machine.ts';
+
+/** The charts that a node runs. A test may pass others, made from these with `provide`. */
+export const machines = {
+  broker: brokerMachine,
+  quorum: quorumMachine,
+  controller: controllerMachine,
+  replica: replicaMachine,
+};
+
+export type Machines = typeof machines;

@@ -1,0 +1,177 @@
+import { wire } from '#generated/internal';
+import { ClusterImage, votersOf } from '../../metadata/image.ts';
+import { decodeRecords } from '../../metadata/records.ts';
+import { endOffsetOf } from '../../model/batch-header.ts';
+import type { Voter } from '../../model/cluster.ts';
+import { KeelsonError } from '../../model/errors.ts';
+import type { Uuid } from '../../model/ids.ts';
+import { invariant } from '../../model/invariant.ts';
+import type { Log } from '../../model/log.ts';
+import type { Logger, StateStore } from '../../platform/ports.ts';
+import { epochBefore } from '../../replication/epochs.ts';
+import { WaitQueue, type Settle } from '../../replication/wait-queue.ts';
+
+interface Options {
+  readonly log: Log;
+  readonly state: StateStore;
+  readonly logger: Logger;
+  readonly bytesBetweenSnapshots: number;
+  readonly fail: (error: unknown) => void;
+}
+
+interface Entry {
+  readonly endOffset: number;
+  readonly bytes: number;
+  readonly records: readonly wire.MetadataRecord[];
+  readonly voters: readonly Voter[] | undefined;
+}
+
+const SNAPSHOT_KEY = 'metadata/snapshot';
+const READ_BYTES = 1024 * 1024;
+
+/** The metadata log, its snapshot, and the image of what has committed. */
+export class MetadataLog {
+  readonly log: Log;
+  readonly image = new ClusterImage();
+  /** Runs after the image has changed, with the ids of the topics that did. */
+  onChange = (_topicIds: Iterable<Uuid>): void => {};
+  readonly #options: Options;
+  readonly #waiters = new WaitQueue();
+  /** The rest of the log, after the image. */
+  #tail: Entry[] = [];
+  #bytesSinceSnapshot = 0;
+  #savedOffset = 0;
+  #saving = Promise.resolve();
+
+  private constructor(options: Options) {
+    this.log = options.log;
+    this.#options = options;
+  }
+
+  static async open(options: Options): Promise<MetadataLog> {
+    const metadata = new MetadataLog(options);
+    const { log, state } = options;
+    const stored = await state.get(SNAPSHOT_KEY);
+    if (stored) metadata.#load(wire.MetadataSnapshot.decode(stored));
+    metadata.#savedOffset = metadata.image.offset;
+    if (metadata.image.offset < log.startOffset) {
+      const message = `The metadata log starts at offset ${log.startOffset}, but the snapshot of what came before is damaged or missing.`;
+      throw new KeelsonError('STORAGE_FAILED', message);
+    }
+    for (let offset = metadata.image.offset; offset < log.endOffset;) {
+      const batches = await log.read(offset, log.endOffset, READ_BYTES);
+      for (const batch of batches) metadata.track(batch);
+      offset = endOffsetOf(batches.at(-1)!);
+    }
+    return metadata;
+  }
+
+  /** The latest set in the log, committed or not. */
+  get voters(): readonly Voter[] {
+    return this.#tail.findLast(({ voters }) => voters)?.voters ?? this.image.voters;
+  }
+
+  get hasUncommittedVoters(): boolean {
+    return this.#tail.some(({ voters }) => voters);
+  }
+
+  /** Takes note of the next batch of the log, and returns its records. */
+  track(batch: Buffer): readonly wire.MetadataRecord[] {
+    const records = decodeRecords(batch);
+    const change = records.findLast(({ voters }) => voters)?.voters;
+    const voters = change ? votersOf(change) : undefined;
+    this.#tail.push({ endOffset: endOffsetOf(batch), bytes: batch.length, records, voters });
+    return records;
+  }
+
+  truncate(offset: number): void {
+    invariant(offset >= this.image.offset, 'nothing committed is ever truncated');
+    this.log.truncate(offset);
+    this.#tail = this.#tail.filter(({ endOffset }) => endOffset <= offset);
+  }
+
+  commit(highWatermark: number): void {
+    const count = this.#tail.findLastIndex(({ endOffset }) => endOffset <= highWatermark) + 1;
+    if (count === 0) return;
+    const topicIds = new Set<Uuid>();
+    for (const { endOffset, bytes, records } of this.#tail.splice(0, count)) {
+      for (const record of records) {
+        const topicId = this.image.apply(record);
+        if (topicId) topicIds.add(topicId);
+      }
+      this.image.offset = endOffset;
+      this.#bytesSinceSnapshot += bytes;
+    }
+    if (this.#bytesSinceSnapshot >= this.#options.bytesBetweenSnapshots) this.#compact();
+    this.#announce(topicIds);
+  }
+
+  whenApplied(offset: number, deadlineMs: number, settle: Settle): void {
+    if (offset <= this.image.offset) settle();
+    else this.#waiters.add(offset, deadlineMs, settle);
+  }
+
+  expire(...reason: Parameters<WaitQueue['expire']>): void {
+    this.#waiters.expire(...reason);
+  }
+
+  encodeSnapshot(): Buffer {
+    const endOffset = this.image.offset;
+    const epochs = this.log.epochs.filter(({ startOffset }) => startOffset < endOffset);
+    const records = this.image.toRecords();
+    return wire.MetadataSnapshot.encode({ endOffset, epochs, records }).finish() as Buffer;
+  }
+
+  /** Saves run in turn, and never replace a snapshot by an older one. */
+  saveSnapshot(endOffset: number, bytes: Buffer, onSaved: (previousOffset: number) => void): void {
+    this.#saving = this.#saving
+      .then(async () => {
+        const previousOffset = this.#savedOffset;
+        if (endOffset > previousOffset) {
+          await this.#options.state.write([[SNAPSHOT_KEY, bytes]]);
+          this.#savedOffset = endOffset;
+        }
+        onSaved(previousOffset);
+      })
+      .catch(this.#options.fail);
+  }
+
+  /** The snapshot has been saved, and reaches past the end of the log. */
+  install(snapshot: wire.MetadataSnapshot): void {
+    this.#load(snapshot);
+    this.#announce([...this.image.topicsById.keys(), ...this.image.deletedTopics.keys()]);
+  }
+
+  /** Waits for the saves under way. */
+  async close(): Promise<void> {
+    this.#bytesSinceSnapshot = -Infinity;
+    await this.#saving;
+  }
+
+  /** A log that stops short of the snapshot, or disagrees with it, holds nothing of use. */
+  #load(snapshot: wire.MetadataSnapshot): void {
+    const { endOffset } = snapshot;
+    const epochs = snapshot.epochs.map(({ epoch, startOffset }) => ({ epoch, startOffset }));
+    const agrees = epochBefore(this.log, endOffset) === epochBefore({ epochs }, endOffset);
+    if (this.log.endOffset < endOffset || !agrees) this.log.reset(endOffset, epochs);
+    this.#tail = [];
+    this.image.load(snapshot);
+  }
+
+  /** The log is kept back to the snapshot before, so a follower that is a little behind needs none. */
+  #compact(): void {
+    const { log, image } = this;
+    const endOffset = image.offset;
+    this.#bytesSinceSnapshot = 0;
+    this.saveSnapshot(endOffset, this.encodeSnapshot(), (previousOffset) => {
+      const startOffset = Math.min(previousOffset, endOffset, log.syncedOffset);
+      if (startOffset > log.startOffset) log.trim(startOffset);
+      this.#options.logger.info('metadata.snapshot-taken', { endOffset });
+    });
+  }
+
+  #announce(topicIds: Iterable<Uuid>): void {
+    this.onChange(topicIds);
+    this.#waiters.release(this.image.offset);
+  }
+}

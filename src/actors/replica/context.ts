@@ -1,0 +1,76 @@
+/** What a replica's chart works with, and what it is told. */
+import type { wire } from '#generated/internal';
+import type { Reply } from '../../model/errors.ts';
+import type * as operations from '../../model/operations.ts';
+import type { Feed } from '../../peers/feed.ts';
+import type { LeaderEvent, Subscription, Subscriptions } from '../../peers/subscriptions.ts';
+import type { Clock, Logger } from '../../platform/ports.ts';
+import type { InSyncSet, Surroundings } from '../../replication/in-sync-set.ts';
+import type { Leadership } from '../../replication/leadership.ts';
+import type { Assignment, Partition } from './partition.ts';
+
+/** The broker, as its replicas see it. */
+export interface ReplicaHost extends Surroundings {
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly brokerEpoch: number;
+  readonly metadataOffset: number;
+  subscriptionsTo(nodeId: number): Subscriptions | undefined;
+  propose(proposal: wire.Proposal.$Properties): void;
+}
+
+export interface ReplicaInput {
+  readonly host: ReplicaHost;
+  readonly partition: Partition;
+  readonly assignment: Assignment;
+  /** Asks for one tick. A replica with nothing under way asks for none, and so costs nothing. */
+  readonly wantTick: () => void;
+  /** The high watermark has risen. */
+  readonly wantCheckpoint: () => void;
+}
+
+export interface ReplicaContext extends ReplicaInput {
+  /** What arrived before the replica could answer it, in order. */
+  readonly held: (Request | FollowEvent)[];
+  readonly lead: Lead | undefined;
+  readonly subscription: Subscription | undefined;
+}
+
+export interface Lead {
+  readonly leadership: Leadership;
+  readonly inSync: InSyncSet;
+  /** A proposal may be lost, so it is repeated, but not at every tick. */
+  lastProposal: { readonly partitionEpoch: number; readonly atMs: number } | undefined;
+}
+
+interface Asking<Type, Question, Answer> {
+  readonly type: Type;
+  readonly request: Question;
+  readonly deadlineMs: number;
+  readonly reply: Reply<Answer>;
+}
+
+export type AppendEvent = Asking<'append', operations.AppendRequest, operations.Appended>;
+export type FetchEvent = Asking<'fetch', operations.FetchRequest, operations.Fetched>;
+export type OffsetEvent = Asking<'findOffset', operations.OffsetRequest, operations.FoundOffset>;
+export type Request = AppendEvent | FetchEvent | OffsetEvent;
+
+export interface FollowEvent {
+  readonly type: 'follow';
+  readonly feed: Feed;
+}
+
+export type ReplicaEvent =
+  | Request
+  | FollowEvent
+  | LeaderEvent
+  | { readonly type: 'assigned'; readonly assignment: Assignment }
+  /** A channel to the leader has opened. */
+  | { readonly type: 'connected' }
+  /** The high watermark has reached an offset that the chart waits for. */
+  | { readonly type: 'committed' }
+  /** A follower outside the in-sync set may join it. */
+  | { readonly type: 'caughtUp' }
+  | { readonly type: 'handOver' }
+  | { readonly type: 'tick' }
+  | { readonly type: 'stop' };

@@ -1,0 +1,105 @@
+/** What a partition's leader does. The chart decides when. */
+import { offsetCountOf } from '../../model/batch-header.ts';
+import { failure, success, type Failure } from '../../model/errors.ts';
+import { invariant } from '../../model/invariant.ts';
+import { InSyncSet } from '../../replication/in-sync-set.ts';
+import { Leadership } from '../../replication/leadership.ts';
+import type { AppendEvent, Lead, ReplicaContext, Request } from './context.ts';
+
+const PROPOSAL_REPEAT_MS = 300;
+
+export function leadOf({ lead }: ReplicaContext): Lead {
+  invariant(lead, 'a leader has a leadership');
+  return lead;
+}
+
+export function beginLead(context: ReplicaContext, onCaughtUp: () => void): Lead {
+  const { host, partition, assignment, wantCheckpoint } = context;
+  const inSync = new InSyncSet(host, assignment.state, assignment.minInSyncReplicas);
+  const leadership: Leadership = new Leadership({
+    log: partition.log,
+    epoch: assignment.state.leaderEpoch,
+    highWatermark: partition.highWatermark,
+    rule: inSync,
+    onCommit(highWatermark) {
+      partition.commit(highWatermark);
+      wantCheckpoint();
+    },
+    onProgress(follower) {
+      // Under load a follower is level only for an instant, which a tick would miss.
+      if (inSync.isOutside(follower) && inSync.mayJoin(follower, leadership)) onCaughtUp();
+    },
+    onBehindStart: () => invariant(false, 'no follower is behind the start of a topic’s log'),
+  });
+  return { leadership, inSync, lastProposal: undefined };
+}
+
+export function write(context: ReplicaContext, event: AppendEvent): void {
+  const { batch } = event.request;
+  const baseOffset = leadOf(context).leadership.append(batch);
+  context.partition.apply(batch);
+  acknowledge(context, event, baseOffset);
+}
+
+/** Answers once the batch at `baseOffset` is as safe as the request asks. */
+export function acknowledge(context: ReplicaContext, event: AppendEvent, baseOffset: number): void {
+  const { leadership } = leadOf(context);
+  const { request, deadlineMs, reply } = event;
+  const endOffset = baseOffset + offsetCountOf(request.batch);
+  // The batch is in the log. Whatever ends the wait, another leader may yet commit it.
+  const settle = (why?: Failure) =>
+    reply(
+      why
+        ? { ...why, outcome: 'unknown' }
+        : success({ baseOffset, logStartOffset: leadership.log.startOffset }),
+    );
+  if (request.acks === 'all') leadership.whenCommitted(endOffset, deadlineMs, settle);
+  else leadership.whenSynced(endOffset, deadlineMs, settle);
+  context.wantTick();
+}
+
+export function refuseWhenCertain(context: ReplicaContext, event: Request, refusal: Failure): void {
+  leadOf(context).leadership.whenCertain(event.deadlineMs, (why) =>
+    event.reply(why ? { ...why, outcome: refusal.outcome } : refusal),
+  );
+  context.wantTick();
+}
+
+export function whenConfirmed(context: ReplicaContext, event: Request, read: () => void): void {
+  leadOf(context).leadership.whenConfirmed(event.deadlineMs, (why) =>
+    why ? event.reply(why) : read(),
+  );
+  context.wantTick();
+}
+
+export function sequenceFlaw({ partition, assignment }: ReplicaContext, { request }: AppendEvent) {
+  const { batch, sparseSequence = false } = request;
+  return partition.producers.check(batch, sparseSequence, assignment.earlierProducerIds);
+}
+
+export function notEnoughReplicas({ partition, assignment }: ReplicaContext): Failure {
+  const { state, minInSyncReplicas } = assignment;
+  const message = `${partition.label} needs ${minInSyncReplicas} live replicas in sync, and has fewer (its in-sync set is ${state.isr.join(', ')}).`;
+  return failure('NOT_ENOUGH_REPLICAS', message);
+}
+
+/** Proposes a change of the in-sync set or of the leader, if one is due. */
+export function review(context: ReplicaContext, resign: boolean): void {
+  const { host, partition, assignment, wantTick } = context;
+  const lead = leadOf(context);
+  const { leadership, inSync, lastProposal } = lead;
+  const { partitionEpoch } = assignment.state;
+  if (
+    lastProposal?.partitionEpoch === partitionEpoch &&
+    host.uptimeMs - lastProposal.atMs < PROPOSAL_REPEAT_MS
+  ) {
+    return wantTick();
+  }
+  const change = inSync.review(leadership, resign && inSync.hasSuccessor);
+  if (change) {
+    const { topicId, partition: index } = partition.log.name;
+    lead.lastProposal = { partitionEpoch, atMs: host.uptimeMs };
+    host.propose({ topicId, partition: index, partitionEpoch, ...change });
+  }
+  if (change || !leadership.isSettled || inSync.needsReview(leadership)) wantTick();
+}

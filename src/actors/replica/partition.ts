@@ -1,0 +1,134 @@
+import { wire } from '#generated/internal';
+import { endOffsetOf } from '../../model/batch-header.ts';
+import type { PartitionState } from '../../model/cluster.ts';
+import { invariant } from '../../model/invariant.ts';
+import type { Log } from '../../model/log.ts';
+import type { Clock } from '../../platform/ports.ts';
+import { epochBefore } from '../../replication/epochs.ts';
+import { ProducerTable } from '../../transactions/producer-table.ts';
+
+/** What the metadata says of a partition. */
+export interface Assignment {
+  readonly state: PartitionState;
+  readonly minInSyncReplicas: number;
+  readonly earlierProducerIds: number;
+}
+
+interface Checkpoint {
+  readonly offset: number;
+  /** An encoded `PartitionCheckpoint`. */
+  readonly bytes: Buffer;
+}
+
+const REPLAY_BYTES = 1024 * 1024;
+
+/** What a replica holds in every role: its log, how much of that is committed, and its producers. */
+export class Partition {
+  readonly log: Log;
+  /** Names it in messages. */
+  readonly label: string;
+  readonly watchers = new Set<() => void>();
+  readonly #clock: Clock;
+  #highWatermark: number;
+  #producers!: ProducerTable;
+  /** How much of the log the producer table reflects. */
+  #appliedOffset = 0;
+  /** Lies below the high watermark, so no truncation reaches it, and replay can start there. */
+  #checkpoint: Checkpoint | undefined;
+  /** The next checkpoint, taken at the end of the log and waiting for that to commit. */
+  #candidate: Checkpoint | undefined;
+
+  constructor(log: Log, clock: Clock, stored: Buffer | undefined) {
+    this.log = log;
+    this.label = `${log.name.topic}/${log.name.partition}`;
+    this.#clock = clock;
+    this.#checkpoint = stored && crossCheck(log, stored);
+    this.#highWatermark = this.#checkpoint?.offset ?? log.startOffset;
+    this.#rewind();
+  }
+
+  get highWatermark(): number {
+    return this.#highWatermark;
+  }
+
+  get producers(): ProducerTable {
+    return this.#producers;
+  }
+
+  get needsReplay(): boolean {
+    return this.#appliedOffset < this.log.endOffset;
+  }
+
+  get needsCheckpoint(): boolean {
+    return (this.#checkpoint?.offset ?? 0) < this.#highWatermark;
+  }
+
+  /** Takes note of the next batch of the log. */
+  apply(batch: Buffer): void {
+    this.#producers.apply(batch, this.#clock);
+    this.#appliedOffset = endOffsetOf(batch);
+  }
+
+  async replay(signal: AbortSignal): Promise<void> {
+    while (this.needsReplay && !signal.aborted) {
+      const batches = await this.log.read(this.#appliedOffset, this.log.endOffset, REPLAY_BYTES);
+      for (const batch of batches) this.apply(batch);
+    }
+  }
+
+  commit(offset: number): void {
+    if (offset <= this.#highWatermark) return;
+    this.#highWatermark = offset;
+    this.notify();
+  }
+
+  notify(): void {
+    for (const watcher of this.watchers) watcher();
+  }
+
+  truncate(offset: number): void {
+    invariant(offset >= this.#highWatermark, 'nothing committed is ever truncated');
+    this.log.truncate(offset);
+    this.#rewind();
+  }
+
+  /** A later checkpoint than the last, once one is both committed and on this disk. */
+  takeCheckpoint(forgetBeforeMs: number): Buffer | undefined {
+    if (!this.#candidate && !this.needsReplay) {
+      this.#producers.forgetIdle(forgetBeforeMs);
+      const offset = this.#appliedOffset;
+      const record = {
+        ...this.#producers.describe(),
+        offset,
+        epoch: epochBefore(this.log, offset),
+      };
+      this.#candidate = {
+        offset,
+        bytes: wire.PartitionCheckpoint.encode(record).finish() as Buffer,
+      };
+    }
+    const candidate = this.#candidate;
+    if (!candidate || candidate.offset > Math.min(this.#highWatermark, this.log.syncedOffset))
+      return;
+    this.#checkpoint = candidate;
+    this.#candidate = undefined;
+    return candidate.bytes;
+  }
+
+  #rewind(): void {
+    const checkpoint = this.#checkpoint;
+    this.#producers = new ProducerTable(
+      checkpoint && wire.PartitionCheckpoint.decode(checkpoint.bytes),
+    );
+    this.#appliedOffset = checkpoint?.offset ?? this.log.startOffset;
+    this.#candidate = undefined;
+  }
+}
+
+/** A stored checkpoint only saves time. If it does not fit the log, the whole log is replayed. */
+function crossCheck(log: Log, bytes: Buffer): Checkpoint | undefined {
+  const { offset, epoch } = wire.PartitionCheckpoint.decode(bytes);
+  const fits =
+    offset >= log.startOffset && offset <= log.endOffset && epochBefore(log, offset) === epoch;
+  return fits ? { offset, bytes } : undefined;
+}

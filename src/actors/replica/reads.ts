@@ -1,0 +1,85 @@
+/** How a replica answers reads, once its chart has decided that it may. */
+import { baseOffsetOf, leaderEpochOf, maxTimestampOf } from '../../model/batch-header.ts';
+import { failure, KeelsonError, success, type Failure, type Reply } from '../../model/errors.ts';
+import type { Log } from '../../model/log.ts';
+import type { Fetched, FetchRequest, FoundOffset, OffsetRequest } from '../../model/operations.ts';
+import { decodeBatch } from '../../model/records.ts';
+import { endOfEpoch, epochBefore } from '../../replication/epochs.ts';
+import type { Leadership } from '../../replication/leadership.ts';
+import type { Partition } from './partition.ts';
+
+export function outOfRange({ label, log, highWatermark }: Partition, offset: number): Failure {
+  const message = `Offset ${offset} is outside ${label}, which runs from ${log.startOffset} to ${highWatermark}.`;
+  return failure('OFFSET_OUT_OF_RANGE', message);
+}
+
+/** Never reads past the high watermark, whatever the role. */
+export function fetchCommitted(partition: Partition, request: FetchRequest, reply: Reply<Fetched>) {
+  const { log, highWatermark } = partition;
+  const { offset, maxBytes } = request;
+  const answer = (batches: Buffer[]) =>
+    reply(success({ batches, highWatermark, logStartOffset: log.startOffset }));
+  if (offset < log.startOffset) return reply(outOfRange(partition, offset));
+  if (offset >= highWatermark || maxBytes === 0) return answer([]);
+  const recent = log.readRecent(offset, highWatermark, maxBytes);
+  if (recent) return answer(recent);
+  log.read(offset, highWatermark, maxBytes).then(answer, (error) => reply(readFailure(error)));
+}
+
+export function findOffset(
+  leadership: Leadership,
+  request: OffsetRequest,
+  reply: Reply<FoundOffset>,
+) {
+  const { log, highWatermark } = leadership;
+  const { at, value = 0 } = request;
+  const position = (offset: number, found = true): FoundOffset => ({
+    found,
+    offset,
+    timestampMs: -1,
+    leaderEpoch:
+      offset < leadership.epochStartOffset ? epochBefore(log, offset + 1) : leadership.epoch,
+  });
+  const nothing = position(highWatermark, false);
+  switch (at) {
+    case 'start':
+      return reply(success(position(log.startOffset)));
+    case 'end':
+      return reply(success(position(highWatermark)));
+    case 'epochEnd':
+      return reply(success(findEpochEnd(leadership, value) ?? nothing));
+    case 'timestamp':
+    case 'latestTimestamp':
+      findByTime(log, highWatermark, at === 'timestamp' ? value : undefined).then(
+        (found) => reply(success(found ?? nothing)),
+        (error) => reply(readFailure(error)),
+      );
+  }
+}
+
+function findEpochEnd({ log, epoch }: Leadership, asked: number): FoundOffset | undefined {
+  if (asked < 0 || asked > epoch) return undefined;
+  const end = asked === epoch ? { epoch, endOffset: log.endOffset } : endOfEpoch(log, asked);
+  // An epoch older than the log ends where the first one that is kept begins.
+  const leaderEpoch = end.epoch < 0 ? asked : end.epoch;
+  return { found: true, offset: end.endOffset, timestampMs: -1, leaderEpoch };
+}
+
+async function findByTime(log: Log, endOffset: number, fromMs: number | undefined) {
+  const batch = await (fromMs === undefined
+    ? log.findLatestTimestamp(endOffset)
+    : log.findByTimestamp(fromMs, endOffset));
+  if (!batch) return undefined;
+  const wantedMs = fromMs ?? maxTimestampOf(batch);
+  const { offset, timestampMs } = decodeBatch(batch).find((one) => one.timestampMs >= wantedMs) ?? {
+    offset: baseOffsetOf(batch),
+    timestampMs: maxTimestampOf(batch),
+  };
+  return { found: true, offset, timestampMs, leaderEpoch: leaderEpochOf(batch) };
+}
+
+function readFailure(error: unknown): Failure {
+  return error instanceof KeelsonError
+    ? failure(error.code, error.message)
+    : failure('STORAGE_FAILED', String(error));
+}

@@ -1,0 +1,189 @@
+/** The named guards and actions of a replica's chart. */
+import { assign, enqueueActions, fromPromise, setup } from 'xstate';
+import { failure } from '../../model/errors.ts';
+import { NO_NODE } from '../../model/ids.ts';
+import { truncationOffset } from '../../replication/epochs.ts';
+import { narrowing } from '../narrowing.ts';
+import type { ReplicaContext, ReplicaEvent, ReplicaInput, Request } from './context.ts';
+import * as leading from './leading.ts';
+import { leadOf } from './leading.ts';
+import type { Partition } from './partition.ts';
+import { fetchCommitted, findOffset, outOfRange } from './reads.ts';
+
+const on = narrowing<ReplicaContext, ReplicaEvent>();
+
+const requests: Request['type'][] = ['append', 'fetch', 'findOffset'];
+
+export const replicaSetup = setup({
+  types: {} as { context: ReplicaContext; events: ReplicaEvent; input: ReplicaInput },
+  delays: { handOverTimeout: 1000 },
+  actors: {
+    replayLog: fromPromise<void, Partition>(({ input, signal }) => input.replay(signal)),
+  },
+  guards: {
+    needsReplay: ({ context }) => context.partition.needsReplay,
+    isLeader: ({ context }) => context.assignment.state.leader === context.host.nodeId,
+    hasLeader: ({ context }) => context.assignment.state.leader !== NO_NODE,
+    isNewEpoch: on('assigned', ({ assignment }, event) => {
+      return event.assignment.state.leaderEpoch !== assignment.state.leaderEpoch;
+    }),
+    namesOtherEpoch: on(requests, ({ assignment }, { request: { leaderEpoch } }) => {
+      return leaderEpoch !== undefined && leaderEpoch !== assignment.state.leaderEpoch;
+    }),
+
+    followsThisEpoch: on('follow', ({ assignment }, { feed }) => {
+      return feed.leaderEpoch === assignment.state.leaderEpoch;
+    }),
+    // Until then its high watermark may be below one that the last leader reported.
+    hasCommittedEpochStart: ({ context }) => {
+      const { highWatermark, epochStartOffset } = leadOf(context).leadership;
+      return highWatermark >= epochStartOffset;
+    },
+    hasCommittedAll: ({ context: { partition } }) =>
+      partition.highWatermark === partition.log.endOffset,
+    isRetry: on('append', ({ partition }, { request }) => {
+      return partition.producers.findDuplicate(request.batch) !== undefined;
+    }),
+    lacksReplicas: ({ context }) => !leadOf(context).inSync.hasEnoughLiveMembers,
+    breaksSequence: on('append', (context, event) => !!leading.sequenceFlaw(context, event)),
+    missesExpectedOffset: on('append', ({ partition }, { request: { expectedOffset } }) => {
+      return expectedOffset !== undefined && expectedOffset !== partition.log.endOffset;
+    }),
+    isPastEnd: on(
+      'fetch',
+      ({ partition }, { request }) => request.offset > partition.log.endOffset,
+    ),
+
+    canReachLeader: ({ context: { host, assignment } }) =>
+      host.subscriptionsTo(assignment.state.leader) !== undefined,
+    acceptsFollower: on('fetch', (_, { request }) => request.fromFollower),
+    wantsWhatIsHere: on('fetch', ({ partition }, { request }) => {
+      return request.fromFollower && request.offset < partition.highWatermark;
+    }),
+  },
+  actions: {
+    adopt: assign(on('assigned', (_, { assignment }) => ({ assignment }))),
+    notifyWatchers: ({ context }) => context.partition.notify(),
+    hold: on([...requests, 'follow'], ({ held, wantTick }, event) => {
+      held.push(event);
+      wantTick();
+    }),
+    release: enqueueActions(({ context, enqueue }) => {
+      for (const event of context.held.splice(0)) enqueue.raise(event);
+    }),
+    expireHeld: ({ context: { held, host, partition, wantTick } }) => {
+      for (const event of held.splice(0)) {
+        if (event.type === 'follow' || event.deadlineMs > host.clock.monotonicMs())
+          held.push(event);
+        else event.reply(failure('TIMED_OUT', `${partition.label} is not ready to serve.`));
+      }
+      if (held.length > 0) wantTick();
+    },
+    refuseAsNotLeader: on(requests, ({ host, partition }, { reply }) => {
+      reply(failure('NOT_LEADER', `Node ${host.nodeId} does not lead ${partition.label} now.`));
+    }),
+    refuseEpoch: on(requests, ({ assignment, partition }, { request, reply }) => {
+      const { leaderEpoch } = assignment.state;
+      const code =
+        request.leaderEpoch! < leaderEpoch ? 'FENCED_LEADER_EPOCH' : 'UNKNOWN_LEADER_EPOCH';
+      reply(
+        failure(code, `${partition.label} is in epoch ${leaderEpoch}, not ${request.leaderEpoch}.`),
+      );
+    }),
+    serveFetch: on('fetch', ({ partition }, { request, reply }) => {
+      fetchCommitted(partition, request, reply);
+    }),
+
+    beginLeadership: assign(({ context, self }) => ({
+      lead: leading.beginLead(context, () => self.send({ type: 'caughtUp' })),
+    })),
+    endLeadership: assign(({ context }) => {
+      const message = `Node ${context.host.nodeId} stopped leading ${context.partition.label}.`;
+      leadOf(context).leadership.end(failure('NOT_LEADER', message));
+      return { lead: undefined };
+    }),
+    applyAssignment: ({ context }) => {
+      const { inSync, leadership } = leadOf(context);
+      inSync.update(context.assignment.state, context.assignment.minInSyncReplicas);
+      leadership.advance();
+      context.wantTick();
+    },
+    admitFollower: on('follow', (context, { feed }) => {
+      leadOf(context).leadership.admit(feed);
+      context.wantTick();
+    }),
+    awaitCommit: ({ context, self }) => {
+      const { leadership } = leadOf(context);
+      leadership.whenCommitted(leadership.log.endOffset, Infinity, (why) => {
+        if (!why) self.send({ type: 'committed' });
+      });
+    },
+    expireWaits: ({ context }) =>
+      leadOf(context).leadership.expire(context.host.clock.monotonicMs()),
+    reviewInSyncSet: ({ context }) => leading.review(context, false),
+    proposeSuccessor: ({ context }) => leading.review(context, true),
+    write: on('append', leading.write),
+    acknowledgeFirstAttempt: on('append', (context, event) => {
+      const { baseOffset } = context.partition.producers.findDuplicate(event.request.batch)!;
+      context.host.logger.debug('producer.duplicate', { partition: context.partition.label });
+      leading.acknowledge(context, event, baseOffset);
+    }),
+    refuseForLackOfReplicas: on('append', (context, { reply }) => {
+      reply(leading.notEnoughReplicas(context));
+      context.wantTick();
+    }),
+    refuseSequence: on('append', (context, event) => {
+      leading.refuseWhenCertain(context, event, leading.sequenceFlaw(context, event)!);
+    }),
+    refuseExpectedOffset: on('append', (context, event) => {
+      const { label, log } = context.partition;
+      const message = `${label} ends at offset ${log.endOffset}, not ${event.request.expectedOffset}.`;
+      leading.refuseWhenCertain(context, event, failure('UNEXPECTED_OFFSET', message));
+    }),
+    refuseOffset: on('fetch', (context, event) => {
+      leading.refuseWhenCertain(
+        context,
+        event,
+        outOfRange(context.partition, event.request.offset),
+      );
+    }),
+    findOffsetOnceConfirmed: on('findOffset', (context, event) => {
+      const { leadership } = leadOf(context);
+      leading.whenConfirmed(context, event, () =>
+        findOffset(leadership, event.request, event.reply),
+      );
+    }),
+
+    statePosition: assign(({ context: { host, partition, assignment }, self }) => {
+      const { topicId, partition: index } = partition.log.name;
+      const { leader, leaderEpoch } = assignment.state;
+      const { brokerEpoch, metadataOffset } = host;
+      const target = { topicId, partition: index, leaderEpoch, brokerEpoch, metadataOffset };
+      const subscriptions = host.subscriptionsTo(leader)!;
+      return { subscription: subscriptions.follow(partition.log, target, self.send) };
+    }),
+    unsubscribe: assign(({ context }) => {
+      context.subscription?.close();
+      return { subscription: undefined };
+    }),
+    copy: on('batches', ({ partition, subscription, wantCheckpoint }, event) => {
+      for (const batch of event.batches) {
+        partition.log.append(batch);
+        partition.apply(batch);
+      }
+      partition.commit(Math.min(event.highWatermark, partition.log.endOffset));
+      subscription!.confirm(event.round);
+      wantCheckpoint();
+    }),
+    truncateToDivergence: on('diverged', ({ host, partition }, { divergence }) => {
+      const { label, log } = partition;
+      const to = truncationOffset(log, divergence);
+      host.logger.info('replica.truncated', { partition: label, from: log.endOffset, to });
+      partition.truncate(to);
+    }),
+    refuseAsBehind: on('fetch', ({ host, partition }, { request, reply }) => {
+      const message = `The copy of ${partition.label} on node ${host.nodeId} has not reached offset ${request.offset}.`;
+      reply(failure('OFFSET_NOT_AVAILABLE', message));
+    }),
+  },
+});

@@ -1,0 +1,120 @@
+import type { ActorRefFrom } from 'xstate';
+import { wire } from '#generated/internal';
+import type { Machines } from '../actors/machines.ts';
+import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
+import { failure, success, type Reply, type Result } from '../model/errors.ts';
+import { NO_NODE } from '../model/ids.ts';
+import type { Peers } from '../peers/peers.ts';
+import type { Clock } from '../platform/ports.ts';
+import { isPassing, type Retries } from './retries.ts';
+
+interface Options {
+  readonly nodeId: number;
+  readonly quorum: ActorRefFrom<Machines['quorum']>;
+  readonly controller: ActorRefFrom<Machines['controller']>;
+  readonly metadata: MetadataLog;
+  readonly peers: Peers;
+  readonly retries: Retries;
+  readonly clock: Clock;
+}
+
+const noController = failure(
+  'NOT_CONTROLLER',
+  'The cluster has no controller. A majority of its voters must be running and connected.',
+);
+
+/** This node's way to the controller, whether that is here or elsewhere. */
+export class ControllerLink {
+  readonly #options: Options;
+  #heartbeat: wire.Heartbeat.$Properties | undefined;
+  #proposals: wire.Proposal.$Properties[] = [];
+
+  constructor(options: Options) {
+    this.#options = options;
+  }
+
+  get controllerId(): number {
+    return this.#options.quorum.getSnapshot().context.leaderId;
+  }
+
+  /** Neither this nor a proposal is answered. Their senders repeat them until the metadata changes. */
+  heartbeat(heartbeat: wire.Heartbeat.$Properties): void {
+    this.#reportSoon();
+    this.#heartbeat = heartbeat;
+  }
+
+  propose(proposal: wire.Proposal.$Properties): void {
+    this.#reportSoon();
+    this.#proposals.push(proposal);
+  }
+
+  /**
+   * Resolves once this node's own view shows the outcome. A command whose outcome is unknown is sent
+   * again only if it is `repeatable`.
+   */
+  command(
+    command: wire.Command.$Properties,
+    timeoutMs: number,
+    { repeatable = false } = {},
+  ): Promise<Result<wire.Decision.$Properties>> {
+    const { metadata, retries, clock } = this.#options;
+    const deadlineMs = clock.monotonicMs() + timeoutMs;
+    return new Promise((resolve) => {
+      const attempt = () => this.#send(command, deadlineMs, onResult);
+      const onResult: Reply<wire.Decision.$Properties> = (result) => {
+        if (result.ok) {
+          return metadata.whenApplied(result.value.metadataOffset ?? 0, deadlineMs, (why) =>
+            resolve(why ? { ...why, outcome: 'unknown' } : result),
+          );
+        }
+        const hasTime = clock.monotonicMs() < deadlineMs && !retries.isClosed;
+        const isSafe = repeatable || result.outcome === 'failed';
+        if (hasTime && isSafe && isPassing(result)) retries.add(attempt);
+        else resolve(result);
+      };
+      attempt();
+    });
+  }
+
+  #send(
+    command: wire.Command.$Properties,
+    deadlineMs: number,
+    reply: Reply<wire.Decision.$Properties>,
+  ) {
+    const { nodeId, controller, peers, retries, clock } = this.#options;
+    const to = retries.isClosed ? NO_NODE : this.controllerId;
+    if (to === nodeId) {
+      const decoded = wire.Command.decode(wire.Command.encode(command).finish());
+      return controller.send({ type: 'command', command: decoded, deadlineMs, reply });
+    }
+    const conversation = peers.conversation(to, 'control');
+    if (!conversation) return reply(noController);
+    const timeoutMs = Math.ceil(deadlineMs - clock.monotonicMs());
+    conversation.calls.make({ command, timeoutMs }, deadlineMs, (result) =>
+      reply(result.ok ? success(result.value.answer.decision!) : result),
+    );
+  }
+
+  #reportSoon(): void {
+    if (!this.#heartbeat && this.#proposals.length === 0) this.#options.clock.defer(this.#report);
+  }
+
+  /** All the proposals of one turn become one batch of the metadata log. */
+  readonly #report = (): void => {
+    const { nodeId: from, quorum, controller, metadata, peers } = this.#options;
+    const { leaderId, ballot } = quorum.getSnapshot().context;
+    const proposals = this.#proposals.map((proposal) => new wire.Proposal(proposal));
+    const progress = { controllerEpoch: ballot.epoch, metadataOffset: metadata.image.offset };
+    const heartbeat = this.#heartbeat && new wire.Heartbeat({ ...this.#heartbeat, ...progress });
+    this.#proposals = [];
+    this.#heartbeat = undefined;
+    if (leaderId === from) {
+      if (heartbeat) controller.send({ type: 'heartbeat', from, heartbeat });
+      if (proposals.length > 0) controller.send({ type: 'proposals', from, proposals });
+    } else {
+      const channel = peers.channel(leaderId, 'control');
+      if (heartbeat) channel?.post('heartbeats', heartbeat);
+      for (const proposal of proposals) channel?.post('proposals', proposal);
+    }
+  };
+}

@@ -1,0 +1,216 @@
+import type { wire } from '#generated/internal';
+import type { ClusterImage } from '../metadata/image.ts';
+import { unknownTopic } from '../metadata/topic-rules.ts';
+import { checkBatch } from '../model/batch-validation.ts';
+import type { TopicState } from '../model/cluster.ts';
+import { failure, success, type Reply, type Result } from '../model/errors.ts';
+import { checkTopicName, type Uuid } from '../model/ids.ts';
+import type * as op from '../model/operations.ts';
+import {
+  topicSettings,
+  type NodeSettings,
+  type SettingTexts,
+  type TopicSettings,
+} from '../model/settings.ts';
+import type { Clock } from '../platform/ports.ts';
+import type { ControllerLink } from './controller-link.ts';
+import type { LocalPartitions, PartitionServer } from './local-partitions.ts';
+import { missingPartition } from './router.ts';
+
+interface Options {
+  readonly settings: NodeSettings;
+  readonly image: ClusterImage;
+  readonly local: LocalPartitions;
+  readonly router: PartitionServer;
+  readonly controller: ControllerLink;
+  readonly clock: Clock;
+  /** Until then the image may be as old as the node's last run. */
+  readonly isRegistered: () => boolean;
+}
+
+const PRODUCER_ID_BLOCK = 1000;
+const repeatable = { repeatable: true };
+
+const withoutValue = <Value>(result: Result<Value>): Result<void> =>
+  result.ok ? success(undefined) : result;
+
+/** What changes nothing has surely failed, however it ended. */
+const asRead = <Value>(result: Result<Value>): Result<Value> =>
+  result.ok ? result : { ...result, outcome: 'failed' };
+
+const assignmentsOf = (lists: op.CreateTopic['assignments']) =>
+  lists?.map((replicas) => ({ replicas: [...replicas] }));
+
+/** Where every protocol's calls enter the node. */
+export class BrokerOperations implements op.Operations {
+  readonly settings: NodeSettings;
+  readonly cluster: ClusterImage;
+  readonly #options: Options;
+  readonly #topicSettings = new WeakMap<SettingTexts, TopicSettings>();
+  #pendingBytes = 0;
+  #takesWrites = true;
+  #producerIds = { next: 0, end: 0 };
+  #reserving: Promise<Result<void>> | undefined;
+
+  constructor(options: Options) {
+    this.#options = options;
+    this.settings = options.settings;
+    this.cluster = options.image;
+  }
+
+  get controllerId(): number {
+    return this.#options.controller.controllerId;
+  }
+
+  get hasPendingWrites(): boolean {
+    return this.#pendingBytes > 0;
+  }
+
+  refuseWrites(): void {
+    this.#takesWrites = false;
+  }
+
+  settingsOf({ settings: texts }: TopicState): TopicSettings {
+    let inForce = this.#topicSettings.get(texts);
+    if (!inForce) this.#topicSettings.set(texts, (inForce = topicSettings(texts, this.settings)));
+    return inForce;
+  }
+
+  async refreshCluster(timeoutMs: number): Promise<Result<void>> {
+    return asRead(await this.#change({ read: true }, timeoutMs, repeatable));
+  }
+
+  async findTopic(name: string, partition: number, timeoutMs: number): Promise<Result<TopicState>> {
+    const known = this.cluster.topicsByName.get(name);
+    if (known?.partitions[partition] && this.#options.isRegistered()) return success(known);
+    const refreshed = checkTopicName(name) ?? (await this.refreshCluster(timeoutMs));
+    if (!refreshed.ok) return refreshed;
+    const topic = this.cluster.topicsByName.get(name);
+    if (!topic) return unknownTopic(name);
+    return topic.partitions[partition]
+      ? success(topic)
+      : missingPartition(this.cluster, topic.id, partition);
+  }
+
+  append(request: op.AppendRequest, reply: Reply<op.Appended>): void {
+    const { topicId, partition, batch } = request;
+    const topic = this.cluster.topicsById.get(topicId);
+    if (!topic?.partitions[partition])
+      return reply(missingPartition(this.cluster, topicId, partition));
+    const refusal = this.#admit() ?? checkBatch(batch, this.settingsOf(topic)['max.message.bytes']);
+    if (refusal) return reply(refusal);
+    this.#pendingBytes += batch.length;
+    this.#serverFor(request).append(request, this.#deadlineOf(request), (result) => {
+      this.#pendingBytes -= batch.length;
+      reply(result);
+    });
+  }
+
+  fetch(request: op.FetchRequest, reply: Reply<op.Fetched>): void {
+    this.#serverFor(request).fetch(request, this.#deadlineOf(request), reply);
+  }
+
+  findOffset(request: op.OffsetRequest, reply: Reply<op.FoundOffset>): void {
+    this.#serverFor(request).findOffset(request, this.#deadlineOf(request), reply);
+  }
+
+  watch(topicId: Uuid, partition: number, listener: () => void): () => void {
+    return this.#options.local.watch(topicId, partition, listener);
+  }
+
+  async createTopic(request: op.CreateTopic, timeoutMs: number): Promise<Result<op.CreatedTopic>> {
+    const createTopic = { ...request, assignments: assignmentsOf(request.assignments) };
+    const command = { createTopic, validateOnly: request.validateOnly };
+    const result = await this.#options.controller.command(command, timeoutMs);
+    if (!result.ok) return result;
+    const { topicId, partitionCount, replicaCount } = result.value.createdTopic as op.CreatedTopic;
+    return success({ topicId, partitionCount, replicaCount });
+  }
+
+  deleteTopic(deleteTopic: op.DeleteTopic, timeoutMs: number): Promise<Result<void>> {
+    return this.#change({ deleteTopic }, timeoutMs);
+  }
+
+  configureTopic(request: op.ConfigureTopic, timeoutMs: number): Promise<Result<void>> {
+    const configureTopic = { ...request, unset: [...request.unset] };
+    return this.#change({ configureTopic, validateOnly: request.validateOnly }, timeoutMs);
+  }
+
+  addPartitions(request: op.AddPartitions, timeoutMs: number): Promise<Result<void>> {
+    const addPartitions = { ...request, assignments: assignmentsOf(request.assignments) };
+    return this.#change({ addPartitions, validateOnly: request.validateOnly }, timeoutMs);
+  }
+
+  async newProducerId(timeoutMs: number): Promise<Result<number>> {
+    while (this.#producerIds.next === this.#producerIds.end) {
+      const reserved = await (this.#reserving ??= this.#reserveProducerIds(timeoutMs));
+      if (!reserved.ok) return asRead(reserved);
+    }
+    return success(this.#producerIds.next++);
+  }
+
+  async describeQuorum(timeoutMs: number): Promise<Result<op.QuorumState>> {
+    const result = await this.#options.controller.command(
+      { describeQuorum: true },
+      timeoutMs,
+      repeatable,
+    );
+    if (!result.ok) return asRead(result);
+    const { leaderId, epoch, highWatermark, voters, observers } = result.value
+      .quorum as op.QuorumState;
+    const plain = (members: readonly op.QuorumMember[]) =>
+      members.map(({ id, diskId, endOffset, silentMs }) => ({ id, diskId, endOffset, silentMs }));
+    return success({
+      leaderId,
+      epoch,
+      highWatermark,
+      voters: plain(voters),
+      observers: plain(observers),
+    });
+  }
+
+  addVoter(nodeId: number, timeoutMs: number): Promise<Result<void>> {
+    return this.#change({ addVoter: nodeId }, timeoutMs);
+  }
+
+  removeVoter(nodeId: number, timeoutMs: number): Promise<Result<void>> {
+    return this.#change({ removeVoter: nodeId }, timeoutMs);
+  }
+
+  async transferQuorumLeadership(nodeId: number, timeoutMs: number): Promise<Result<void>> {
+    const result = await this.#change({ transferLeadership: nodeId }, timeoutMs, repeatable);
+    // An attempt that was refused may still have set the transfer going.
+    return result.ok || result.code === 'INVALID_VOTER_CHANGE'
+      ? result
+      : { ...result, outcome: 'unknown' };
+  }
+
+  async #change(command: wire.Command.$Properties, timeoutMs: number, options?: typeof repeatable) {
+    return withoutValue(await this.#options.controller.command(command, timeoutMs, options));
+  }
+
+  async #reserveProducerIds(timeoutMs: number): Promise<Result<void>> {
+    const command = { reserveProducerIds: PRODUCER_ID_BLOCK };
+    const result = await this.#options.controller.command(command, timeoutMs, repeatable);
+    this.#reserving = undefined;
+    if (!result.ok) return result;
+    const next = result.value.firstProducerId!;
+    this.#producerIds = { next, end: next + PRODUCER_ID_BLOCK };
+    return success(undefined);
+  }
+
+  #admit() {
+    if (!this.#takesWrites) return failure('UNAVAILABLE', 'This node is stopping.');
+    const limit = this.settings['queued.max.request.bytes'];
+    if (this.#pendingBytes < limit) return undefined;
+    return failure('OVERLOADED', `This node already holds ${limit} bytes of unanswered writes.`);
+  }
+
+  #serverFor({ forward }: op.PartitionRequest): PartitionServer {
+    return forward ? this.#options.router : this.#options.local;
+  }
+
+  #deadlineOf({ timeoutMs }: op.PartitionRequest): number {
+    return this.#options.clock.monotonicMs() + timeoutMs;
+  }
+}

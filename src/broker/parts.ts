@@ -1,0 +1,350 @@
+import { createActor, type ActorRefFrom } from 'xstate';
+import type { BrokerParts } from '../actors/broker.ts';
+import type { Machines } from '../actors/machines.ts';
+import { Ballot } from '../actors/quorum/ballot.ts';
+import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
+import type { ReplicaHost } from '../actors/replica/context.ts';
+import type { BrokerState, Endpoints } from '../model/cluster.ts';
+import { failure, KeelsonError } from '../model/errors.ts';
+import { newUuid, NO_NODE, type Uuid } from '../model/ids.ts';
+import type { NodeSettings } from '../model/settings.ts';
+import { Interval, Uptime } from '../model/uptime.ts';
+import type { Channel } from '../peers/channel.ts';
+import { Peers } from '../peers/peers.ts';
+import type { Clock, Logger, Ports } from '../platform/ports.ts';
+import { isMajority } from '../raft/majority.ts';
+import type { DataFolder } from '../storage/data-folder.ts';
+import type { Checkpoints } from './checkpoints.ts';
+import { ControllerLink } from './controller-link.ts';
+import { dispatch, type Recipients } from './dispatch.ts';
+import { LocalPartitions } from './local-partitions.ts';
+import { BrokerOperations } from './operations.ts';
+import { Replicas } from './replicas.ts';
+import { Retries } from './retries.ts';
+import { Router } from './router.ts';
+
+export interface PartsOptions {
+  readonly settings: NodeSettings;
+  readonly ports: Ports;
+  readonly endpoints: Endpoints;
+  readonly machines: Machines;
+  readonly folder: DataFolder;
+  readonly metadata: MetadataLog;
+  readonly checkpoints: Checkpoints;
+  readonly onClusterChange: () => void;
+  readonly onReady: () => void;
+  readonly fail: (error: unknown) => void;
+}
+
+const CHECKPOINT_INTERVAL_MS = 2000;
+
+/** A node whose disk has not answered for this long lets itself be fenced. */
+const DISK_STALL_MS = 10_000;
+
+/** Builds the parts of a node and joins them up. The broker's chart says what they do when. */
+export class Parts implements BrokerParts, Recipients {
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly metadata: MetadataLog;
+  readonly quorum: ActorRefFrom<Machines['quorum']>;
+  readonly controller: ActorRefFrom<Machines['controller']>;
+  readonly replicas: Replicas;
+  readonly local: LocalPartitions;
+  readonly operations: BrokerOperations;
+  readonly #options: PartsOptions;
+  readonly #nodeId: number;
+  readonly #incarnation: Uuid;
+  readonly #uptime: Uptime;
+  readonly #peers: Peers;
+  readonly #link: ControllerLink;
+  readonly #router: Router;
+  readonly #retries = new Retries();
+  readonly #foreigners = new Set<number>();
+  readonly #intervals: Record<'heartbeat' | 'checkpoint' | 'rebalance', Interval>;
+  #savingClusterId: Promise<void> | undefined;
+
+  constructor(options: PartsOptions) {
+    const { settings, ports, endpoints, machines, folder, metadata, checkpoints, fail } = options;
+    const { clock, random, logger } = ports;
+    const { image } = metadata;
+    const nodeId = (this.#nodeId = settings['node.id']);
+    const uptime = (this.#uptime = new Uptime(clock.monotonicMs()));
+    const retries = this.#retries;
+    this.#options = options;
+    this.clock = clock;
+    this.logger = logger;
+    this.metadata = metadata;
+    this.#incarnation = newUuid(random);
+    this.#intervals = {
+      heartbeat: new Interval(uptime, settings['broker.heartbeat.interval.ms']),
+      checkpoint: new Interval(uptime, CHECKPOINT_INTERVAL_MS),
+      rebalance: new Interval(uptime, settings['leader.imbalance.check.interval.seconds'] * 1000),
+    };
+
+    const peers = (this.#peers = new Peers({
+      clock,
+      random,
+      logger,
+      uptime,
+      network: ports.network,
+      sessionTimeoutMs: settings['broker.session.timeout.ms'],
+      identity: {
+        nodeId,
+        diskId: folder.diskId,
+        incarnation: this.#incarnation,
+        get clusterId() {
+          return folder.clusterId || image.clusterId || settings['cluster.id'];
+        },
+      },
+      onOpen: (channel) => this.#connected(channel),
+      onEnvelope: (from, envelope) => dispatch(this, from, envelope),
+      onForeign: (id, clusterId) => this.#metForeigner(id, clusterId),
+      onFailure: fail,
+    }));
+
+    const member = { id: nodeId, diskId: folder.diskId };
+    const node = { clock, random, logger, member, settings, uptime, peers, metadata };
+    const configured = settings['controller.quorum.voters'];
+    const controller = (this.controller = createActor(machines.controller, {
+      clock,
+      input: { ...node, transferLeadership: (to) => this.quorum.send({ type: 'transfer', to }) },
+    }));
+    const quorum = (this.quorum = createActor(machines.quorum, {
+      clock,
+      input: {
+        ...node,
+        founders: configured.length > 0 ? configured : [{ id: nodeId, address: endpoints.peer }],
+        ballot: new Ballot(folder, fail),
+        activateController: (leadership) => controller.send({ type: 'activate', leadership }),
+        deactivateController: () => controller.send({ type: 'deactivate' }),
+      },
+    }));
+    this.#link = new ControllerLink({
+      nodeId,
+      quorum,
+      controller,
+      metadata,
+      peers,
+      retries,
+      clock,
+    });
+
+    this.replicas = new Replicas({
+      host: this.#replicaHost(),
+      machine: machines.replica,
+      image,
+      logs: folder.logs,
+      checkpoints,
+      settingsOf: (topic) => this.operations.settingsOf(topic),
+      fail,
+    });
+    const local = (this.local = new LocalPartitions(nodeId, this.replicas, clock));
+    this.#router = new Router({ nodeId, image, local, peers, retries, clock });
+    this.operations = new BrokerOperations({
+      settings,
+      image,
+      local,
+      router: this.#router,
+      controller: this.#link,
+      clock,
+      isRegistered: () => this.registration !== undefined,
+    });
+  }
+
+  get registration(): BrokerState | undefined {
+    const broker = this.metadata.image.brokers.get(this.#nodeId);
+    return broker?.incarnation === this.#incarnation ? broker : undefined;
+  }
+
+  get hasController(): boolean {
+    return this.#link.controllerId !== NO_NODE;
+  }
+
+  get quorumNeedsHandOver(): boolean {
+    return this.quorum.getSnapshot().matches({ leader: 'transferring' });
+  }
+
+  get partitionsNeedHandOver(): boolean {
+    return this.replicas.led().some(({ actor }) => {
+      const snapshot = actor.getSnapshot();
+      const isDraining = snapshot.matches({ leader: { handingOver: 'draining' } });
+      const isResigning = snapshot.matches({ leader: { handingOver: 'resigning' } });
+      return isDraining || (isResigning && snapshot.context.lead?.inSync.hasSuccessor);
+    });
+  }
+
+  get hasPendingWrites(): boolean {
+    return this.operations.hasPendingWrites;
+  }
+
+  open(): void {
+    const { fail } = this.#options;
+    let controllerId = NO_NODE;
+    this.metadata.onChange = (topicIds) => this.#metadataChanged(topicIds);
+    this.controller.subscribe({ error: fail });
+    this.quorum.subscribe({
+      error: fail,
+      next: ({ context }) => {
+        if (context.leaderId === controllerId) return;
+        controllerId = context.leaderId;
+        this.#clusterChanged();
+      },
+    });
+    this.controller.start();
+    this.quorum.start();
+    this.#peers.start();
+    this.quorum.send({ type: 'start' });
+  }
+
+  tick(): void {
+    const nowMs = this.clock.monotonicMs();
+    this.#uptime.tick(nowMs);
+    this.#peers.tick();
+    this.quorum.send({ type: 'tick' });
+    this.controller.send({ type: 'tick' });
+    this.replicas.tick();
+    this.metadata.expire(nowMs, behind);
+    this.#retries.run();
+    if (this.#intervals.checkpoint.isDue()) this.#checkpoint().catch(this.#options.fail);
+  }
+
+  heartbeat({ stopping, onlyIfDue }: { stopping: boolean; onlyIfDue: boolean }): void {
+    const { folder, settings, endpoints } = this.#options;
+    if ((onlyIfDue && !this.#intervals.heartbeat.isDue()) || folder.stalledMs > DISK_STALL_MS)
+      return;
+    this.#link.heartbeat({
+      diskId: folder.diskId,
+      incarnation: this.#incarnation,
+      rack: settings['broker.rack'],
+      peerAddress: endpoints.peer,
+      grpcAddress: endpoints.grpc,
+      kafkaAddress: endpoints.kafka,
+      stopping,
+    });
+  }
+
+  hostReplicas(): void {
+    this.replicas.start();
+  }
+
+  announceReady(): void {
+    this.#options.onReady();
+  }
+
+  restorePreferredLeadersIfDue(): void {
+    if (!this.#options.settings['auto.leader.rebalance.enable']) return;
+    if (!this.#intervals.rebalance.isDue()) return;
+    for (const { actor, state } of this.replicas.led()) {
+      const preferred = state.replicas[0]!;
+      const canLead = state.isr.includes(preferred) && this.metadata.image.isLive(preferred);
+      if (preferred === this.#nodeId || !canLead || this.#peers.isLost(preferred, 'data')) continue;
+      actor.send({ type: 'handOver' });
+    }
+  }
+
+  handOverPartitions(): void {
+    for (const { actor } of this.replicas.led()) actor.send({ type: 'handOver' });
+  }
+
+  handOverQuorum(): void {
+    this.quorum.send({ type: 'transfer' });
+  }
+
+  refuseWrites(): void {
+    this.operations.refuseWrites();
+  }
+
+  async close(): Promise<void> {
+    this.refuseWrites();
+    this.replicas.close();
+    this.quorum.send({ type: 'stop' });
+    this.#retries.close();
+    this.metadata.expire(Infinity, failure('UNAVAILABLE', `Node ${this.#nodeId} is stopping.`));
+    this.#peers.close();
+    try {
+      await Promise.all([this.metadata.close(), this.#savingClusterId, this.#checkpoint()]);
+      // The first may have joined an older write.
+      await this.#checkpoint();
+    } finally {
+      await this.#options.folder.close();
+    }
+  }
+
+  #checkpoint(): Promise<void> {
+    const { checkpoints, settings } = this.#options;
+    return checkpoints.write(this.clock.now() - settings['producer.id.expiration.ms']);
+  }
+
+  #metadataChanged(changed: Iterable<Uuid>): void {
+    const { folder, fail } = this.#options;
+    const { clusterId, brokers, deletedTopics } = this.metadata.image;
+    const topicIds = [...changed];
+    if (!folder.clusterId) this.#savingClusterId ??= folder.setClusterId(clusterId).catch(fail);
+    for (const id of topicIds) if (deletedTopics.has(id)) this.#router.forget(id);
+    this.replicas.update(topicIds);
+    this.#peers.want(
+      'data',
+      Array.from(brokers.values(), ({ id, endpoints }) => ({ id, address: endpoints.peer })),
+    );
+    this.#clusterChanged();
+  }
+
+  #clusterChanged(): void {
+    this.#options.onClusterChange();
+    this.clock.defer(() => this.#retries.run());
+  }
+
+  #connected(channel: Channel): void {
+    this.#foreigners.delete(channel.nodeId);
+    if (channel.lane === 'control') return this.quorum.send({ type: 'connected', from: channel });
+    for (const { actor, state } of this.replicas.all()) {
+      if (state.leader === channel.nodeId) actor.send({ type: 'connected' });
+    }
+    this.#retries.run();
+  }
+
+  /** Either side of a mismatch may be the wrong one. This node is, if it is alone against the voters. */
+  #metForeigner(nodeId: number, clusterId: string): void {
+    const { settings, folder, fail } = this.#options;
+    const others = settings['controller.quorum.voters'].filter(({ id }) => id !== this.#nodeId);
+    this.#foreigners.add(nodeId);
+    const foreign = others.filter(({ id }) => this.#foreigners.has(id));
+    if (!isMajority(foreign.length, others) || [...this.#peers.channels('control')].length > 0)
+      return;
+    const own = folder.clusterId || settings['cluster.id'];
+    const message = `The data folder ${settings['log.dirs']} belongs to cluster ${own}, but the voters in controller.quorum.voters belong to cluster ${clusterId}.`;
+    fail(new KeelsonError('DATA_FOLDER_UNUSABLE', message));
+  }
+
+  #replicaHost(): ReplicaHost {
+    const { settings } = this.#options;
+    const { clock, logger } = this;
+    const { image } = this.metadata;
+    const [nodeId, uptime, peers, link] = [this.#nodeId, this.#uptime, this.#peers, this.#link];
+    return {
+      nodeId,
+      clock,
+      logger,
+      maxLagMs: settings['replica.lag.time.max.ms'],
+      sessionTimeoutMs: settings['broker.session.timeout.ms'],
+      get uptimeMs() {
+        return uptime.nowMs;
+      },
+      get brokerEpoch() {
+        return image.brokers.get(nodeId)!.epoch;
+      },
+      get metadataOffset() {
+        return image.offset;
+      },
+      liveBrokerEpoch(id) {
+        const broker = image.brokers.get(id);
+        return broker?.fenced === false ? broker.epoch : undefined;
+      },
+      isReachable: (id) => !peers.isLost(id, 'data'),
+      subscriptionsTo: (id) => peers.conversation(id, 'data')?.subscriptions,
+      propose: (proposal) => link.propose(proposal),
+    };
+  }
+}
+
+const behind = failure('TIMED_OUT', 'This node is behind with the metadata log.');

@@ -1,0 +1,87 @@
+import { createActor, toPromise } from 'xstate';
+import { machines as standardMachines, type Machines } from '../actors/machines.ts';
+import { MetadataLog } from '../actors/quorum/metadata-log.ts';
+import type { Endpoints } from '../model/cluster.ts';
+import type { Operations } from '../model/operations.ts';
+import type { NodeSettings } from '../model/settings.ts';
+import type { Ports } from '../platform/ports.ts';
+import { DataFolder } from '../storage/data-folder.ts';
+import { Checkpoints } from './checkpoints.ts';
+import { Parts } from './parts.ts';
+
+export type { Machines };
+
+export interface BrokerOptions {
+  readonly settings: NodeSettings;
+  readonly ports: Ports;
+  readonly endpoints: Endpoints;
+  readonly machines?: Partial<Machines> | undefined;
+}
+
+export interface RunningBroker {
+  /** Usable at once. A call waits, up to its timeout, for the node to join its cluster. */
+  readonly operations: Operations;
+  /** The node is registered and unfenced. It stays pending if the node stops first. */
+  readonly ready: Promise<void>;
+  /** The node has closed everything. Gives the cause, if it stopped by itself. */
+  readonly stopped: Promise<Error | undefined>;
+  /** Hands over what the node leads, for a few seconds at most, and closes it. */
+  stop(): Promise<void>;
+}
+
+/** Opens the data folder and starts the actors. If it rejects, it has released everything. */
+export async function startBroker(options: BrokerOptions): Promise<RunningBroker> {
+  const { settings, ports, endpoints } = options;
+  const machines = { ...standardMachines, ...options.machines };
+  const earlyFailures: unknown[] = [];
+  let onFailure = (error: unknown): void => void earlyFailures.push(error);
+  const fail = (error: unknown) => onFailure(error);
+
+  const folder = await DataFolder.open(ports, settings, fail);
+  const [metadata, checkpoints] = await Promise.all([
+    MetadataLog.open({
+      log: folder.metadataLog,
+      state: folder.state,
+      logger: ports.logger,
+      bytesBetweenSnapshots: settings['metadata.log.max.record.bytes.between.snapshots'],
+      fail,
+    }),
+    Checkpoints.open(folder.state),
+  ]).catch(async (error: unknown) => {
+    await folder.close();
+    throw error;
+  });
+
+  let onReady!: () => void;
+  const ready = new Promise<void>((resolve) => (onReady = resolve));
+  const onClusterChange = () => broker.send({ type: 'clusterChanged' });
+  const stored = { folder, metadata, checkpoints };
+  const parts = new Parts({
+    settings,
+    ports,
+    endpoints,
+    machines,
+    ...stored,
+    onClusterChange,
+    onReady,
+    fail,
+  });
+  const broker = createActor(machines.broker, { input: parts, clock: ports.clock });
+  // If the broker's own chart throws, nothing else is left to close the node.
+  const stopped = toPromise(broker).then(
+    ({ cause }) => cause,
+    async (error: Error) => {
+      await parts.close();
+      return error;
+    },
+  );
+  onFailure = (error) => broker.send({ type: 'failed', error });
+  broker.start();
+  earlyFailures.forEach(fail);
+
+  const stop = async () => {
+    broker.send({ type: 'stop' });
+    await stopped;
+  };
+  return { operations: parts.operations, ready, stopped, stop };
+}

@@ -1,0 +1,127 @@
+import type { wire } from '#generated/internal';
+import type {
+  BrokerState,
+  ClusterView,
+  PartitionState,
+  TopicState,
+  Voter,
+} from '../model/cluster.ts';
+import type { Uuid } from '../model/ids.ts';
+import { invariant } from '../model/invariant.ts';
+import type { SettingTexts } from '../model/settings.ts';
+import { brokerRecord, partitionRecord, topicRecord, type NewRecord } from './records.ts';
+
+export interface Topic extends TopicState {
+  settings: SettingTexts;
+  /** A partition's state is replaced whole, never altered, so a change shows as a new object. */
+  readonly partitions: PartitionState[];
+  /** Producers with an id below this may have written to an earlier topic of this name. */
+  readonly earlierProducerIds: number;
+}
+
+/** The cluster as the metadata log describes it. `apply` is the only way in which it changes. */
+export class ClusterImage implements ClusterView {
+  clusterId: Uuid = '';
+  offset = 0;
+  voters: readonly Voter[] = [];
+  nextProducerId = 0;
+  partitionCount = 0;
+  readonly brokers = new Map<number, BrokerState>();
+  readonly topicsByName = new Map<string, Topic>();
+  readonly topicsById = new Map<Uuid, Topic>();
+  /** Kept for good, with their names, for brokers that were away. */
+  readonly deletedTopics = new Map<Uuid, string>();
+
+  /** Returns the id of the topic that the record concerns, if any. */
+  apply(record: wire.MetadataRecord): Uuid | undefined {
+    const { founded, voters, broker, topic, partition, deletion, nextProducerId } = record;
+    if (founded !== null) this.clusterId = founded;
+    if (voters) this.voters = votersOf(voters);
+    if (broker) this.#applyBroker(broker);
+    if (topic) this.#applyTopic(topic);
+    if (partition) this.#applyPartition(partition);
+    if (deletion) this.#applyDeletion(deletion);
+    if (nextProducerId !== null) this.nextProducerId = nextProducerId;
+    return topic?.id ?? partition?.topicId ?? deletion?.topicId;
+  }
+
+  /** Forgets everything, and takes the snapshot's word for it. */
+  load({ records, endOffset }: wire.MetadataSnapshot): void {
+    this.partitionCount = 0;
+    for (const map of [this.brokers, this.topicsByName, this.topicsById, this.deletedTopics]) {
+      map.clear();
+    }
+    for (const record of records) this.apply(record);
+    this.offset = endOffset;
+  }
+
+  clone(): ClusterImage {
+    const { clusterId, offset, voters, nextProducerId, partitionCount } = this;
+    const copy = new ClusterImage();
+    Object.assign(copy, { clusterId, offset, voters, nextProducerId, partitionCount });
+    for (const [id, broker] of this.brokers) copy.brokers.set(id, broker);
+    for (const [id, name] of this.deletedTopics) copy.deletedTopics.set(id, name);
+    for (const topic of this.topicsById.values()) {
+      copy.#addTopic({ ...topic, partitions: [...topic.partitions] });
+    }
+    return copy;
+  }
+
+  /** The shortest log that gives this image. */
+  toRecords(): NewRecord[] {
+    return [
+      { founded: this.clusterId },
+      { voters: { voters: [...this.voters] } },
+      { nextProducerId: this.nextProducerId },
+      ...Array.from(this.brokers.values(), brokerRecord),
+      ...Array.from(this.deletedTopics, ([topicId, name]) => ({ deletion: { topicId, name } })),
+      ...[...this.topicsById.values()].flatMap((topic) => [
+        topicRecord(topic),
+        ...topic.partitions.map((state, index) => partitionRecord(topic.id, index, state)),
+      ]),
+    ];
+  }
+
+  isLive(nodeId: number): boolean {
+    return this.brokers.get(nodeId)?.fenced === false;
+  }
+
+  #applyBroker(record: wire.BrokerRecord): void {
+    const { id, epoch, incarnation, diskId, rack, fenced } = record;
+    const { peerAddress: peer, grpcAddress: grpc, kafkaAddress: kafka } = record;
+    const endpoints = { peer, grpc, kafka };
+    this.brokers.set(id, { id, epoch, incarnation, diskId, rack, endpoints, fenced });
+  }
+
+  #applyTopic({ id, name, settings, earlierProducerIds }: wire.TopicRecord): void {
+    const topic = this.topicsById.get(id);
+    if (topic) topic.settings = settings;
+    else this.#addTopic({ id, name, settings, partitions: [], earlierProducerIds });
+  }
+
+  #addTopic(topic: Topic): void {
+    this.topicsById.set(topic.id, topic);
+    this.topicsByName.set(topic.name, topic);
+  }
+
+  #applyPartition(record: wire.PartitionRecord): void {
+    const { topicId, partition, replicas, isr, leader, leaderEpoch, partitionEpoch } = record;
+    const partitions = this.topicsById.get(topicId)?.partitions;
+    invariant(partitions && partition <= partitions.length, 'partitions are added in order');
+    if (partition === partitions.length) this.partitionCount++;
+    partitions[partition] = { replicas, isr, leader, leaderEpoch, partitionEpoch };
+  }
+
+  #applyDeletion({ topicId, name }: wire.DeletionRecord): void {
+    this.deletedTopics.set(topicId, name);
+    const topic = this.topicsById.get(topicId);
+    if (!topic) return;
+    this.partitionCount -= topic.partitions.length;
+    this.topicsById.delete(topicId);
+    this.topicsByName.delete(name);
+  }
+}
+
+export function votersOf({ voters }: wire.VotersRecord): Voter[] {
+  return voters.map(({ id, diskId, address }) => ({ id, diskId, address }));
+}

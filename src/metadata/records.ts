@@ -1,0 +1,45 @@
+/** Metadata records, and the batches that carry them. */
+import { wire } from '#generated/internal';
+import type { BrokerState, PartitionState } from '../model/cluster.ts';
+import type { Uuid } from '../model/ids.ts';
+import { invariant } from '../model/invariant.ts';
+import { decodeBatch, encodeBatch } from '../model/records.ts';
+
+export type NewRecord = wire.MetadataRecord.$Properties;
+
+export function brokerRecord({ endpoints, ...broker }: BrokerState): NewRecord {
+  const { peer: peerAddress, grpc: grpcAddress, kafka: kafkaAddress } = endpoints;
+  return { broker: { ...broker, peerAddress, grpcAddress, kafkaAddress } };
+}
+
+export function topicRecord(
+  topic: Required<Omit<wire.TopicRecord.$Properties, '$unknowns'>>,
+): NewRecord {
+  return { topic };
+}
+
+export function partitionRecord(
+  topicId: Uuid,
+  partition: number,
+  state: PartitionState,
+): NewRecord {
+  return {
+    partition: { ...state, topicId, partition, replicas: [...state.replicas], isr: [...state.isr] },
+  };
+}
+
+export function encodeRecords(records: readonly NewRecord[], timestampMs: number): Buffer {
+  return encodeBatch(
+    records.map((record) => {
+      const value = wire.MetadataRecord.encode(record).finish();
+      return { key: null, value, headers: [], timestampMs };
+    }),
+  );
+}
+
+export function decodeRecords(batch: Buffer): wire.MetadataRecord[] {
+  return decodeBatch(batch).map(({ value }) => {
+    invariant(value, 'a metadata record has a value');
+    return wire.MetadataRecord.decode(value);
+  });
+}

@@ -1,0 +1,184 @@
+/** The controller's decisions on topics. */
+import type { wire } from '#generated/internal';
+import { failure, success, type Failure, type Result } from '../model/errors.ts';
+import { checkTopicName, newUuid, quote, type Uuid } from '../model/ids.ts';
+import {
+  defaultReplicaCount,
+  minInSyncReplicas,
+  parseTopicSettings,
+  topicSettings,
+  topicSettingTable,
+  type SettingTexts,
+} from '../model/settings.ts';
+import type { Random } from '../platform/ports.ts';
+import type { Cluster } from './broker-rules.ts';
+import { newPartition } from './partition-rules.ts';
+import { placeReplicas } from './placement.ts';
+import { partitionRecord, topicRecord, type NewRecord } from './records.ts';
+
+/** The records to write, and what to answer once they have committed. */
+export interface Decided {
+  readonly records: readonly NewRecord[];
+  readonly decision?: wire.Decision.$Properties;
+}
+
+const MAX_TOPIC_PARTITIONS = 20_000;
+const MAX_CLUSTER_PARTITIONS = 200_000;
+
+export const unknownTopic = (name: string): Failure =>
+  failure('UNKNOWN_TOPIC', `There is no topic ${quote(name)}.`);
+
+export function createTopic(
+  cluster: Cluster,
+  request: wire.CreateTopic,
+  random: Random,
+): Result<Decided> {
+  const { image, settings: node } = cluster;
+  const { name, settings, assignments } = request;
+  const badName = checkTopicName(name);
+  if (badName) return badName;
+  if (image.topicsByName.has(name)) {
+    return failure('TOPIC_EXISTS', `Topic ${quote(name)} already exists.`);
+  }
+  const isAssigned = assignments.length > 0;
+  if (isAssigned && (request.partitionCount !== null || request.replicaCount !== null)) {
+    return failure('INVALID_REQUEST', 'Give either assignments or counts, not both.');
+  }
+  const partitionCount = assignments.length || (request.partitionCount ?? node['num.partitions']);
+  const replicaCount =
+    assignments[0]?.replicas.length ?? request.replicaCount ?? defaultReplicaCount(node);
+  const id = newUuid(random);
+  const range = { from: 0, to: partitionCount, replicaCount, assignments };
+  const placed = place(cluster, range, random);
+  if (!placed.ok) return placed;
+  const badSetting = checkSettings(cluster, settings, replicaCount);
+  if (badSetting) return badSetting;
+
+  const isReusedName = [...image.deletedTopics.values()].includes(name);
+  const earlierProducerIds = isReusedName ? image.nextProducerId : 0;
+  return success({
+    records: [
+      topicRecord({ id, name, settings, earlierProducerIds }),
+      ...newPartitions(cluster, { id, settings }, 0, placed.value),
+    ],
+    decision: { createdTopic: { topicId: id, partitionCount, replicaCount } },
+  });
+}
+
+export function deleteTopic(
+  { image }: Cluster,
+  { name, topicId }: wire.DeleteTopic,
+): Result<Decided> {
+  const topic = image.topicsByName.get(name);
+  if (!topic || (topicId ?? topic.id) !== topic.id) return unknownTopic(name);
+  return success({ records: [{ deletion: { topicId: topic.id, name } }] });
+}
+
+export function configureTopic(cluster: Cluster, request: wire.ConfigureTopic): Result<Decided> {
+  const topic = cluster.image.topicsByName.get(request.name);
+  if (!topic) return unknownTopic(request.name);
+  const unknown = request.unset.find((name) => !Object.hasOwn(topicSettingTable, name));
+  if (unknown !== undefined) {
+    return failure('INVALID_CONFIG', `Unknown topic setting ${quote(unknown)}.`);
+  }
+  const kept = Object.entries(request.replace ? {} : topic.settings).filter(
+    ([name]) => !request.unset.includes(name),
+  );
+  const settings = { ...Object.fromEntries(kept), ...request.set };
+  const badSetting = checkSettings(cluster, settings, topic.partitions[0]!.replicas.length);
+  return badSetting ?? success({ records: [topicRecord({ ...topic, settings })] });
+}
+
+export function addPartitions(
+  cluster: Cluster,
+  request: wire.AddPartitions,
+  random: Random,
+): Result<Decided> {
+  const { name, partitionCount: to, assignments } = request;
+  const topic = cluster.image.topicsByName.get(name);
+  if (!topic) return unknownTopic(name);
+  const from = topic.partitions.length;
+  if (to <= from) {
+    const message = `Topic ${quote(name)} has ${from} partitions. Partitions can only be added, so the new count must be above that, not ${to}.`;
+    return failure('INVALID_PARTITIONS', message);
+  }
+  const replicaCount = topic.partitions[0]!.replicas.length;
+  const placed = place(cluster, { from, to, replicaCount, assignments }, random);
+  return placed.ok
+    ? success({ records: newPartitions(cluster, topic, from, placed.value) })
+    : placed;
+}
+
+function checkSettings(cluster: Cluster, texts: SettingTexts, replicaCount: number) {
+  const parsed = parseTopicSettings(texts, cluster.settings);
+  if (!parsed.ok) return parsed;
+  const minimum = Number(texts['min.insync.replicas']);
+  if (minimum > replicaCount) {
+    const message = `min.insync.replicas is ${minimum}, but the topic has ${replicaCount} replicas.`;
+    return failure('INVALID_CONFIG', message);
+  }
+  return undefined;
+}
+
+interface NewPartitions {
+  readonly from: number;
+  readonly to: number;
+  readonly replicaCount: number;
+  readonly assignments: readonly wire.Assignment[];
+}
+
+function place({ image }: Cluster, range: NewPartitions, random: Random): Result<number[][]> {
+  const { from, to, replicaCount, assignments } = range;
+  if (to < 1 || to > MAX_TOPIC_PARTITIONS) {
+    const message = `A topic has from 1 to ${MAX_TOPIC_PARTITIONS} partitions, not ${to}.`;
+    return failure('INVALID_PARTITIONS', message);
+  }
+  if (image.partitionCount + to - from > MAX_CLUSTER_PARTITIONS) {
+    const message = `A cluster holds at most ${MAX_CLUSTER_PARTITIONS} partitions, and this one has ${image.partitionCount}.`;
+    return failure('INVALID_PARTITIONS', message);
+  }
+  const brokers = [...image.brokers.values()];
+  if (assignments.length > 0) {
+    const flaw = findAssignmentFlaw(range, image.brokers);
+    if (flaw) return failure('INVALID_REPLICA_ASSIGNMENT', flaw);
+    return success(assignments.map(({ replicas }) => replicas));
+  }
+  if (replicaCount < 1 || replicaCount > brokers.length) {
+    const message = `A topic cannot have ${replicaCount} replicas: it needs at least 1, and the cluster has ${brokers.length} broker${brokers.length === 1 ? '' : 's'}.`;
+    return failure('INVALID_REPLICATION_FACTOR', message);
+  }
+  if (brokers.every(({ fenced }) => fenced)) return failure('UNAVAILABLE', 'No broker is live.');
+  return success(placeReplicas(brokers, to - from, replicaCount, random));
+}
+
+function findAssignmentFlaw(range: NewPartitions, brokers: ReadonlyMap<number, unknown>) {
+  const { from, to, replicaCount, assignments } = range;
+  if (assignments.length !== to - from) {
+    return `${assignments.length} assignments were given for ${to - from} new partitions.`;
+  }
+  for (const [index, { replicas }] of assignments.entries()) {
+    const partition = `Partition ${from + index}`;
+    const stranger = replicas.find((id) => !brokers.has(id));
+    if (replicas.length === 0) return `${partition} has no replicas.`;
+    if (replicas.length !== replicaCount) {
+      return `${partition} has ${replicas.length} replicas, but the others have ${replicaCount}.`;
+    }
+    if (new Set(replicas).size < replicaCount) return `${partition} names a broker twice.`;
+    if (stranger !== undefined) return `${partition} names ${stranger}, which is not a broker.`;
+  }
+  return undefined;
+}
+
+function newPartitions(
+  { image, settings }: Cluster,
+  topic: { id: Uuid; settings: SettingTexts },
+  from: number,
+  placed: number[][],
+): NewRecord[] {
+  const inForce = topicSettings(topic.settings, settings);
+  return placed.map((replicas, index) => {
+    const minimum = minInSyncReplicas(inForce, replicas.length);
+    const state = newPartition(replicas, minimum, (id) => image.isLive(id));
+    return partitionRecord(topic.id, from + index, state);
+  });
+}

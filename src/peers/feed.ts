@@ -1,0 +1,174 @@
+import type { wire } from '#generated/internal';
+import { endOffsetOf } from '../model/batch-header.ts';
+import type { Uuid } from '../model/ids.ts';
+import type { LogPosition } from '../model/log.ts';
+import type { Follower, Leadership } from '../replication/leadership.ts';
+import type { Channel } from './channel.ts';
+
+/** What the feeds of one channel share. */
+export interface FeedScheduler {
+  readonly channel: Channel;
+  readonly hasCredit: boolean;
+  spend(bytes: number): void;
+  refund(bytes: number): void;
+  pumpNow(feed: Feed): void;
+  pumpSoon(feed: Feed): void;
+  pumpWithCredit(feed: Feed): void;
+  forget(feed: Feed): void;
+  fail(error: unknown): void;
+}
+
+/** The most that one feed sends before the others get a turn. */
+const TURN_BYTES = 1024 * 1024;
+const NO_BATCHES: readonly Buffer[] = [];
+
+/** The leader's end of a session: it streams one log to one follower. */
+export class Feed implements Follower {
+  readonly session: number;
+  readonly nodeId: number;
+  readonly diskId: Uuid;
+  readonly brokerEpoch: number;
+  readonly leaderEpoch: number;
+  readonly position: LogPosition;
+  syncedOffset = -1;
+  confirmedRound = 0;
+  isOpen = true;
+  readonly #scheduler: FeedScheduler;
+  /** What was sent and is not yet synced there. It holds the channel's credit. */
+  readonly #unsynced: { endOffset: number; bytes: number }[] = [];
+  #leadership: Leadership | undefined;
+  #nextOffset: number;
+  #sentHighWatermark = -1;
+  #sentRound = 0;
+  #isDue = false;
+  #isDueSoon = false;
+  #isReading = false;
+
+  constructor(scheduler: FeedScheduler, follow: wire.Follow) {
+    this.#scheduler = scheduler;
+    this.session = follow.session;
+    this.nodeId = scheduler.channel.nodeId;
+    this.diskId = scheduler.channel.diskId;
+    this.brokerEpoch = follow.brokerEpoch;
+    this.leaderEpoch = follow.leaderEpoch;
+    this.position = { epoch: follow.lastEpoch, endOffset: follow.endOffset };
+    this.#nextOffset = follow.endOffset;
+  }
+
+  start(leadership: Leadership): void {
+    this.#leadership = leadership;
+    this.wake();
+  }
+
+  diverge({ epoch, endOffset }: LogPosition): void {
+    this.#scheduler.channel.post('divergences', { session: this.session, epoch, endOffset });
+    this.close();
+  }
+
+  sendSnapshot(snapshot: Buffer): void {
+    this.#scheduler.channel.post('snapshots', { session: this.session, snapshot });
+    this.close();
+  }
+
+  wake(): void {
+    if (this.#isDue || !this.isOpen) return;
+    this.#isDue = true;
+    this.#scheduler.pumpNow(this);
+  }
+
+  wakeSoon(): void {
+    if (this.#isDueSoon || !this.isOpen) return;
+    this.#isDueSoon = true;
+    this.#scheduler.pumpSoon(this);
+  }
+
+  /** The wait that `wakeSoon` began is over. */
+  wakeIfStale(): void {
+    this.#isDueSoon = false;
+    if (this.#leadership?.highWatermark !== this.#sentHighWatermark) this.wake();
+  }
+
+  close(): void {
+    if (!this.isOpen) return;
+    this.isOpen = false;
+    this.#refund(Infinity);
+    this.#scheduler.forget(this);
+  }
+
+  receive({ syncedOffset, round }: wire.Progress): void {
+    this.syncedOffset = syncedOffset;
+    this.confirmedRound = round;
+    this.#refund(syncedOffset);
+    this.#leadership?.reportProgress(this);
+  }
+
+  /** Sends what is new, as far as credit allows. */
+  pump(): void {
+    this.#isDue = false;
+    const leadership = this.#leadership;
+    if (!this.isOpen || !leadership) return;
+    const { log } = leadership;
+    if (this.#nextOffset < log.startOffset) return leadership.reportBehindStart(this);
+
+    let batches = NO_BATCHES;
+    if (this.#nextOffset < log.endOffset && !this.#isReading) {
+      if (this.#scheduler.hasCredit) {
+        batches = log.readRecent(this.#nextOffset, log.endOffset, TURN_BYTES) ?? NO_BATCHES;
+        if (batches.length === 0) this.#readFromDisk(leadership);
+      } else {
+        this.#scheduler.pumpWithCredit(this);
+      }
+    }
+    this.#send(leadership, batches);
+  }
+
+  #readFromDisk(leadership: Leadership): void {
+    const { log } = leadership;
+    this.#isReading = true;
+    // Paid in advance, or a follower that returns would start a read for every partition at once.
+    this.#scheduler.spend(TURN_BYTES);
+    log.read(this.#nextOffset, log.endOffset, TURN_BYTES).then(
+      (batches) => {
+        this.#isReading = false;
+        this.#scheduler.refund(TURN_BYTES);
+        if (this.isOpen) this.#send(leadership, batches);
+        this.wake();
+      },
+      (error: unknown) => this.#scheduler.fail(error),
+    );
+  }
+
+  #send(leadership: Leadership, batches: readonly Buffer[]): void {
+    const { highWatermark, log } = leadership;
+    const { channel } = this.#scheduler;
+    let firstBatch = 0;
+    if (batches.length > 0) {
+      let bytes = 0;
+      for (const batch of batches) bytes += batch.length;
+      this.#nextOffset = endOffsetOf(batches[batches.length - 1]!);
+      this.#unsynced.push({ endOffset: this.#nextOffset, bytes });
+      this.#scheduler.spend(bytes);
+      firstBatch = channel.attach(batches);
+      if (this.#nextOffset < log.endOffset) this.wake();
+    } else if (highWatermark === this.#sentHighWatermark && leadership.round === this.#sentRound) {
+      return;
+    }
+    const round = (this.#sentRound = leadership.sendRound());
+    this.#sentHighWatermark = highWatermark;
+    const { session } = this;
+    channel.post('appends', {
+      session,
+      firstBatch,
+      batchCount: batches.length,
+      highWatermark,
+      round,
+    });
+  }
+
+  #refund(syncedOffset: number): void {
+    const unsynced = this.#unsynced;
+    while (unsynced.length > 0 && unsynced[0]!.endOffset <= syncedOffset) {
+      this.#scheduler.refund(unsynced.shift()!.bytes);
+    }
+  }
+}

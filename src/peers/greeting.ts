@@ -1,0 +1,55 @@
+/** What two nodes tell each other first, and when they refuse to go on. */
+import { wire } from '#generated/internal';
+import type { Uuid } from '../model/ids.ts';
+import type { Lane } from './channel.ts';
+
+const PROTOCOL_VERSION = 1;
+
+export interface Identity {
+  readonly nodeId: number;
+  readonly diskId: Uuid;
+  readonly incarnation: Uuid;
+  /** Empty until the node has seen its cluster founded. */
+  readonly clusterId: Uuid;
+}
+
+export const laneOf = ({ lane }: wire.Hello): Lane =>
+  lane === wire.Lane.LANE_DATA ? 'data' : 'control';
+
+export function encodeHello(
+  { nodeId, diskId, incarnation, clusterId }: Identity,
+  to: { nodeId: number; lane: Lane },
+  sequence: number,
+  refusal = '',
+): Buffer {
+  const hello = {
+    protocolVersion: PROTOCOL_VERSION,
+    clusterId,
+    nodeId,
+    diskId,
+    incarnation,
+    sequence,
+    lane: to.lane === 'data' ? wire.Lane.LANE_DATA : wire.Lane.LANE_CONTROL,
+    toNodeId: to.nodeId,
+    refusal,
+  };
+  return wire.Envelope.encode({ hello }).finish() as Buffer;
+}
+
+export const isForeign = (own: Identity, hello: wire.Hello): boolean =>
+  own.clusterId !== '' && hello.clusterId !== '' && own.clusterId !== hello.clusterId;
+
+/** Why these two must never talk, if so. It reads the same from either end. */
+export function findMismatch(own: Identity, hello: wire.Hello): string | undefined {
+  if (hello.protocolVersion !== PROTOCOL_VERSION) {
+    return `node ${hello.nodeId} speaks peer protocol ${hello.protocolVersion}, and node ${own.nodeId} speaks ${PROTOCOL_VERSION}`;
+  }
+  if (isForeign(own, hello)) {
+    return `node ${hello.nodeId} belongs to cluster ${hello.clusterId}, and node ${own.nodeId} to ${own.clusterId}`;
+  }
+  if (hello.nodeId === own.nodeId) return `both ends are node ${own.nodeId}`;
+  if (hello.toNodeId !== own.nodeId) {
+    return `the address given for node ${hello.toNodeId} is that of node ${own.nodeId}`;
+  }
+  return undefined;
+}
