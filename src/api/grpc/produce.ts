@@ -37,6 +37,8 @@ const MESSAGE_BUDGET = 256 * 1024;
 export class ProduceRunner {
   readonly #context: ServiceContext;
   readonly #router = new RecordRouter();
+  /** Until a lookup has succeeded, the node's view may be as old as its last run. */
+  #trustsView = false;
 
   constructor(context: ServiceContext) {
     this.#context = context;
@@ -55,15 +57,15 @@ export class ProduceRunner {
     if (!checked.ok) return refuse(listener, checked);
     const { operations, clock } = this.#context;
     const timeoutMs = waitWithin(callTimeoutMs, request.timeoutMs);
-    const topic = knownTopic(operations, checked.value);
+    const topic = this.#trustsView && knownTopic(operations, checked.value);
     if (topic) return this.#append(checked.value, topic, timeoutMs, listener);
 
     const leftMs = countdown(clock, timeoutMs);
-    return resolveTopic(operations, checked.value, leftMs).then((found) =>
-      found.ok
-        ? this.#append(checked.value, found.value, leftMs(), listener)
-        : refuse(listener, found),
-    );
+    return resolveTopic(operations, checked.value, leftMs).then((found) => {
+      if (!found.ok) return refuse(listener, found);
+      this.#trustsView = true;
+      return this.#append(checked.value, found.value, leftMs(), listener);
+    });
   }
 
   #append(

@@ -1,6 +1,7 @@
 /** The stream's order and bounds, against a broker and a caller that move only when told to. */
 import { setImmediate } from 'node:timers/promises';
 import test from 'ava';
+import fc from 'fast-check';
 import { decode, encode, wire } from '../../../src/api/grpc/contract.ts';
 import { GrpcService } from '../../../src/api/grpc/service.ts';
 import { failure, success } from '../../../src/model/errors.ts';
@@ -15,17 +16,26 @@ const topicOf = (count) => ({
   partitions: Array.from({ length: count }, () => ({ leader: 1 })),
 });
 
-function open(partitionCount = 1) {
+async function open() {
   const appends = [];
   const lookups = [];
   const operations = {
     settings: { 'node.id': 1 },
-    cluster: { topicsByName: new Map([['known', topicOf(partitionCount)]]) },
+    cluster: { topicsByName: new Map([['known', topicOf(1)]]) },
+    refreshCluster: async () => failure('NOT_CONTROLLER', 'No quorum.'),
     findTopic: () => new Promise((resolve) => lookups.push(resolve)),
     append: (request, reply) => appends.push({ ...request, reply }),
   };
   const caller = { sent: [], paused: false, reads: true, status: undefined };
   const service = new GrpcService(operations, nodeClock, silentLogger);
+  // The first request after a start never trusts the node's view.
+  service
+    .accept('Produce', { timeoutMs: Infinity })
+    .message(encode('Produce', 'request', { topic: 'known', records: [{}] }));
+  lookups.pop()(success(topicOf(1)));
+  await setImmediate();
+  appends.pop();
+
   const handler = service.accept('ProduceStream', {
     timeoutMs: Infinity,
     send: (bytes) => caller.sent.push(bytes) && caller.reads,
@@ -47,7 +57,7 @@ function open(partitionCount = 1) {
 }
 
 test('a request that waits for its topic is not overtaken', async (t) => {
-  const { send, appends, lookups } = open();
+  const { send, appends, lookups } = await open();
   send({ records: [...valued('first'), { partition: 1 }] });
   send({ records: valued('second') });
   t.is(appends.length, 0);
@@ -59,8 +69,8 @@ test('a request that waits for its topic is not overtaken', async (t) => {
   t.is(appends.length, 3);
 });
 
-test('responses keep the order of the requests, and a bad one ends nothing', (t) => {
-  const { send, handler, acknowledge, responses, caller } = open();
+test('responses keep the order of the requests, and a bad one ends nothing', async (t) => {
+  const { send, handler, acknowledge, responses, caller } = await open();
   send({ records: valued('a') });
   handler.message(Buffer.of(0xff));
   send({ records: valued('b') });
@@ -75,8 +85,8 @@ test('responses keep the order of the requests, and a bad one ends nothing', (t)
   t.is(caller.status, 'OK');
 });
 
-test('only so many requests are open at once', (t) => {
-  const { send, appends, acknowledge, caller } = open();
+test('only so many requests are open at once', async (t) => {
+  const { send, appends, acknowledge, caller } = await open();
   for (let count = 0; count < 1030; count++) send({ records: valued(count) });
   t.is(appends.length, 1024);
   t.true(caller.paused);
@@ -85,8 +95,8 @@ test('only so many requests are open at once', (t) => {
   t.false(caller.paused);
 });
 
-test('bytes sent with acks none count until the broker is done with them', (t) => {
-  const { send, appends, acknowledge, responses, caller } = open();
+test('bytes sent with acks none count until the broker is done with them', async (t) => {
+  const { send, appends, acknowledge, responses, caller } = await open();
   const request = { acks: wire.Acks.ACKS_NONE, batches: [{ data: Buffer.alloc(2 ** 20) }] };
   for (let count = 0; count < 20; count++) send(request);
   t.is(appends.length, 16);
@@ -96,8 +106,8 @@ test('bytes sent with acks none count until the broker is done with them', (t) =
   t.is(appends.length, 17);
 });
 
-test('a caller that does not read is slowed', (t) => {
-  const { send, handler, appends, acknowledge, caller } = open();
+test('a caller that does not read is slowed', async (t) => {
+  const { send, handler, appends, acknowledge, caller } = await open();
   caller.reads = false;
   send({ records: valued('a') });
   acknowledge(0);
@@ -108,8 +118,8 @@ test('a caller that does not read is slowed', (t) => {
   t.is(appends.length, 2);
 });
 
-test('a stopping node answers what it started, and only then refuses the rest', (t) => {
-  const { send, service, appends, acknowledge, responses, caller } = open();
+test('a stopping node answers what it started, and only then refuses the rest', async (t) => {
+  const { send, service, appends, acknowledge, responses, caller } = await open();
   send({ records: valued('a') });
   service.close();
   send({ records: valued('b') });
@@ -120,12 +130,33 @@ test('a stopping node answers what it started, and only then refuses the rest', 
   t.like(caller.status, { code: 'UNAVAILABLE', outcome: 'failed' });
 });
 
-test('the outcomes of the most records, all failed at length, fit in 4 MiB', (t) => {
-  const { send, appends, responses, caller } = open();
+test('the outcomes of the most records, all failed at length, fit in 4 MiB', async (t) => {
+  const { send, appends, responses, caller } = await open();
   send({ records: Array.from({ length: 65_536 }, () => ({})) });
   appends[0].reply(failure('INVALID_REPLICATION_FACTOR', '語'.repeat(300), 'unknown'));
   t.true(caller.sent[0].length < 4 * 2 ** 20);
   const [{ results, failedCount }] = responses();
   t.is(failedCount, 65_536);
   t.like(results.at(-1).error, { outcome: wire.Outcome.OUTCOME_UNKNOWN, message: '' });
+});
+
+test('a damaged request gets one response, whatever the damage', async (t) => {
+  const { handler, appends, lookups, caller } = await open();
+  const record = { key: Buffer.of(1), headers: [{ key: 'h' }], timestampMs: 5, partition: 0 };
+  const producerHandle = `1.1.${topicOf(1).id}`;
+  const request = { topic: 'known', records: [record], producerHandle, sequence: 1, acks: 1 };
+  const intact = encode('Produce', 'request', request);
+  const damage = fc.array(fc.tuple(fc.nat(intact.length - 1), fc.nat(255)), { maxLength: 3 });
+  const answeredOnce = async (changes) => {
+    const bytes = Buffer.from(intact);
+    for (const [at, byte] of changes) bytes[at] = byte;
+    handler.message(bytes);
+    lookups.pop()?.(failure('UNKNOWN_TOPIC', 'No such topic.'));
+    for (const { reply } of appends.splice(0)) reply(success({ baseOffset: 0 }));
+    await setImmediate();
+    return caller.sent.splice(0).length === 1;
+  };
+  await t.notThrowsAsync(
+    fc.assert(fc.asyncProperty(damage, answeredOnce), { seed: 1, numRuns: 2000 }),
+  );
 });
