@@ -26,7 +26,9 @@ export const unknownTopicError = (byId: boolean): number =>
  * and "after append" tell them that it may have been, and both are retried.
  */
 export function appendError({ code, outcome }: Failure, version: number): number {
-  if (outcome === 'unknown') {
+  // No retry could end otherwise, and these two say nothing to a client of its earlier attempts.
+  const isAboutProducer = code === 'OUT_OF_ORDER_SEQUENCE' || code === 'INVALID_PRODUCER_EPOCH';
+  if (outcome === 'unknown' && !isAboutProducer) {
     return code === 'NOT_ENOUGH_REPLICAS'
       ? kafkaError.NOT_ENOUGH_REPLICAS_AFTER_APPEND
       : errorTable.TIMED_OUT.kafka;

@@ -5,13 +5,13 @@ import { errorTable, failure } from '../../../src/model/errors.ts';
 const codes = Object.keys(errorTable);
 
 test('an append that may have happened is never reported as surely failed', (t) => {
-  for (const code of codes) {
-    t.is(
-      appendError(failure(code, '', 'unknown'), 12),
-      code === 'NOT_ENOUGH_REPLICAS' ? 20 : 7,
-      code,
-    );
-  }
+  const ownErrors = {
+    NOT_ENOUGH_REPLICAS: 20,
+    OUT_OF_ORDER_SEQUENCE: 45,
+    INVALID_PRODUCER_EPOCH: 47,
+  };
+  for (const code of codes)
+    t.is(appendError(failure(code, '', 'unknown'), 12), ownErrors[code] ?? 7, code);
   t.is(appendError(failure('NOT_ENOUGH_REPLICAS', ''), 12), 19);
   t.is(appendError(failure('UNAVAILABLE', ''), 12), 6);
 });

@@ -4,11 +4,17 @@
  * - A batch that may have been written fails with a timeout, never with `NOT_LEADER_OR_FOLLOWER`.
  * - A partition that a request names twice gets both batches; Kafka drops the first unannounced.
  */
-import { errorTable, failure, KeelsonError, type Result } from '../../../model/errors.ts';
+import { BATCH_HEADER_BYTES, declaredBytesAt } from '../../../model/batch-header.ts';
+import {
+  errorTable,
+  failure,
+  KeelsonError,
+  type Failure,
+  type Result,
+} from '../../../model/errors.ts';
 import type { Uuid } from '../../../model/ids.ts';
 import type { Appended, Operations } from '../../../model/operations.ts';
 import { compressionOf } from '../../../model/records.ts';
-import { BATCH_HEADER_BYTES } from '../../../model/batch-header.ts';
 import { LeaderHints } from '../cluster-descriptions.ts';
 import type { Draft } from '../codec/schema.ts';
 import { appendError, kafkaError, unknownTopicError } from '../error-codes.ts';
@@ -19,10 +25,6 @@ const ACKS_ALL = -1;
 const ZSTD_SINCE = 7;
 const TOPIC_IDS_SINCE = 13;
 const NO_BATCH = Buffer.alloc(0);
-const zstdTooEarly = failure(
-  'UNSUPPORTED_COMPRESSION',
-  `zstd needs version ${ZSTD_SINCE} of Produce.`,
-);
 
 type TopicResponse = Draft<typeof Produce.response>['responses'][number];
 type PartitionResponse = TopicResponse['partitionResponses'][number];
@@ -32,6 +34,18 @@ export const produce: Handler<typeof Produce> = {
   overlaps: true,
   handle: (call, { operations }) => new Appends(call, operations).start(),
 };
+
+/** What this protocol asks of the field. The batch in it is for `append` to judge. */
+function checkRecordsField(records: Buffer, version: number): Failure | undefined {
+  const size = records.length < BATCH_HEADER_BYTES ? Infinity : declaredBytesAt(records, 0);
+  if (size > records.length || (size >= BATCH_HEADER_BYTES && size < records.length)) {
+    return failure('INVALID_RECORD', 'Each partition takes exactly one whole batch, in format 2.');
+  }
+  if (version < ZSTD_SINCE && compressionOf(records) === 'zstd') {
+    return failure('UNSUPPORTED_COMPRESSION', `zstd needs version ${ZSTD_SINCE} of Produce.`);
+  }
+  return undefined;
+}
 
 /** The appends of one request. The response is laid out first, and each append fills in its place. */
 class Appends {
@@ -76,13 +90,8 @@ class Appends {
   #append(topicId: Uuid, batch: Buffer, response: PartitionResponse): void {
     const { request, version } = this.#call;
     this.#unfinished++;
-    if (
-      version < ZSTD_SINCE &&
-      batch.length >= BATCH_HEADER_BYTES &&
-      compressionOf(batch) === 'zstd'
-    ) {
-      return this.#settle(topicId, response, zstdTooEarly);
-    }
+    const refusal = checkRecordsField(batch, version);
+    if (refusal) return this.#settle(topicId, response, refusal);
     // The request's timeout is for replication, so clients that do not wait for it send any value.
     const all = request.acks === ACKS_ALL;
     const timeoutMs = all ? timeoutFor(request.timeoutMs) : DEFAULT_TIMEOUT_MS;

@@ -182,6 +182,7 @@ export class LongPoll {
 
   #fail(news: PartitionNews, errorCode: number): void {
     this.#hurried = true;
+    this.#partitions.release(news.source);
     this.#bytes -= news.bytes;
     news.batches.length = news.bytes = 0;
     news.errorCode = errorCode;

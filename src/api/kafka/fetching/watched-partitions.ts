@@ -64,7 +64,10 @@ export class WatchedPartitions {
   resolve(watched: WatchedPartition): TopicState | undefined {
     const { topicsById, topicsByName } = this.#operations.cluster;
     const topic = (this.byTopicId ? topicsById : topicsByName).get(watched.topicKey);
-    if (topic?.partitions[watched.partition] && topic.id !== watched.topicId) {
+    if (
+      topic?.partitions[watched.partition] &&
+      (!watched.unwatch || topic.id !== watched.topicId)
+    ) {
       watched.unwatch?.();
       watched.topicId = topic.id;
       watched.unwatch = this.#operations.watch(topic.id, watched.partition, () => {
@@ -73,6 +76,12 @@ export class WatchedPartitions {
       });
     }
     return topic;
+  }
+
+  /** A watch is on one replica. After an error there may be none, or soon another, so `resolve` starts anew. */
+  release(watched: WatchedPartition): void {
+    watched.unwatch?.();
+    watched.unwatch = undefined;
   }
 
   close(): void {
