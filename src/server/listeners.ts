@@ -14,7 +14,7 @@ export interface ListenerPlan {
   /** The IP address that was checked, so that no second look-up can give another. */
   readonly host: string;
   readonly port: number;
-  advertise(boundPort: number): string;
+  readonly advertise: (boundPort: number) => string;
 }
 
 interface Address {

@@ -33,7 +33,7 @@ for (const [what, content, message] of [
   ['UTF-16', Buffer.from('\uFEFFnode.id=1', 'utf16le'), /not UTF-8/],
   ['a Latin-1 path', Buffer.from('log.dirs=/données', 'latin1'), /not UTF-8/],
 ]) {
-  test(`${what} is refused by line`, async (t) => {
+  test(`${String(what)} is refused by line`, async (t) => {
     await t.throwsAsync(read(t, content), { code: 'INVALID_CONFIG', message });
   });
 }

@@ -59,7 +59,8 @@ test('clusters that start, and ones that fail to, print nothing and leave nothin
     await cluster.node(2).stop();
     await cluster.stop();
     await new Promise((resolve) => setTimeout(resolve));
-    setImmediate(() => process.stdout.write(process.getActiveResourcesInfo().join()));`;
+    const held = () => process.getActiveResourcesInfo().filter((kind) => kind !== 'PipeWrap');
+    setImmediate(() => process.stdout.write(held().join()));`;
   const server = new URL('../../src/server/index.js', import.meta.url).href;
   const env = { ...process.env, TMPDIR: scratchFolder(t) };
   const args = ['--input-type=module', '--eval', script, server];

@@ -69,10 +69,7 @@ test('a data folder that is locked, or another node’s or cluster’s, is refus
 test('an unknown setting, and log.dirs that is not one folder, are refused', async (t) => {
   const settings = settingsIn(t);
   const dir = settings['log.dirs'];
-  for (const [other, message] of [
-    [{ 'node.idd': 1 }, /"node.idd"/],
-    [{ 'log.dirs': `${dir}/a,${dir}/b` }, /one folder/],
-  ]) {
-    await t.throwsAsync(startNode({ settings: { ...settings, ...other } }), { message });
-  }
+  const start = (other) => startNode({ settings: { ...settings, ...other } });
+  await t.throwsAsync(start({ 'node.idd': 1 }), { message: /"node.idd"/ });
+  await t.throwsAsync(start({ 'log.dirs': `${dir}/a,${dir}/b` }), { message: /one folder/ });
 });
