@@ -2,7 +2,32 @@ import { simulate, type Simulation } from './simulate.ts';
 import { faults } from './simulator/faults.ts';
 
 /** The events that prove that a rare path ran. A campaign in which one never occurs has failed. */
-const RARE_PATHS = [...Object.keys(faults).map((name) => `fault.${name}`)];
+const RARE_PATHS = [
+  'quorum.resigned',
+  'quorum.transferring',
+  'quorum.voters-changed',
+  'metadata.truncated',
+  'metadata.snapshot-taken',
+  'metadata.snapshot-sent',
+  'metadata.snapshot-installed',
+  'broker.fenced',
+  'broker.registered-wiped',
+  'partition.leader-changed',
+  'partition.isr-shrank',
+  'partition.isr-grew',
+  'replica.truncated',
+  'producer.duplicate',
+  'log.reset',
+  'log.deleted',
+  'segment.rolled',
+  'index.rebuilt',
+  'journal.replayed',
+  'journal.torn-tail',
+  'journal.checkpoint',
+  'journal.reused',
+  'journal.stalled',
+  ...Object.keys(faults).map((name) => `fault.${name}`),
+];
 
 /** What a campaign keeps of a seed. It is small, and can be passed between threads. */
 export interface SeedSummary extends Omit<Simulation, 'history' | 'events'> {
