@@ -28,7 +28,7 @@ export interface BrokerParts {
   close(): Promise<void>;
 }
 
-interface Context {
+export interface BrokerContext {
   readonly parts: BrokerParts;
   /** Why the node stops, if not because it was asked to. */
   readonly cause: Error | undefined;
@@ -46,10 +46,10 @@ const asError = (error: unknown) => (error instanceof Error ? error : new Error(
 /** The life of a node: it joins, serves, and hands over what it leads before it goes. */
 export const brokerMachine = setup({
   types: {} as {
-    context: Context;
+    context: BrokerContext;
     events: Event;
     input: BrokerParts;
-    output: Pick<Context, 'cause'>;
+    output: Pick<BrokerContext, 'cause'>;
   },
   // A stopping node waits this long for each step, since the others may be stopping too.
   delays: { stepTimeout: 900 },

@@ -10,7 +10,7 @@ import { narrowing } from '../narrowing.ts';
 import { decide } from './commands.ts';
 import { Office, type ControllerInput } from './office.ts';
 
-interface Context extends ControllerInput {
+export interface ControllerContext extends ControllerInput {
   readonly office: Office | undefined;
 }
 
@@ -28,8 +28,8 @@ type Event =
   | { type: 'tick' };
 
 /** Whatever runs in `active` may count on an office. */
-type Active = Context & { readonly office: Office };
-const on = narrowing<Context, Event, Active>();
+type Active = ControllerContext & { readonly office: Office };
+const on = narrowing<ControllerContext, Event, Active>();
 
 function fence({ office, logger }: Active, broker: BrokerState, reason: string): void {
   logger.warn('broker.fenced', { broker: broker.id, reason });
@@ -38,7 +38,7 @@ function fence({ office, logger }: Active, broker: BrokerState, reason: string):
 
 /** Decides every change to the metadata. It is active on the quorum's leader, and only there. */
 export const controllerMachine = setup({
-  types: {} as { context: Context; events: Event; input: ControllerInput },
+  types: {} as { context: ControllerContext; events: Event; input: ControllerInput },
   guards: {
     // One meant for an earlier controller may come from a process that has since been replaced.
     isStale: on('heartbeat', ({ office }, { heartbeat }) => {

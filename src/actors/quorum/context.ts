@@ -42,7 +42,7 @@ export interface QuorumContext extends QuorumInput {
   readonly successorId: number;
 }
 
-interface Heard<Type, Message> {
+export interface Heard<Type, Message> {
   readonly type: Type;
   readonly from: Channel;
   readonly message: Message;
