@@ -18,6 +18,9 @@ import type { Call, CallListener, Transport } from './transport.ts';
 /** A frozen node's kernel still accepts connections, so only its silence gives it away. */
 const CONNECT_TIMEOUT_MS = 3000;
 
+/** How much a node may send ahead on each call, and so how much a slow reader holds. */
+const WINDOW_BYTES = 2 * 1024 * 1024;
+
 const unchanged = (bytes: Buffer) => bytes;
 
 interface Dialled extends GrpcConnection {
@@ -52,7 +55,7 @@ export class GrpcTransport implements Transport {
 
   /** A connection is used once. grpc-js would redial after a backoff, and fail calls meanwhile. */
   #dial(address: string): Dialled {
-    const { client, close } = dialGrpc(address, LARGEST_RESPONSE_BYTES);
+    const { client, close } = dialGrpc(address, LARGEST_RESPONSE_BYTES, WINDOW_BYTES);
     const channel = client.getChannel();
     const deadline = Date.now() + CONNECT_TIMEOUT_MS;
     const made = new Promise<boolean>((resolve) => {
@@ -85,6 +88,8 @@ class GrpcCall implements Call {
   readonly #address: string;
   #listener: CallListener | undefined;
   #stream: Stream | undefined;
+  #paused = false;
+  #heldRead: (() => void) | undefined;
   /** What was asked for before there was a stream. */
   readonly #early: ((stream: Stream) => void)[] = [];
 
@@ -96,6 +101,17 @@ class GrpcCall implements Call {
   open(start: () => Stream): void {
     if (!this.#listener) return;
     const stream = (this.#stream = start());
+    // A paused Node stream would still read sixteen messages ahead, so the pause holds back the read.
+    const read = stream._read.bind(stream, 1);
+    const hold = () => {
+      this.#heldRead = read;
+      this.#readIfWanted();
+    };
+    // Until its first read, grpc-js does not hold the socket back at all.
+    stream._read = () => {
+      stream._read = hold;
+      read();
+    };
     let reason: Failure | undefined;
     stream.on('data', (message: Buffer) => this.#listener?.message(message));
     stream.on('error', (error: Error & StatusObject) => (reason = this.#failureOf(error)));
@@ -119,16 +135,24 @@ class GrpcCall implements Call {
   }
 
   pause(): void {
-    this.#withStream((stream) => stream.pause());
+    this.#paused = true;
   }
 
   resume(): void {
-    this.#withStream((stream) => stream.resume());
+    this.#paused = false;
+    queueMicrotask(() => this.#readIfWanted());
   }
 
   cancel(): void {
     this.#listener = undefined;
     this.#stream?.cancel();
+  }
+
+  #readIfWanted(): void {
+    if (this.#paused) return;
+    const read = this.#heldRead;
+    this.#heldRead = undefined;
+    read?.();
   }
 
   #withStream(step: (stream: Stream) => void): void {

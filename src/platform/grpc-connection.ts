@@ -9,13 +9,17 @@ export interface GrpcConnection {
 }
 
 /** A gRPC client with a connection of its own, which is made on first use. */
-export function dialGrpc(address: string, maxMessageBytes: number): GrpcConnection {
+export function dialGrpc(
+  address: string,
+  maxMessageBytes: number,
+  windowBytes = FLOW_CONTROL_WINDOW_BYTES,
+): GrpcConnection {
   const credentials = new OwnedConnection();
   // Session memory needs no option: grpc-js lifts Node's limit on both sides by default.
   const client = new Client(`dns:///${address}`, credentials, {
     'grpc.max_receive_message_length': maxMessageBytes,
     'grpc.enable_channelz': 0,
-    'grpc-node.flow_control_window': FLOW_CONTROL_WINDOW_BYTES,
+    'grpc-node.flow_control_window': windowBytes,
     // A shared subchannel would put votes behind bulk data, and a new dial behind an old backoff.
     'grpc.use_local_subchannel_pool': 1,
     'grpc.enable_http_proxy': 0,

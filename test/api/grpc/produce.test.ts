@@ -178,7 +178,7 @@ test('bad input is refused by name, and writes nothing', async (t) => {
     ['INVALID_REQUEST', /one partition/, { records: [{}, {}], expectedOffset: 0 }],
     ['INVALID_REQUEST', /go together/, { records, sequence: 0 }],
     ['INVALID_REQUEST', /handle/, { records, sequence: 0, producerHandle: 'made up' }],
-  ];
+  ] as const;
   for (const [code, cause, request] of cases) {
     const refusal = await stub.refusal('Produce', { topic, ...request });
     t.like(refusal, { code, outcome: 'failed' }, String(cause));

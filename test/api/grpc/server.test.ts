@@ -6,8 +6,9 @@ import test from 'ava';
 import { service as healthService } from 'grpc-health-check';
 import descriptor from 'protobufjs/ext/descriptor.js';
 import protobuf from 'protobufjs';
-import { methods } from '../../../src/api/grpc/contract.ts';
+import { encode, methods } from '../../../src/api/grpc/contract.ts';
 import { listenGrpc } from '../../../src/api/grpc/server.ts';
+import { GrpcTransport } from '../../../src/client/grpc-transport.ts';
 import { failure, success, unwrap } from '../../../src/model/errors.ts';
 import { encodeBatch } from '../../../src/model/records.ts';
 import { stamp } from '../../../src/model/batch-header.ts';
@@ -73,7 +74,8 @@ test('reflection describes exactly the methods that are served', async (t) => {
   await once(call.end().resume(), 'end');
   const served = Object.entries(methods).map(([name, { service }]) => `${service}/${name}`);
   const health = ['Check', 'List', 'Watch'].map((name) => `grpc.health.v1.Health/${name}`);
-  t.deepEqual(described.sort(), [...served, ...health].sort());
+  const byName = (a, b) => a.localeCompare(b);
+  t.deepEqual(described.sort(byName), [...served, ...health].sort(byName));
 });
 
 test('the broker is given less time than the caller’s deadline', async (t) => {
@@ -93,21 +95,35 @@ test('the broker is given less time than the caller’s deadline', async (t) => 
   t.true(givenMs < 20_000);
 });
 
-test('a reader that takes nothing stops the fetching', async (t) => {
+test('a call that is paused stops the fetching, and holds up no other', async (t) => {
   let fetches = 0;
   const fetch = ({ offset }, reply) => {
     fetches++;
     const batch = encodeBatch([recordOf(Buffer.alloc(500_000))]);
     stamp(batch, offset, 0);
-    reply(success({ batches: [batch], highWatermark: 1000 }));
+    reply(success({ batches: [batch], highWatermark: 100 }));
   };
-  const { stub } = await listen(t, { fetch });
-  const { take } = stub.read({ topic: 'topic', offset: 0, endOffset: 1000 });
-  await take(3);
+  const { address } = await listen(t, { fetch });
+  const transport = new GrpcTransport();
+  t.teardown(() => transport.close());
+  const start = (method, request, message = () => {}) => {
+    let call;
+    const ended = new Promise((closed) => {
+      call = transport.call(address, method, { message, closed });
+    });
+    call.send(encode(method, 'request', request));
+    call.end();
+    return { call, ended };
+  };
+  let responses = 0;
+  const reading = start('Read', { topic: 'topic', offset: 0, endOffset: 100 }, () => responses++);
+  reading.call.pause();
   // Each round trip on the same connection gives the read a chance to run ahead.
-  for (let round = 0; round < 50; round++) await stub.refusal('Produce', {});
-  t.true(fetches < 40, `${fetches} fetches`);
-  t.is((await take(50)).length, 50);
+  for (let round = 0; round < 50; round++) await start('Produce', {}).ended;
+  t.true(fetches < 12, `${fetches} fetches`);
+  reading.call.resume();
+  t.is(await reading.ended, undefined);
+  t.is(responses, 101);
 });
 
 test('closing answers a write in flight, and ends streams with a reason', async (t) => {
