@@ -1,8 +1,15 @@
 /** What the objects around a chunk's bytes take, roughly. */
 const CHUNK_OVERHEAD_BYTES = 400;
 
+export interface CachedChunk {
+  readonly bytes: Buffer;
+  /** The bytes came from `allocate`, and go to another chunk once this one is evicted. */
+  readonly isRecycled: boolean;
+  evict(): void;
+}
+
 interface Entry {
-  readonly evict: () => void;
+  readonly chunk: CachedChunk;
   /** The running total of charges, this one included. */
   readonly mark: number;
   next: Entry | undefined;
@@ -11,10 +18,15 @@ interface Entry {
 /**
  * Accounts for the memory of every log's tail, and evicts the oldest chunks first. A chunk stays,
  * whatever the limit, until it is in a segment.
+ *
+ * Chunks live long enough to grow old, so leaving them to the garbage collector would cost a full
+ * collection for every few megabytes appended. Their memory is used again instead.
  */
 export class BatchCache {
   readonly #limitBytes: number;
   readonly #onGrowth: () => void;
+  readonly #sparesBySize = new Map<number, Buffer[]>();
+  #spareBytes = 0;
   #oldest: Entry | undefined;
   #newest: Entry | undefined;
   #chargedMark = 0;
@@ -37,9 +49,19 @@ export class BatchCache {
     return this.#chargedMark - this.#writtenMark;
   }
 
-  add(chunk: Buffer, evict: () => void): void {
-    this.#chargedMark += CHUNK_OVERHEAD_BYTES + this.#newlyPinnedBytes(chunk);
-    const entry = { evict, mark: this.#chargedMark, next: undefined };
+  /** At least this many bytes. */
+  allocate(byteCount: number): Buffer {
+    const size = 2 ** Math.ceil(Math.log2(byteCount));
+    const spare = this.#sparesBySize.get(size)?.pop();
+    if (spare) this.#spareBytes -= size;
+    else this.#dropSpares(size);
+    return spare ?? Buffer.allocUnsafeSlow(size);
+  }
+
+  add(chunk: CachedChunk): void {
+    this.#chargedMark += CHUNK_OVERHEAD_BYTES + this.#newlyPinnedBytes(chunk.bytes);
+    if (!chunk.isRecycled) this.#dropSpares(chunk.bytes.length);
+    const entry = { chunk, mark: this.#chargedMark, next: undefined };
     if (this.#newest) this.#newest.next = entry;
     this.#oldest ??= entry;
     this.#newest = entry;
@@ -51,6 +73,15 @@ export class BatchCache {
     this.#writtenMark = mark;
     this.#lastPinned = undefined;
     this.#evict();
+    if (this.unwrittenBytes === 0) this.#dropSpares(Infinity);
+  }
+
+  /** New memory takes the place of spares that did not fit, so spares never raise the peak. */
+  #dropSpares(byteCount: number): void {
+    const keptBytes = this.#spareBytes - byteCount;
+    for (const [size, spares] of this.#sparesBySize) {
+      while (this.#spareBytes > keptBytes && spares.pop()) this.#spareBytes -= size;
+    }
   }
 
   /** A slice pins the whole of its buffer. Slices of one message come together, and pay once. */
@@ -68,10 +99,19 @@ export class BatchCache {
       this.#oldest.mark <= this.#writtenMark &&
       this.#chargedMark - this.#evictedMark > this.#limitBytes
     ) {
-      this.#oldest.evict();
-      this.#evictedMark = this.#oldest.mark;
-      this.#oldest = this.#oldest.next;
+      const { chunk, mark, next } = this.#oldest;
+      chunk.evict();
+      if (chunk.isRecycled) this.#keepSpare(chunk.bytes);
+      this.#evictedMark = mark;
+      this.#oldest = next;
     }
     if (!this.#oldest) this.#newest = undefined;
+  }
+
+  #keepSpare(bytes: Buffer): void {
+    const spares = this.#sparesBySize.get(bytes.length);
+    if (spares) spares.push(bytes);
+    else this.#sparesBySize.set(bytes.length, [bytes]);
+    this.#spareBytes += bytes.length;
   }
 }

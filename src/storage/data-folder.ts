@@ -19,6 +19,7 @@ const MiB = 1024 * 1024;
 const ELECTION_PATH = 'election';
 const METADATA_ROOT = 'metadata';
 const TOPICS_ROOT = 'topics';
+const NAMES_OF_A_USED_FOLDER = [ELECTION_PATH, METADATA_ROOT, TOPICS_ROOT];
 
 /** The name and the id that Kafka gives its own. */
 const METADATA_LOG: LogName = {
@@ -60,7 +61,7 @@ async function openContents(
   // A killed process may have left a rename that only the page cache knows of.
   await disk.syncDirectory('');
   const found = await readIdentity(disk, settings);
-  if (!found && (await disk.list('')).includes(ELECTION_PATH)) {
+  if (!found && (await disk.list('')).some((name) => NAMES_OF_A_USED_FOLDER.includes(name))) {
     throw damaged(IDENTITY_PATH, 'is missing');
   }
   const identity = found?.isComplete ? found : await beginLayout(ports, settings);

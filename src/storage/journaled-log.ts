@@ -8,7 +8,6 @@ import type { Change } from './journal-frame.ts';
 import type { Committer, Journal } from './journal.ts';
 import type { LogFolder, LogState, LogUpdate } from './log-folder.ts';
 import { LogTail } from './log-tail.ts';
-import { timestampAt } from './segment-index.ts';
 
 /** Before every offset, so a cut here leaves nothing. */
 const BEFORE_ALL = -1;
@@ -168,10 +167,7 @@ export class JournaledLog implements Log, Committer {
   findLatestTimestamp(endOffset: number): Promise<Buffer | undefined> {
     return this.#undisturbed(endOffset, async (end) => {
       const start = this.#startOffset;
-      const recentMs = this.#recent(end).reduce(
-        (latestMs, batch) => Math.max(latestMs, timestampAt(batch)),
-        -Infinity,
-      );
+      const recentMs = this.#tail.latestTimestamp(start, end);
       const olderMs = await this.#fromDisk(end, (to) => this.folder.latestTimestamp(start, to));
       return this.#find(Math.max(recentMs, olderMs), end);
     });
@@ -265,16 +261,11 @@ export class JournaledLog implements Log, Committer {
   async #find(timestampMs: number, endOffset: number): Promise<Buffer | undefined> {
     const start = this.#startOffset;
     // Memory is searched first, since it may be evicted while the disk is.
-    const recent = this.#recent(endOffset).find((batch) => timestampAt(batch) >= timestampMs);
+    const recent = this.#tail.findByTimestamp(timestampMs, start, endOffset);
     const older = await this.#fromDisk(endOffset, (diskEnd) =>
       this.folder.findByTimestamp(timestampMs, start, diskEnd),
     );
     return older ?? recent;
-  }
-
-  #recent(endOffset: number): Buffer[] {
-    const offset = Math.max(this.#startOffset, this.#tail.startOffset);
-    return this.readRecent(offset, endOffset, Infinity) ?? [];
   }
 
   #fromDisk<Value>(endOffset: number, task: (diskEnd: number) => Promise<Value>): Promise<Value> {

@@ -80,6 +80,8 @@ export class LogFiles {
 
   async removeFolder(): Promise<void> {
     await this.#openFiles.closeAll(this.pathOf(''));
+    // Removing a large file is slow, and all at once they would take the journal's thread too.
+    for (const name of await this.list()) await this.#disk.remove(this.pathOf(name));
     await this.#disk.remove(this.#folder);
   }
 

@@ -1,27 +1,47 @@
 import { batchField, readInt64 } from '../model/batch-header.ts';
 import { invariant } from '../model/invariant.ts';
-import type { BatchCache } from './batch-cache.ts';
+import type { BatchCache, CachedChunk } from './batch-cache.ts';
 import { countWhile } from './binary-search.ts';
+import { timestampAt } from './segment-index.ts';
 
 const MIN_CHUNK_BYTES = 512;
 const MAX_CHUNK_BYTES = 32 * 1024;
+const CHUNKS_PER_WRITE = 4;
 
 /** A large batch is kept as it came, unless it would pin this many times its own size. */
 const MAX_PINNING_FACTOR = 32;
 
-/** Whole batches, end to end. Bytes are never overwritten, since readers hold slices of them. */
-class Chunk {
+/** Whole batches, end to end: small ones in recycled memory, or a large one by itself. */
+class Chunk implements CachedChunk {
   readonly bytes: Buffer;
+  readonly isRecycled: boolean;
   readonly baseOffset: number;
   /** Where each batch starts. */
   readonly positions: number[] = [];
   usedBytes = 0;
   endOffset: number;
+  readonly #siblings: Chunk[];
 
-  constructor(bytes: Buffer, baseOffset: number) {
+  constructor(siblings: Chunk[], bytes: Buffer, isRecycled: boolean, baseOffset: number) {
     this.bytes = bytes;
+    this.isRecycled = isRecycled;
     this.baseOffset = baseOffset;
     this.endOffset = baseOffset;
+    this.#siblings = siblings;
+  }
+
+  /** It is the oldest of its log, unless a truncation has dropped it. */
+  evict(): void {
+    if (this.#siblings[0] === this) this.#siblings.shift();
+  }
+
+  /** A reader may hold it for ever, so recycled memory is copied. */
+  batchAt(index: number): Buffer {
+    if (!this.isRecycled) return this.bytes;
+    const start = this.positionAt(index);
+    const batch = Buffer.allocUnsafe(this.positionAt(index + 1) - start);
+    this.bytes.copy(batch, 0, start, start + batch.length);
+    return batch;
   }
 
   /** The batch that holds `offset`. */
@@ -57,6 +77,7 @@ export class LogTail {
   readonly #chunks: Chunk[] = [];
   #unwritten: Chunk[] = [];
   #open: Chunk | undefined;
+  #nextChunkBytes = 0;
 
   constructor(cache: BatchCache) {
     this.#cache = cache;
@@ -72,7 +93,7 @@ export class LogTail {
     if (!chunk || chunk.usedBytes + batch.length > chunk.bytes.length) {
       chunk = this.#addChunk(batch, baseOffset);
     }
-    if (chunk.bytes !== batch) chunk.bytes.set(batch, chunk.usedBytes);
+    if (chunk.isRecycled) chunk.bytes.set(batch, chunk.usedBytes);
     chunk.positions.push(chunk.usedBytes);
     chunk.usedBytes += batch.length;
     chunk.endOffset = endOffset;
@@ -92,6 +113,7 @@ export class LogTail {
   /** The batches appended since the last call that are still in the log, as runs of whole batches. */
   takeUnwritten(): Buffer[] {
     const runs = this.#unwritten.map((chunk) => chunk.bytes.subarray(0, chunk.usedBytes));
+    this.#nextChunkBytes = runs.reduce((sum, run) => sum + run.length, 0) / CHUNKS_PER_WRITE;
     this.#unwritten = [];
     this.#open = undefined;
     return runs;
@@ -107,37 +129,67 @@ export class LogTail {
       const chunk = chunks[chunkIndex]!;
       let index = chunkIndex === first ? chunk.indexOf(offset) : 0;
       for (; index < chunk.positions.length; index++) {
-        const start = chunk.positionAt(index);
-        const end = chunk.positionAt(index + 1);
-        bytesLeft -= end - start;
+        bytesLeft -= chunk.positionAt(index + 1) - chunk.positionAt(index);
         const isFull = bytesLeft < 0 && batches.length > 0;
         if (isFull || chunk.offsetAt(index + 1) > endOffset) return batches;
-        batches.push(chunk.bytes.subarray(start, end));
+        batches.push(chunk.batchAt(index));
       }
     }
     return batches;
   }
 
-  /** Chunks double while a log is busy, so a quiet log holds little. */
+  findByTimestamp(timestampMs: number, startOffset: number, endOffset: number): Buffer | undefined {
+    return this.#find(startOffset, endOffset, (batchMs) => batchMs >= timestampMs);
+  }
+
+  latestTimestamp(startOffset: number, endOffset: number): number {
+    let latestMs = -Infinity;
+    this.#find(startOffset, endOffset, (batchMs) => {
+      latestMs = Math.max(latestMs, batchMs);
+      return false;
+    });
+    return latestMs;
+  }
+
+  #find(
+    startOffset: number,
+    endOffset: number,
+    matches: (timestampMs: number) => boolean,
+  ): Buffer | undefined {
+    for (const chunk of this.#chunks) {
+      const index = chunk.positions.findIndex(
+        (position, at) =>
+          chunk.offsetAt(at) >= startOffset &&
+          chunk.offsetAt(at + 1) <= endOffset &&
+          matches(timestampAt(chunk.bytes, position)),
+      );
+      if (index >= 0) return chunk.batchAt(index);
+    }
+    return undefined;
+  }
+
   #addChunk(batch: Buffer, baseOffset: number): Chunk {
-    const isKept =
-      batch.length >= MAX_CHUNK_BYTES &&
-      batch.buffer.byteLength <= MAX_PINNING_FACTOR * batch.length;
-    const wantedBytes = Math.min(2 * (this.#chunks.at(-1)?.usedBytes ?? 0), MAX_CHUNK_BYTES);
-    // A whole number of batches like this one leaves no slack when the next ones are alike.
-    const batchCount = Math.ceil(Math.max(MIN_CHUNK_BYTES, wantedBytes) / batch.length);
-    const bytes = isKept ? batch : Buffer.allocUnsafeSlow(batchCount * batch.length);
-    const chunk = new Chunk(bytes, baseOffset);
+    const isSmall = batch.length <= MAX_CHUNK_BYTES;
+    const bytes = isSmall ? this.#allocateFor(batch) : unpinned(batch);
+    const chunk = new Chunk(this.#chunks, bytes, isSmall, baseOffset);
     this.#chunks.push(chunk);
     this.#unwritten.push(chunk);
     this.#open = chunk;
-    this.#cache.add(bytes, this.#evictor(chunk));
+    this.#cache.add(chunk);
     return chunk;
   }
 
-  #evictor(chunk: Chunk): () => void {
-    return () => {
-      if (this.#chunks[0] === chunk) this.#chunks.shift();
-    };
+  /** Chunks follow a log's pace, so a quiet log holds little and a steady one reuses one size. */
+  #allocateFor(batch: Buffer): Buffer {
+    if (this.#unwritten.length >= 2 * CHUNKS_PER_WRITE) this.#nextChunkBytes *= 2;
+    this.#nextChunkBytes = Math.min(
+      Math.max(this.#nextChunkBytes, MIN_CHUNK_BYTES, batch.length),
+      MAX_CHUNK_BYTES,
+    );
+    return this.#cache.allocate(this.#nextChunkBytes);
   }
+}
+
+function unpinned(batch: Buffer): Buffer {
+  return batch.buffer.byteLength > MAX_PINNING_FACTOR * batch.length ? Buffer.from(batch) : batch;
 }

@@ -30,7 +30,7 @@ test('a first start may lose power at any step', async (t) => {
     await new StorageRig({}, step).run(async (rig) => {
       let operations = 0;
       isDone = await new Promise((resolve) => {
-        rig.beforeOperation = () => void (++operations === step && resolve(false));
+        rig.beforeOperation = () => ++operations === step && resolve(false);
         void rig.open().then(() => resolve(true));
       });
       rig.losePower();
@@ -44,13 +44,13 @@ async function newerFormat(rig) {
   await rig.writeFile('identity', Buffer.from(text.replace('"format":1', '"format":2')));
 }
 
-const refusals = [
-  ['a newer format', {}, /format 2, which is newer/, newerFormat],
-  ['another node', { 'node.id': '2' }, /belongs to node 1, but node\.id is 2/],
-  ['another cluster', { 'cluster.id': 'b' }, /belongs to cluster "a", but cluster\.id is "b"/],
-];
+const refusals = {
+  'a newer format': [{}, /format 2, which is newer/, newerFormat],
+  'another node': [{ 'node.id': '2' }, /belongs to node 1, but node\.id is 2/],
+  'another cluster': [{ 'cluster.id': 'b' }, /belongs to cluster "a", but cluster\.id is "b"/],
+};
 
-for (const [title, settings, message, prepare] of refusals) {
+for (const [title, [settings, message, prepare]] of Object.entries(refusals)) {
   scenario(`the folder of ${title} is refused before anything changes`, async (t, rig) => {
     await (await rig.open()).setClusterId('a');
     await prepare?.(rig);

@@ -87,6 +87,14 @@ scenario('the cache keeps the newest batches, within its limit', async (t, rig) 
   t.is(cached.at(-1), batches.at(-1));
 });
 
+scenario('a batch that was read stays as it is when its memory is used again', async (t, rig) => {
+  const log = await rig.openLog({ 'log.cache.bytes': '100000' });
+  const batches = await appendSynced(log, 50, { bytes: 2000 });
+  const read = log.readRecent(40, 50, 1e6);
+  await appendSynced(log, 300, { bytes: 2000 });
+  t.true(sameBatches(read, batches.slice(40)));
+});
+
 scenario('a slice of a large buffer is copied, or charged for all that it pins', async (t, rig) => {
   const log = await rig.openLog({ 'log.cache.bytes': '500000', 'journal.file.bytes': '4000000' });
   const appendSlice = (bytes) => {

@@ -80,13 +80,14 @@ const fatal = [
   ['a cut segment', closed, cut(segmentPath(10), 9000), /10\.log .* has 9000 of .* offsets 10 to 19/],
   ['a missing partition folder', closed, remove(folderOf()), /orders-0-.* missing/],
   ['a missing identity', closed, remove('identity'), /identity .* missing/],
+  ['logs with neither identity nor election', closed, (rig) => rig.disk.remove('election').then(() => rig.disk.remove('identity')), /identity .* missing/],
   ['a damaged identity', closed, flip('identity', 40), /identity .* wrong checksum/],
   ['a missing election file', closed, remove('election'), /election .* missing/],
   ['a damaged election file', closed, flip('election', 9), /election .* wrong checksum/],
 ];
 
 for (const [title, prepare, harm, message] of fatal) {
-  test(`${title} is refused by name, every time`, (t) =>
+  test(`${String(title)} is refused by name, every time`, (t) =>
     new StorageRig().run(async (rig) => {
       await prepare(rig);
       await harm(rig);

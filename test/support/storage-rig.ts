@@ -68,7 +68,7 @@ export class StorageRig {
   events = [];
   failures = [];
   /** Awaited before each operation on the disk, with its name and path. It may throw. */
-  beforeOperation = (_operation, _path) => {};
+  beforeOperation = (_operation, _path): unknown => undefined;
   openFiles = 0;
 
   constructor(settings = {}, seed = 1) {
