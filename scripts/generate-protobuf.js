@@ -21,7 +21,11 @@ for (const [name, folder] of Object.entries(packages)) {
     ...'--target static-module --wrap esm --dts --path proto --dependency ./runtime.js'.split(' '),
     ...'--force-number --null-semantics --no-create --no-verify --no-convert'.split(' '),
     ...'--no-delimited --no-typeurl --no-service'.split(' '),
-    ...['--root', name, '--out', `generated/${name}.js`, ...files],
+    '--root',
+    name,
+    '--out',
+    `generated/${name}.js`,
+    ...files,
   ]);
 }
 

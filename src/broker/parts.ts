@@ -3,22 +3,22 @@ import type { BrokerParts } from '../actors/broker.ts';
 import type { Machines } from '../actors/machines.ts';
 import { Ballot } from '../actors/quorum/ballot.ts';
 import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
-import type { ReplicaHost } from '../actors/replica/context.ts';
 import type { BrokerState, Endpoints } from '../model/cluster.ts';
-import { failure, KeelsonError } from '../model/errors.ts';
+import { failure } from '../model/errors.ts';
 import { newUuid, NO_NODE, type Uuid } from '../model/ids.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import { Interval, Uptime } from '../model/uptime.ts';
 import type { Channel } from '../peers/channel.ts';
 import { Peers } from '../peers/peers.ts';
 import type { Clock, Logger, Ports } from '../platform/ports.ts';
-import { isMajority } from '../raft/majority.ts';
 import type { DataFolder } from '../storage/data-folder.ts';
 import type { Checkpoints } from './checkpoints.ts';
 import { ControllerLink } from './controller-link.ts';
 import { dispatch, type Recipients } from './dispatch.ts';
+import { Foreigners } from './foreigners.ts';
 import { LocalPartitions } from './local-partitions.ts';
 import { BrokerOperations } from './operations.ts';
+import { replicaHost } from './replica-host.ts';
 import { Replicas } from './replicas.ts';
 import { Retries } from './retries.ts';
 import { Router } from './router.ts';
@@ -41,6 +41,8 @@ const CHECKPOINT_INTERVAL_MS = 2000;
 /** A node whose disk has not answered for this long lets itself be fenced. */
 const DISK_STALL_MS = 10_000;
 
+const behind = failure('TIMED_OUT', 'This node is behind with the metadata log.');
+
 /** Builds the parts of a node and joins them up. The broker's chart says what they do when. */
 export class Parts implements BrokerParts, Recipients {
   readonly clock: Clock;
@@ -59,7 +61,7 @@ export class Parts implements BrokerParts, Recipients {
   readonly #link: ControllerLink;
   readonly #router: Router;
   readonly #retries = new Retries();
-  readonly #foreigners = new Set<number>();
+  readonly #foreigners: Foreigners;
   readonly #intervals: Record<'heartbeat' | 'checkpoint' | 'rebalance', Interval>;
   #savingClusterId: Promise<void> | undefined;
 
@@ -75,6 +77,7 @@ export class Parts implements BrokerParts, Recipients {
     this.logger = logger;
     this.metadata = metadata;
     this.#incarnation = newUuid(random);
+    this.#foreigners = new Foreigners(settings);
     this.#intervals = {
       heartbeat: new Interval(uptime, settings['broker.heartbeat.interval.ms']),
       checkpoint: new Interval(uptime, CHECKPOINT_INTERVAL_MS),
@@ -98,7 +101,10 @@ export class Parts implements BrokerParts, Recipients {
       },
       onOpen: (channel) => this.#connected(channel),
       onEnvelope: (from, envelope) => dispatch(this, from, envelope),
-      onForeign: (id, clusterId) => this.#metForeigner(id, clusterId),
+      onForeign: (id, clusterId) => {
+        const error = this.#foreigners.meet(id, clusterId, peers);
+        if (error) fail(error);
+      },
       onFailure: fail,
     }));
 
@@ -130,7 +136,7 @@ export class Parts implements BrokerParts, Recipients {
     });
 
     this.replicas = new Replicas({
-      host: this.#replicaHost(),
+      host: replicaHost({ ...node, image, link: this.#link }),
       machine: machines.replica,
       image,
       logs: folder.logs,
@@ -295,56 +301,11 @@ export class Parts implements BrokerParts, Recipients {
   }
 
   #connected(channel: Channel): void {
-    this.#foreigners.delete(channel.nodeId);
+    this.#foreigners.forget(channel.nodeId);
     if (channel.lane === 'control') return this.quorum.send({ type: 'connected', from: channel });
     for (const { actor, state } of this.replicas.all()) {
       if (state.leader === channel.nodeId) actor.send({ type: 'connected' });
     }
     this.#retries.run();
   }
-
-  /** Either side of a mismatch may be the wrong one. This node is, if it is alone against the voters. */
-  #metForeigner(nodeId: number, clusterId: string): void {
-    const { settings, folder, fail } = this.#options;
-    const others = settings['controller.quorum.voters'].filter(({ id }) => id !== this.#nodeId);
-    this.#foreigners.add(nodeId);
-    const foreign = others.filter(({ id }) => this.#foreigners.has(id));
-    if (!isMajority(foreign.length, others) || [...this.#peers.channels('control')].length > 0)
-      return;
-    const own = folder.clusterId || settings['cluster.id'];
-    const message = `The data folder ${settings['log.dirs']} belongs to cluster ${own}, but the voters in controller.quorum.voters belong to cluster ${clusterId}.`;
-    fail(new KeelsonError('DATA_FOLDER_UNUSABLE', message));
-  }
-
-  #replicaHost(): ReplicaHost {
-    const { settings } = this.#options;
-    const { clock, logger } = this;
-    const { image } = this.metadata;
-    const [nodeId, uptime, peers, link] = [this.#nodeId, this.#uptime, this.#peers, this.#link];
-    return {
-      nodeId,
-      clock,
-      logger,
-      maxLagMs: settings['replica.lag.time.max.ms'],
-      sessionTimeoutMs: settings['broker.session.timeout.ms'],
-      get uptimeMs() {
-        return uptime.nowMs;
-      },
-      get brokerEpoch() {
-        return image.brokers.get(nodeId)!.epoch;
-      },
-      get metadataOffset() {
-        return image.offset;
-      },
-      liveBrokerEpoch(id) {
-        const broker = image.brokers.get(id);
-        return broker?.fenced === false ? broker.epoch : undefined;
-      },
-      isReachable: (id) => !peers.isLost(id, 'data'),
-      subscriptionsTo: (id) => peers.conversation(id, 'data')?.subscriptions,
-      propose: (proposal) => link.propose(proposal),
-    };
-  }
 }
-
-const behind = failure('TIMED_OUT', 'This node is behind with the metadata log.');

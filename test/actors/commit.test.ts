@@ -161,10 +161,9 @@ test('of appends that race for one offset, exactly one wins', (t) =>
     const results = await Promise.all(
       cluster.nodes.map((node) => topic.append(node, `from ${node.id}`, { expectedOffset: 0 })),
     );
-    t.deepEqual(results.map(({ code }) => code ?? 'ok').sort(), [
-      'UNEXPECTED_OFFSET',
-      'UNEXPECTED_OFFSET',
-      'ok',
-    ]);
+    t.deepEqual(
+      results.map(({ code }) => code ?? 'ok').sort((a, b) => a.localeCompare(b)),
+      ['ok', 'UNEXPECTED_OFFSET', 'UNEXPECTED_OFFSET'],
+    );
     t.is((await topic.values(cluster.node(1))).length, 1);
   }));

@@ -1,0 +1,55 @@
+/** Each folder of src/, and the others that it may import. All may import model/ and the ports. */
+const layers = {
+  model: [],
+  storage: [],
+  replication: [],
+  transactions: [],
+  metadata: [],
+  raft: ['replication'],
+  peers: ['replication'],
+  actors: ['replication', 'transactions', 'metadata', 'raft', 'peers'],
+  broker: ['storage', 'metadata', 'raft', 'peers', 'actors'],
+  platform: [],
+  api: ['platform/grpc-'],
+  client: ['api/grpc/contract', 'platform/(node-clock|node-random|grpc-connection)'],
+  server: ['platform', 'broker/start-broker', 'api', 'client'],
+  verify: ['storage', 'actors', 'broker', 'api', 'client', 'platform/silent-logger'],
+  cli: ['platform', 'client', 'server'],
+};
+
+const deterministic = 'storage|replication|transactions|metadata|raft|peers|actors|broker';
+
+export default {
+  forbidden: [
+    ...Object.entries(layers).map(([layer, below]) => ({
+      name: `${layer}-imports-downward`,
+      severity: 'error',
+      from: { path: `^src/${layer}/` },
+      to: {
+        path: '^src/',
+        pathNot: `^src/(${[layer, 'model', 'platform/ports', ...below].join('|')})`,
+      },
+    })),
+    {
+      name: 'every-folder-is-a-layer',
+      severity: 'error',
+      from: { path: '^src/', pathNot: `^src/(${Object.keys(layers).join('|')})/` },
+      to: {},
+    },
+    {
+      name: 'no-world-above-the-ports',
+      severity: 'error',
+      from: { path: `^src/(${deterministic})/` },
+      to: {
+        path: '^(node:)?(fs|net|http2?|timers|crypto|os|child_process|perf_hooks)\\b|/(@grpc|level)/',
+      },
+    },
+    {
+      name: 'no-cycles',
+      severity: 'error',
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+    },
+  ],
+  options: { doNotFollow: { path: 'node_modules|generated' }, tsPreCompilationDeps: true },
+};

@@ -1,0 +1,15 @@
+#!/bin/sh
+# Starts three local nodes, and shows records going in and coming out.
+set -e
+dir=keelson-data/demo
+keelson() {
+  echo "\$ keelson $*" >&2
+  node dist/src/cli/main.js "$@"
+}
+
+keelson cluster up --nodes 3 --dir "$dir"
+topic=greetings-$(date +%s)
+keelson topic create "$topic" --partitions 1 --replicas 3
+printf 'hello\nfrom three disks\n' | keelson produce "$topic"
+keelson consume "$topic" --exit-at-end
+echo "The cluster is still running. Stop it with: npx keelson cluster down --dir $dir" >&2

@@ -1,0 +1,57 @@
+/** The parts of docs/ that come from the code. Each stands between two comments that name it. */
+import { machines } from '../../src/actors/machines.ts';
+import { errorTable } from '../../src/model/errors.ts';
+import { nodeSettingTable, topicSettingTable, type Setting } from '../../src/model/settings.ts';
+import { drawStatechart } from './statecharts.ts';
+
+const code = (text: string) => `\`${text}\``;
+
+const table = (head: string[], rows: string[][]) =>
+  [head, head.map(() => '---'), ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
+
+function settingRow(name: string, { default: value, type, meaning }: Setting<unknown>): string[] {
+  const text = [value ?? []].flat().map(String).join();
+  return [code(name), text ? code(text) : 'unset', type.expects, meaning];
+}
+
+const settingHead = ['Setting', 'Default', 'Value', 'Meaning'];
+
+const sections: Record<string, string> = {
+  ...Object.fromEntries(
+    Object.entries(machines).map(([name, machine]) => [`${name} chart`, drawStatechart(machine)]),
+  ),
+  'node settings': table(
+    settingHead,
+    Object.entries(nodeSettingTable)
+      .filter(([, row]) => !('nodeName' in row))
+      .map(([name, row]) => settingRow(name, row)),
+  ),
+  'topic settings': table(
+    [...settingHead, 'Node setting'],
+    Object.entries(topicSettingTable).map(([name, row]) => [
+      ...settingRow(name, row),
+      code(row.nodeName),
+    ]),
+  ),
+  errors: table(
+    ['Code', 'gRPC status', 'Kafka code', 'Retriable', 'Meaning'],
+    Object.entries(errorTable).map(([name, { grpc, kafka, retriable, meaning }]) => [
+      code(name),
+      code(grpc),
+      String(kafka),
+      retriable ? 'yes' : 'no',
+      meaning,
+    ]),
+  ),
+};
+
+export function withGeneratedSections(page: string): string {
+  return page.replaceAll(
+    /(<!-- generated: (.+?) -->\n)[^]*?(<!-- end -->)/g,
+    (_, open, name, close) => {
+      if (!Object.hasOwn(sections, name))
+        throw new Error(`There is no generated section "${name}".`);
+      return `${open}${sections[name]}\n${close}`;
+    },
+  );
+}

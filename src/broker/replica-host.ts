@@ -1,0 +1,51 @@
+import type { ReplicaHost } from '../actors/replica/context.ts';
+import type { ClusterView } from '../model/cluster.ts';
+import type { NodeSettings } from '../model/settings.ts';
+import type { Uptime } from '../model/uptime.ts';
+import type { Peers } from '../peers/peers.ts';
+import type { Ports } from '../platform/ports.ts';
+import type { ControllerLink } from './controller-link.ts';
+
+interface Node extends Pick<Ports, 'clock' | 'logger'> {
+  readonly settings: NodeSettings;
+  readonly image: ClusterView;
+  readonly uptime: Uptime;
+  readonly peers: Peers;
+  readonly link: ControllerLink;
+}
+
+/** The little of a node that its replicas may see. */
+export function replicaHost({
+  settings,
+  clock,
+  logger,
+  image,
+  uptime,
+  peers,
+  link,
+}: Node): ReplicaHost {
+  const nodeId = settings['node.id'];
+  return {
+    nodeId,
+    clock,
+    logger,
+    maxLagMs: settings['replica.lag.time.max.ms'],
+    sessionTimeoutMs: settings['broker.session.timeout.ms'],
+    get uptimeMs() {
+      return uptime.nowMs;
+    },
+    get brokerEpoch() {
+      return image.brokers.get(nodeId)!.epoch;
+    },
+    get metadataOffset() {
+      return image.offset;
+    },
+    liveBrokerEpoch(id) {
+      const broker = image.brokers.get(id);
+      return broker?.fenced === false ? broker.epoch : undefined;
+    },
+    isReachable: (id) => !peers.isLost(id, 'data'),
+    subscriptionsTo: (id) => peers.conversation(id, 'data')?.subscriptions,
+    propose: (proposal) => link.propose(proposal),
+  };
+}
