@@ -19,9 +19,10 @@ function sameLines(t, actual, expected, what) {
   t.is(actual.length, expected.length, what);
 }
 
+const byText = (a, b) => a.localeCompare(b);
+
 /** `key⇥value` lines, with those of one key in the order in which they came. */
-const byKey = (lines) =>
-  lines.toSorted((a, b) => a.split('\t', 1)[0].localeCompare(b.split('\t', 1)[0]));
+const byKey = (lines) => lines.toSorted((a, b) => byText(a.split('\t', 1)[0], b.split('\t', 1)[0]));
 
 for (const [name, writer] of Object.entries(kafkaClients)) {
   const tag = quickClients.has(name) ? ' (quick)' : '';
@@ -53,7 +54,10 @@ for (const [name, writer] of Object.entries(kafkaClients)) {
     sameLines(t, byKey(written), byKey(sent), 'what is stored, against what was sent');
     const log = stored.map((fields) => fields.join('\t'));
     sameLines(t, byPartition(consumed), log, 'what was consumed, against what is stored');
-    t.deepEqual(codecs, new Set(writer.codecs.map((codec) => `${codec} as ${codec}`)));
+    t.deepEqual(
+      [...codecs].sort(byText),
+      writer.codecs.map((codec) => `${codec} as ${codec}`).sort(byText),
+    );
     t.true(epochs.size >= 2, 'the partition took writes both before and after the kill');
   });
 }

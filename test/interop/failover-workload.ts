@@ -33,6 +33,7 @@ export async function runThroughKill(t, { writer, reader, bootstrap, topic, kill
   async function drive() {
     send(0, KILL_FROM);
     for (const codec of writer.codecs) await seen(codec, 0);
+    await consumer.until('partition 0', (lines) => lines.some((line) => line.startsWith('0\t')));
     // The kill comes as the first of this burst is read, while the rest of it is on its way.
     send(KILL_FROM, KILL_BEFORE);
     await consumer.until('the burst', inNewLines(`:${KILL_FROM}:`));

@@ -104,12 +104,15 @@ test('the quorum and cluster tools describe the cluster', async (t) => {
   const status = await quorum('describe --status');
   t.regex(status, new RegExp(`^LeaderId: +${leaderId}$`, 'm'));
   const voters = JSON.parse(/^CurrentVoters: +(.*)$/m.exec(status)[1]);
-  t.deepEqual(new Set(voters.map(({ id }) => id)), new Set([1, 2, 3]));
+  t.deepEqual(
+    voters.map(({ id }) => id).sort((a, b) => a - b),
+    [1, 2, 3],
+  );
 
   const rows = linesOf(await quorum('describe --replication')).slice(1);
   t.deepEqual(
-    new Map(rows.map((row) => [parseInt(row), row.trim().split(/\s+/).at(-1)])),
-    new Map([1, 2, 3].map((id) => [id, id === leaderId ? 'Leader' : 'Follower'])),
+    Object.fromEntries(rows.map((row) => [parseInt(row), row.trim().split(/\s+/).at(-1)])),
+    { 1: 'Follower', 2: 'Follower', 3: 'Follower', [leaderId]: 'Leader' },
   );
   const answer = await tool('ClusterTool', `cluster-id --bootstrap-server ${cluster.bootstrap}`);
   t.is(answer.trim(), `Cluster ID: ${clusterId}`);

@@ -15,12 +15,16 @@ const producer = new Kafka({ brokers: bootstrap.split(','), logLevel: logLevel.W
 });
 await producer.connect();
 
-// KafkaJS gathers no batches of its own, so each piece of input is one request.
+// KafkaJS remembers which brokers have answered a send, not which partitions. If a leader moves in
+// the middle of a send to several partitions, it repeats or drops some. So each send has one key.
 let unfinished = '';
 for await (const piece of process.stdin.setEncoding('utf8')) {
   const lines = (unfinished + piece).split('\n');
   unfinished = lines.pop();
-  const messages = lines.map((line) => line.split('\t')).map(([key, value]) => ({ key, value }));
-  await producer.send({ topic, compression, messages });
+  const all = lines.map((line) => line.split('\t')).map(([key, value]) => ({ key, value }));
+  for (const key of new Set(all.map((message) => message.key))) {
+    const messages = all.filter((message) => message.key === key);
+    await producer.send({ topic, compression, messages });
+  }
 }
 await producer.disconnect();
