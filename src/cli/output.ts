@@ -21,8 +21,11 @@ export function table(head: readonly string[], rows: readonly (readonly Cell[])[
   return lines.map((line) => line.map(pad).join('  ').trimEnd()).join('\n');
 }
 
-export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+export function counted(count: number, noun: string): string {
+  // The first use of a locale takes about 20 ms, which most commands can skip.
+  const digits = count < 1000 ? count : count.toLocaleString('en-US');
+  return `${digits} ${noun}${count === 1 ? '' : 's'}`;
+}
 
 export const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
 

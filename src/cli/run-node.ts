@@ -43,16 +43,12 @@ export async function runNode(
       );
     });
     if (!interrupted.aborted) await Promise.race([once(interrupted, 'abort'), node.stopped]);
-    if (interrupted.aborted) logger.info('node.stopping', { signal: interrupted.reason });
+    if (interrupted.aborted) logger.info('node.signalled', { signal: interrupted.reason });
   } finally {
     await node.stop();
     cause = await node.stopped;
     setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
   }
-  if (cause) {
-    logger.error('node.failed', { error: cause });
-    throw cause;
-  }
-  logger.info('node.stopped');
+  if (cause) throw cause;
   say(`Node ${id} has stopped.`);
 }

@@ -6,8 +6,8 @@ import type { PeerNetwork, PeerStream, PeerStreamListener } from './ports.ts';
 
 const CONNECT = '/keelson.internal.v1.PeerService/Connect';
 
-/** How long a closed stream may take to deliver what it still holds. */
-const LINGER_MS = 500;
+/** How long a closed stream may take to deliver what it holds. grpc-js sends one message a turn. */
+const LINGER_MS = 2000;
 
 const MAX_MESSAGE_BYTES = 128 * 1024 * 1024;
 

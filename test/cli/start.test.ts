@@ -1,8 +1,9 @@
+import { once } from 'node:events';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { feed, keelson, keelsonJson, launch, until } from '../support/command-line.ts';
-import { anyFreeListeners } from '../support/free-ports.ts';
+import { anyFreeListeners, freePortRange, listenersFrom } from '../support/free-ports.ts';
 import { scratchFolder } from '../support/scratch-folder.ts';
 
 const nodeIn = (dir) => ['--set', `log.dirs=${dir}`, '--set', `listeners=${anyFreeListeners}`];
@@ -32,6 +33,20 @@ for (const signal of ['SIGTERM', 'SIGINT']) {
     t.deepEqual([events[0], events.at(-1)], ['node.listening', 'node.stopped']);
   });
 }
+
+test('a node that still waits for the other voters stops cleanly', async (t) => {
+  const [dir, port] = [scratchFolder(t), await freePortRange(t)];
+  const voters = `1@127.0.0.1:${port + 1},2@127.0.0.1:${port + 5}`;
+  const { child, finished } = launch(
+    `start --set listeners=${listenersFrom(port)} --set controller.quorum.voters=${voters}`,
+    ['--set', `log.dirs=${dir}`],
+  );
+  await once(child.stderr, 'data');
+  child.kill('SIGTERM');
+  const { status, stderr } = await finished;
+  t.is(status, 0);
+  t.regex(stderr, /^Node 1 is joining.*Node 1 has stopped.\n$/s);
+});
 
 test('a second node on a folder is refused, and adds nothing to the first one’s log', async (t) => {
   const dir = scratchFolder(t);

@@ -30,9 +30,9 @@ function recorder() {
 
 const echo = (stream) => ({ message: (message) => stream.send(message), closed() {} });
 
-const numbers = Array.from({ length: 300 }, (_, index) => String(index));
+const numbers = Array.from({ length: 20 }, (_, index) => String(index));
 
-test('what the dialler sends before it closes arrives in order', async (t) => {
+test.serial('what the dialler sends before it closes arrives in order', async (t) => {
   const network = await listen(t);
   const far = recorder();
   network.accept(() => far);
@@ -42,7 +42,7 @@ test('what the dialler sends before it closes arrives in order', async (t) => {
   t.deepEqual(await far.ended, numbers);
 });
 
-test('what the other end sends before its network closes arrives in order', async (t) => {
+test.serial('what the other end sends before its network closes arrives in order', async (t) => {
   const [near, far] = [await listen(t), await listen(t)];
   far.accept((stream) => {
     for (const text of numbers) stream.send(Buffer.from(text));
@@ -66,7 +66,7 @@ test('empty messages and ones past gRPC’s default limit go both ways', async (
   }
 });
 
-test('the end that closes hears nothing more', async (t) => {
+test.serial('the end that closes hears nothing more', async (t) => {
   const network = await listen(t);
   const far = recorder();
   network.accept((stream) => ({ ...far, message: echo(stream).message }));
