@@ -163,6 +163,25 @@ test('replay does not revive a deleted log, or harm the one that took its name',
     t.deepEqual(await rig.disk.list('topics'), ['journal', folderOf().split('/')[1]]);
   }));
 
+test('a segment is not cut on the word of a commit that only the page cache has', async (t) => {
+  const ends = new Set();
+  for (let seed = 1; seed <= 24; seed++) {
+    await new StorageRig({}, seed).run(async (rig) => {
+      await closed(rig);
+      (await rig.openLog()).truncate(5);
+      await rig.scheduler.sleep(seed / 16);
+      rig.crash();
+      await new Promise((resolve) => {
+        rig.beforeOperation = (_, path) => path === `${CHECKPOINT}.new` && resolve();
+        void rig.open();
+      });
+      rig.losePower();
+      ends.add((await readAll(await rig.openLog())).length);
+    });
+  }
+  t.deepEqual(ends, new Set([20, 5]));
+});
+
 test('stray files are left alone', (t) =>
   new StorageRig().run(async (rig) => {
     await closed(rig);
