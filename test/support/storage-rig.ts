@@ -8,7 +8,7 @@ import { Scheduler } from '../../src/verify/simulator/scheduler.ts';
 import { seededRandom } from '../../src/verify/simulator/seeded-random.ts';
 import { SimulatedDisk } from '../../src/verify/simulator/simulated-disk.ts';
 
-export const TOPIC_ID = 'dG9waWMtaWQtMTIzNDU2Nw';
+const TOPIC_ID = 'dG9waWMtaWQtMTIzNDU2Nw';
 
 export const logName = (partition = 0, topic = 'orders') => ({
   topicId: TOPIC_ID,
