@@ -1,0 +1,131 @@
+/** How long a cluster takes to start, to grow and to fail over. Kafka's tuning bears on none of it. */
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DescribeQuorum } from '../../src/api/kafka/messages/cluster.ts';
+import { BROKER_COUNT, brokerById, type Broker, type Cluster } from '../systems/cluster.ts';
+import { startBrokers } from '../systems/systems.ts';
+import { countCores, residentMiB } from '../systems/usage.ts';
+import { Topic, type Content } from '../topic.ts';
+import { eventually, timed } from '../waiting.ts';
+import { ask, expectNoError } from '../wire/kafka-protocol.ts';
+import type { Row } from './row.ts';
+
+const MANY_PARTITIONS = 2000;
+const IDLE_MS = 1000;
+
+const systems = ['keelson-grpc', 'kafka-default'] as const;
+const content: Content = (partition) => Buffer.alloc(200, `${partition} `);
+
+async function createAndWrite(topic: Topic): Promise<void> {
+  await topic.create();
+  const leaders = [...new Set(topic.leaders)];
+  await Promise.all(leaders.map((leader) => topic.write(topic.ledBy(leader), content)));
+}
+
+const expectOneEach = (topic: Topic) =>
+  topic.expect(
+    topic.partitions.map(() => 1),
+    content,
+  );
+
+const partitionsRow: Row = {
+  name: 'partitions',
+  description: `create ${MANY_PARTITIONS} partitions, and write a record to each`,
+  systems,
+  async run(round) {
+    const topic = new Topic(round.cluster, MANY_PARTITIONS);
+    const { seconds } = await round.measure(() => createAndWrite(topic));
+    await expectOneEach(topic);
+    await topic.delete();
+    return { seconds };
+  },
+};
+
+const startUpRow: Row = {
+  name: 'startup',
+  description: 'from the launch of three new nodes to an acknowledged write; then their idle cost',
+  systems,
+  startsCluster: true,
+  async run({ cluster }) {
+    const topic = new Topic(cluster, 1);
+    const [seconds] = await Promise.all([
+      timed(() => createAndWrite(topic)),
+      startBrokers(cluster),
+    ]);
+    await expectOneEach(topic);
+    await sleep(IDLE_MS);
+    const cores = countCores(cluster.brokers);
+    await sleep(IDLE_MS);
+    return {
+      seconds,
+      'idle MiB/node': residentMiB(cluster.brokers) / BROKER_COUNT,
+      'idle CPU %/node': (cores() * 100) / BROKER_COUNT,
+    };
+  },
+};
+
+function findController(cluster: Cluster): Promise<Broker> {
+  const topics = [{ topicName: '__cluster_metadata', partitions: [{ partitionIndex: 0 }] }];
+  return eventually('a controller', async () => {
+    const reply = await ask(cluster.brokers[0]!, DescribeQuorum, 1, { topics });
+    expectNoError(reply);
+    const quorum = reply.topics[0]!.partitions[0]!;
+    expectNoError(quorum);
+    return brokerById(cluster, quorum.leaderId);
+  });
+}
+
+const faults = {
+  kill: { signal: 'SIGKILL', mend: (victim: Broker) => victim.start() },
+  freeze: { signal: 'SIGSTOP', mend: (victim: Broker) => process.kill(victim.pid!, 'SIGCONT') },
+};
+
+/** The client is as prompt as one can be: it polls a survivor, and never waits on the victim. */
+function failoverRow(fault: keyof typeof faults, isController: boolean): Row {
+  const { signal, mend } = faults[fault];
+  return {
+    name: `failover-${fault}${isController ? '-controller' : ''}`,
+    description: `from ${signal} of a leader that is ${isController ? 'also' : 'not'} the controller to the next acknowledged write`,
+    systems,
+    async run({ cluster }) {
+      const topic = await new Topic(cluster, BROKER_COUNT).create();
+      const controller = await findController(cluster);
+      const partition = topic.leaders.findIndex((each) => (each === controller) === isController);
+      assert(partition >= 0, 'The leaders are not spread over the brokers.');
+      const victim = topic.leaders[partition]!;
+      const survivor = cluster.brokers.find((broker) => broker !== victim)!;
+      await topic.write([partition], content);
+
+      let attemptCount = 0;
+      process.kill(victim.pid!, signal);
+      const seconds = await timed(() =>
+        eventually('a write to a new leader', async () => {
+          await topic.findLeaders(1, survivor);
+          assert(topic.leaders[partition] !== victim, 'The leader has not changed.');
+          attemptCount++;
+          await topic.write([partition], content);
+        }),
+      );
+
+      await mend(victim);
+      await topic.untilInSync();
+      // An attempt that failed may still have been written.
+      const endOffsets = await topic.endOffsets();
+      const addedCount = endOffsets[partition]! - 1;
+      assert(addedCount >= 1 && addedCount <= attemptCount, `${addedCount} records were added.`);
+      await topic.expect(endOffsets, content);
+      await topic.delete();
+      return { seconds };
+    },
+  };
+}
+
+/** A restarted broker is cold, so these come after every row that needs warm ones. */
+export const lifecycleRows: readonly Row[] = [
+  partitionsRow,
+  failoverRow('freeze', false),
+  failoverRow('freeze', true),
+  failoverRow('kill', false),
+  failoverRow('kill', true),
+  startUpRow,
+];

@@ -1,0 +1,33 @@
+/** What the benchmark needs of three running brokers, whoever made them. */
+import type { Protocol } from '../wire/protocol.ts';
+
+export interface Broker {
+  readonly id: number;
+  readonly kafka: string;
+  readonly grpc?: string;
+  /** Undefined unless it is running. */
+  readonly pid: number | undefined;
+  /** Launches at once, and resolves when it serves clients. */
+  start(): Promise<void>;
+  kill(): Promise<void>;
+  /** Starts a CPU profile. The result ends it, and writes it to the file. */
+  profile?(): Promise<(file: string) => Promise<void>>;
+  /** The end of what it has warned of. */
+  warnings?(): string;
+}
+
+export interface Cluster {
+  /** Holds the data of all of its brokers. */
+  readonly folder: string;
+  readonly brokers: readonly Broker[];
+  /** For writes. Topics are managed and read back over Kafka's protocol, on every system. */
+  readonly protocol: Protocol;
+}
+
+export const BROKER_COUNT = 3;
+
+export function brokerById({ brokers }: Cluster, id: number): Broker {
+  const broker = brokers.find((each) => each.id === id);
+  if (!broker) throw new Error(`There is no broker ${id}.`);
+  return broker;
+}

@@ -1,0 +1,93 @@
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { SettingTexts } from '../../src/model/settings.ts';
+import { LOOPBACK, memberSettings, type LocalMember } from '../../src/server/local-layout.ts';
+import { freePorts } from '../../test/interop/peers/free-ports.ts';
+import { launch, type Command } from '../../test/interop/peers/program.ts';
+import { BROKER_COUNT, type Broker } from './cluster.ts';
+
+const MAIN = fileURLToPath(new URL('../../src/cli/main.js', import.meta.url));
+const PROFILER = new URL('./profiler.js', import.meta.url).href;
+const KEPT_WARNING_CHARACTERS = 2000;
+
+export interface KeelsonOptions {
+  readonly set?: SettingTexts;
+  readonly profile?: string;
+}
+
+export const keelsonCommand = (...args: string[]): Command => ({
+  program: process.execPath,
+  args: [MAIN, ...args],
+});
+
+export async function keelsonBrokers(folder: string, options: KeelsonOptions): Promise<Broker[]> {
+  const addresses = (await freePorts(3 * BROKER_COUNT)).map((port) => `${LOOPBACK}:${port}`);
+  const members = Array.from({ length: BROKER_COUNT }, (_, index) => ({
+    id: index + 1,
+    dataDir: join(folder, `${index + 1}`),
+    grpc: addresses.pop()!,
+    peer: addresses.pop()!,
+    kafka: addresses.pop()!,
+  }));
+  return members.map((member) => {
+    const settings = { ...options.set, ...memberSettings(member, members) };
+    return new KeelsonBroker(member, settings, options.profile !== undefined);
+  });
+}
+
+class KeelsonBroker implements Broker {
+  readonly id: number;
+  readonly kafka: string;
+  readonly grpc: string;
+  readonly #command: Command;
+  readonly #profiled: boolean;
+  #child: ChildProcess | undefined;
+  #remarks = '';
+
+  constructor({ id, kafka, grpc }: LocalMember, settings: SettingTexts, profiled: boolean) {
+    this.id = id;
+    this.kafka = kafka;
+    this.grpc = grpc;
+    this.#profiled = profiled;
+    const flags = Object.entries(settings).map(([name, value]) => `--set=${name}=${value}`);
+    const { program, args } = keelsonCommand('start', ...flags);
+    this.#command = { program, args: profiled ? ['--import', PROFILER, ...args] : args };
+  }
+
+  get pid(): number | undefined {
+    return this.#child?.pid;
+  }
+
+  start(): Promise<void> {
+    const child = launch(this.#command, ['ignore', 'pipe', 'pipe', this.#profiled ? 'ipc' : null]);
+    this.#child = child.once('exit', () => (this.#child = undefined));
+    child.stderr!.setEncoding('utf8').on('data', (text: string) => {
+      this.#remarks = (this.#remarks + text).slice(-KEPT_WARNING_CHARACTERS);
+    });
+    return new Promise((resolve, reject) => {
+      child.stdout!.once('data', () => resolve());
+      child.once('close', () => reject(new Error(`Node ${this.id} ended: ${this.#remarks}`)));
+    });
+  }
+
+  async kill(): Promise<void> {
+    if (this.#child?.kill('SIGKILL')) await once(this.#child, 'exit');
+  }
+
+  async profile(): Promise<(file: string) => Promise<void>> {
+    await this.#tellProfiler({});
+    return (file) => this.#tellProfiler({ file });
+  }
+
+  warnings(): string {
+    return this.#remarks;
+  }
+
+  async #tellProfiler(message: { file?: string }): Promise<void> {
+    if (!this.#child) throw new Error(`Node ${this.id} has ended.`);
+    this.#child.send(message);
+    await once(this.#child, 'message', { signal: AbortSignal.timeout(60_000) });
+  }
+}

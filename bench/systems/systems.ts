@@ -1,0 +1,81 @@
+/** The systems that are compared. Each has a cluster of its own. */
+import { mkdtemp, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { formatKafka, type KafkaOptions } from '../../test/interop/peers/kafka-cluster.ts';
+import { grpcProtocol } from '../wire/grpc-protocol.ts';
+import { kafkaProtocol } from '../wire/kafka-protocol.ts';
+import type { Protocol } from '../wire/protocol.ts';
+import { BROKER_COUNT, type Broker, type Cluster } from './cluster.ts';
+import { keelsonBrokers, type KeelsonOptions } from './keelson.ts';
+
+interface System {
+  readonly protocol: Protocol;
+  /** The least load after which its compiler has done its work. */
+  readonly warmUpSeconds: number;
+  brokers(folder: string, options: KeelsonOptions): Promise<Broker[]>;
+}
+
+const keelson = (protocol: Protocol): System => ({
+  protocol,
+  warmUpSeconds: 8,
+  brokers: keelsonBrokers,
+});
+
+/** Or a deleted topic would be written back to the disk while the next system is measured. */
+const PROMPT_DELETION = { 'log.segment.delete.delay.ms': 250, 'log.initial.task.delay.ms': 1000 };
+
+const kafka = (settings: KafkaOptions['settings']): System => ({
+  protocol: kafkaProtocol,
+  warmUpSeconds: 45,
+  async brokers(folder) {
+    process.env.TMPDIR = folder;
+    const { nodes } = await formatKafka({
+      nodes: BROKER_COUNT,
+      settings: { ...PROMPT_DELETION, ...settings },
+    });
+    return nodes.map((node) => Object.assign(node, { kafka: node.address }));
+  },
+});
+
+const TUNING = {
+  'replica.fetch.wait.max.ms': 10,
+  'socket.send.buffer.bytes': -1,
+  'socket.receive.buffer.bytes': -1,
+  'replica.socket.receive.buffer.bytes': -1,
+  'num.network.threads': 2,
+  'num.io.threads': 2,
+};
+
+export const systems = {
+  'keelson-grpc': keelson(grpcProtocol),
+  'keelson-kafka': keelson(kafkaProtocol),
+  'kafka-default': kafka({}),
+  'kafka-tuned': kafka(TUNING),
+  'kafka-syncing': kafka({ ...TUNING, 'log.flush.interval.messages': 1 }),
+};
+
+export type SystemName = keyof typeof systems;
+
+export const systemNames = Object.keys(systems) as SystemName[];
+
+export const isKeelson = (name: SystemName): boolean => name.startsWith('keelson');
+
+/** Its brokers have yet to be started. */
+export async function prepareCluster(
+  name: SystemName,
+  scratch: string,
+  options: KeelsonOptions,
+): Promise<Cluster> {
+  const folder = await mkdtemp(join(scratch, `${name}-`));
+  const system = systems[name];
+  return { folder, protocol: system.protocol, brokers: await system.brokers(folder, options) };
+}
+
+export async function startBrokers({ brokers }: Cluster): Promise<void> {
+  await Promise.all(brokers.map((broker) => broker.start()));
+}
+
+export async function destroyCluster({ brokers, folder }: Cluster): Promise<void> {
+  await Promise.all(brokers.map((broker) => broker.kill()));
+  await rm(folder, { recursive: true });
+}

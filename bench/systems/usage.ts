@@ -1,0 +1,29 @@
+/** What processes cost, from Linux's /proc. */
+import { readFileSync } from 'node:fs';
+import type { Broker } from './cluster.ts';
+
+/** USER_HZ, which Linux fixes for user space. */
+const TICKS_PER_SECOND = 100;
+
+function sumOf(brokers: readonly Broker[], file: string, read: (text: string) => number): number {
+  return brokers.reduce((sum, { id, pid }) => {
+    if (pid === undefined) throw new Error(`Broker ${id} has ended.`);
+    return sum + read(readFileSync(`/proc/${pid}/${file}`, 'utf8'));
+  }, 0);
+}
+
+/** User and system time so far, of all threads. */
+export const cpuSeconds = (brokers: readonly Broker[]): number =>
+  sumOf(brokers, 'stat', (text) => {
+    const [userTicks, systemTicks] = text.split(') ')[1]!.split(' ').slice(11);
+    return (Number(userTicks) + Number(systemTicks)) / TICKS_PER_SECOND;
+  });
+
+export const residentMiB = (brokers: readonly Broker[]): number =>
+  sumOf(brokers, 'status', (text) => Number(/^VmRSS:\s*(\d+) kB/m.exec(text)?.[1]) / 1024);
+
+/** Starts counting. The result gives the cores that they have kept busy since. */
+export function countCores(brokers: readonly Broker[]): () => number {
+  const [startMs, before] = [performance.now(), cpuSeconds(brokers)];
+  return () => ((cpuSeconds(brokers) - before) * 1000) / (performance.now() - startMs);
+}
