@@ -41,10 +41,10 @@ export function answering<Of extends Api>(
     context: Context,
     version: number,
   ) => Draft<Of['response']> | Promise<Draft<Of['response']>>,
-): Handler<Of> {
+): Handler {
   return {
     api,
-    handle(call, context) {
+    handle(call: Call<Of>, context) {
       Promise.resolve(answer(call.request, context, call.version)).then(
         (response) => call.respond(response),
         (error: Error) => call.hangUp(error),

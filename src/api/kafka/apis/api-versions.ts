@@ -21,7 +21,7 @@ export const refuseApiVersion: Draft<typeof ApiVersions.response> = {
   apiKeys: [rangeOf(ApiVersions)],
 };
 
-export function apiVersions(served: () => readonly Api[]): Handler<typeof ApiVersions> {
+export function apiVersions(served: () => readonly Api[]): Handler {
   const { name, level } = METADATA_VERSION;
   return answering(ApiVersions, (_request, { operations }) => ({
     apiKeys: served().map(rangeOf),

@@ -78,7 +78,6 @@ class Appends {
           currentLeader: undefined,
         };
         if (!topic?.partitions[index]) this.#fail(response, unknownTopicError(byId && !topic));
-        else if (Math.abs(request.acks) > 1) this.#fail(response, kafkaError.INVALID_REQUIRED_ACKS);
         else this.#append(topic.id, records ?? NO_BATCH, response);
         return response;
       });
@@ -92,6 +91,10 @@ class Appends {
     this.#unfinished++;
     const refusal = checkRecordsField(batch, version);
     if (refusal) return this.#settle(topicId, response, refusal);
+    if (Math.abs(request.acks) > 1) {
+      this.#fail(response, kafkaError.INVALID_REQUIRED_ACKS);
+      return this.#finishOne();
+    }
     // The request's timeout is for replication, so clients that do not wait for it send any value.
     const all = request.acks === ACKS_ALL;
     const timeoutMs = all ? timeoutFor(request.timeoutMs) : DEFAULT_TIMEOUT_MS;

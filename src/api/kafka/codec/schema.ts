@@ -24,8 +24,11 @@ export interface Layout {
   readonly tag?: number;
 }
 
-/** `Read` is what decoding gives and `Write` what encoding takes, where undefined means optional. */
-class Field<Read, Write = Read> {
+/**
+ * `Read` is what decoding gives and `Write` what encoding takes, where undefined means optional.
+ * @public The schemas' emitted declarations name it.
+ */
+export class Field<Read, Write = Read> {
   declare readonly read: Read;
   declare readonly write: Write;
   readonly layout: Layout;
