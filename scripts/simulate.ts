@@ -86,7 +86,7 @@ const wholeNumberFrom = (least: number) => (text: string) => {
 
 if (isMainThread) {
   const { seeds, from, seed, log } = new Command('npm run simulate --')
-    .option('--seeds <count>', 'how many seeds to run', wholeNumberFrom(1), 100)
+    .option('--seeds <count>', 'how many seeds to run', wholeNumberFrom(1), 1000)
     .option('--from <seed>', 'the first of them', wholeNumberFrom(0), 1)
     .addOption(
       new Option('--seed <seed>', 'replay one seed')

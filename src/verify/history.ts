@@ -1,12 +1,12 @@
 /** What clients asked for and were told. Checkers see nothing else. */
 
 /** `failed`: it surely had no effect. `unknown`: it may take effect at any time after its invocation. */
-export type Outcome = 'ok' | 'failed' | 'unknown';
+type Outcome = 'ok' | 'failed' | 'unknown';
 
 export type SeenRecord = readonly [offset: number, value: string];
 
 /** One atomic batch of values, none of which any other append writes. */
-interface Append {
+type Append = {
   readonly type: 'append';
   readonly log: string;
   readonly values: readonly string[];
@@ -18,30 +18,30 @@ interface Append {
   readonly mayBeDeleted?: boolean;
   /** Of the first value. */
   offset?: number | undefined;
-}
+};
 
 /** One stretch of a reader's stream. */
-interface Read {
+type Read = {
   readonly type: 'read';
   readonly log: string;
   /** Where the reader began, or stood after its last stretch. */
   readonly from: number;
   records?: readonly SeenRecord[];
-}
+};
 
 /** All of a log from one of its replicas, begun after every other append has ended. */
-interface FinalRead {
+type FinalRead = {
   readonly type: 'final-read';
   readonly log: string;
   readonly node: number;
   records?: readonly SeenRecord[];
-}
+};
 
-interface EndOffset {
+type EndOffset = {
   readonly type: 'end-offset';
   readonly log: string;
   offset?: number;
-}
+};
 
 export interface TopicShape {
   /** Unique to the request that created the topic. */
@@ -57,14 +57,14 @@ type TopicRequest = { readonly topic: string } & (
 );
 
 /** Something that a healed cluster must achieve. */
-interface Progress {
+type Progress = {
   readonly type: 'progress';
   readonly goal: string;
-}
+};
 
 export type Request = Append | Read | FinalRead | EndOffset | TopicRequest | Progress;
 
-interface Attempt {
+type Attempt = {
   readonly client: string;
   /** `invoked` and `completed` number the events of the history, in real-time order. */
   readonly invoked: number;
@@ -74,7 +74,7 @@ interface Attempt {
   outcome: Outcome;
   code?: string;
   message?: string;
-}
+};
 
 export type Operation<Type extends Request['type'] = Request['type']> = Attempt &
   Request & { readonly type: Type };

@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { anomaly, type Anomaly } from './checkers/anomaly.ts';
 import { checkHistory } from './checkers/check-history.ts';
 import { History, type Operation } from './history.ts';
-import type { LoggedEvent } from './simulator/event-log.ts';
+import { formatEvent, type LoggedEvent } from './simulator/event-log.ts';
 import { Nemesis } from './simulator/nemesis.ts';
 import { drawPlan, type Plan } from './simulator/plan.ts';
 import { seededRandom } from './simulator/seeded-random.ts';
@@ -41,9 +41,9 @@ export interface Simulation {
 }
 
 /** A run goes on until it has done this much, which is also what it takes to count. */
-const REAL_WORK = { acknowledged: 400, faults: 6 };
-const MAX_FAULTY_MS = 180_000;
-const MAX_THINK_MS = 500;
+const REAL_WORK = { acknowledged: 400, faults: 12 };
+const MAX_FAULTY_MS = 120_000;
+const MAX_THINK_MS = 800;
 
 /** Runs workloads against a cluster under faults, heals it, and checks the history. */
 export async function simulate(seed: number, options: SimulationOptions = {}): Promise<Simulation> {
@@ -54,7 +54,7 @@ export async function simulate(seed: number, options: SimulationOptions = {}): P
   const failures = await cluster
     .run(() => run.perform())
     .then(
-      () => [],
+      () => loggedErrors(cluster.log.events),
       (error: unknown) => [anomaly('node-failure', inspect(error))],
     );
   const history = run.history.operations;
@@ -71,6 +71,12 @@ export async function simulate(seed: number, options: SimulationOptions = {}): P
     ...run.work,
     simulatedMs: cluster.scheduler.nowMs,
   };
+}
+
+/** No simulated fault is one that a node should find alarming. */
+function loggedErrors(events: readonly LoggedEvent[]): Anomaly[] {
+  const error = events.find(({ level }) => level === 'error');
+  return error ? [anomaly('node-failure', formatEvent(error))] : [];
 }
 
 class Run {

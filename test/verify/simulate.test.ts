@@ -1,7 +1,6 @@
 import test from 'ava';
+import { machines } from '../../src/actors/machines.ts';
 import { runCampaign, simulate } from '../../src/verify/index.ts';
-
-const kindsOf = ({ anomalies }) => anomalies.map(({ kind }) => kind);
 
 test.serial('two dozen seeds do real work and are valid', async (t) => {
   const { summaries } = await runCampaign({ seeds: 24 });
@@ -22,16 +21,52 @@ test.serial('one seed twice gives the same history and events, and another does 
   t.true(first === (await trace(3)));
 });
 
-test.serial('a journal that is not synced loses acknowledged writes', async (t) => {
-  const wrapPorts = (ports) => ({
-    ...ports,
-    disk: { ...ports.disk, open: (path) => ports.disk.open(path) },
-  });
-  const found = [];
-  for (let seed = 1; seed <= 10 && !found.includes('lost-write'); seed++) {
-    found.push(...kindsOf(await simulate(seed, { wrapPorts })));
+/** Rejects unless one of the first seeds shows this anomaly. */
+async function findAnomaly(wanted, options, seeds = 30) {
+  for (let seed = 1; seed <= seeds; seed++) {
+    const found = (await simulate(seed, options)).anomalies.find(({ kind }) => kind === wanted);
+    if (found) return found;
   }
-  t.true(found.includes('lost-write'), `Found only: ${found.join()}`);
+  throw new Error(`None of ${seeds} seeds showed ${wanted}.`);
+}
+
+test.serial('a journal with its sync taken out is caught', async (t) => {
+  const wrapPorts = ({ disk, ...ports }) => ({
+    ...ports,
+    disk: { ...disk, open: (path) => disk.open(path) },
+  });
+  const { explanation } = await findAnomaly('node-failure', { wrapPorts });
+  t.regex(explanation, /\.journal in the data folder/);
+});
+
+// Recovery notices the holes that the last bug leaves. This one leaves none, so only a client can tell.
+test.serial('a journal that acknowledges before it syncs loses writes', async (t) => {
+  const wrapPorts = ({ disk, ...ports }) => {
+    let written = Promise.resolve();
+    const writeBehind = (file) => ({
+      ...file,
+      async write(position, pieces) {
+        const bytes = Buffer.concat(pieces);
+        const due = new Promise((resolve) => ports.clock.setTimeout(resolve, 50));
+        written = Promise.all([written, due]).then(() => file.write(position, [bytes]));
+      },
+      close: () => written.then(() => file.close()),
+    });
+    const open = async (path, options) => {
+      const file = await disk.open(path, options);
+      return file && options?.durable && path.startsWith('topics/') ? writeBehind(file) : file;
+    };
+    return { ...ports, disk: { ...disk, open } };
+  };
+  const plan = { faults: ['power-loss-all'], concurrency: 1, settings: {} };
+  const { proof } = await findAnomaly('lost-write', { wrapPorts, plan });
+  t.like(proof, [{ outcome: 'ok' }, { type: 'final-read' }]);
+});
+
+test.serial('a leader that takes a retry for a new batch writes it twice', async (t) => {
+  const guards = { isRetry: () => false, breaksSequence: () => false };
+  const options = { machines: { replica: machines.replica.provide({ guards }) } };
+  t.like(await findAnomaly('duplicate', options), { proof: [{ type: 'append' }] });
 });
 
 test.serial('a node that stops with an error makes the seed invalid', async (t) => {
@@ -46,9 +81,15 @@ test.serial('a node that stops with an error makes the seed invalid', async (t) 
 });
 
 test.serial('a seed whose faults hit nothing does not count', async (t) => {
-  const plan = { faults: ['voter-change'], voters: 1, observers: 0, lastingVoters: [1] };
-  const topics = [{ partitions: 1, replicas: 1 }];
-  t.like(await simulate(1, { plan: { ...plan, topics } }), { verdict: 'inconclusive', faults: 0 });
+  const alone = { voters: 1, observers: 0, topics: [{ partitions: 1, replicas: 1 }] };
+  const plan = {
+    ...alone,
+    faults: ['voter-change'],
+    lastingVoters: [1],
+    concurrency: 1,
+    settings: {},
+  };
+  t.like(await simulate(1, { plan }), { verdict: 'inconclusive', faults: 0 });
 });
 
 test('a campaign fails if a rare path never ran', async (t) => {

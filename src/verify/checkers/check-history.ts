@@ -33,7 +33,10 @@ const FAULT_CODES = [
   'OFFSET_NOT_AVAILABLE',
 ];
 
-/** Takes operations in the order of their invocation. One fault has many echoes, so only the first anomaly of each kind on each log is kept. */
+/**
+ * Takes operations in the order of their invocation. One fault has many echoes, so only the first
+ * anomaly of each kind on each log is kept.
+ */
 export function checkHistory(operations: readonly Operation[]): Anomaly[] {
   const onLogs = operations.filter((operation) => 'log' in operation);
   const onTopics = operations.filter((operation) => 'topic' in operation);
@@ -60,7 +63,8 @@ function checkOutcome(operation: Operation): Anomaly[] {
 function isDueRefusal(operation: Operation, code: string): boolean {
   if ('topic' in operation) return TOPIC_REFUSALS.includes(code);
   if (operation.type !== 'append') return false;
-  if (code === 'UNKNOWN_TOPIC') return operation.mayBeDeleted === true;
+  // The namesake of a deleted topic may have fewer partitions.
+  if (code === 'UNKNOWN_TOPIC' || code === 'UNKNOWN_PARTITION') return !!operation.mayBeDeleted;
   return code === 'UNEXPECTED_OFFSET' && operation.expectedOffset !== undefined;
 }
 

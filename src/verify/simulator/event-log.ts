@@ -42,7 +42,9 @@ export class EventLog {
         this.#watchers.delete(watcher);
         resolve(event);
       };
-      const watcher = (event: LoggedEvent) => void (matches(event) && finish(event));
+      const watcher = (event: LoggedEvent) => {
+        if (matches(event)) finish(event);
+      };
       this.#watchers.add(watcher);
       this.#scheduler.after(timeoutMs, finish);
     });

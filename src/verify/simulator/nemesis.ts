@@ -15,7 +15,7 @@ export interface NemesisPlan {
   readonly lastingVoters: readonly number[];
 }
 
-const RUSH_MS = 40;
+const RUSH_MS = 24;
 const AMBUSH_MS = 1500;
 
 /** Strikes the cluster with one fault after another, and mends each in its time. */
@@ -56,9 +56,9 @@ export class Nemesis {
 
   async #strike(): Promise<void> {
     const [cluster, random] = [this.#cluster, this.#random];
-    const victim = random.chance(0.35) ? await this.#ambush() : await this.#aim();
+    const victim = random.chance(0.3) ? await this.#ambush() : await this.#aim();
     const name = random.pick(this.#plan.faults);
-    const durationMs = Math.round(random.pick([50, 1500, 5000]) * random.fraction());
+    const durationMs = Math.round(random.pick([50, 1000, 4000]) * random.fraction());
     this.#logger.debug('nemesis.strikes', { fault: name, node: victim.id, durationMs });
     const { lastingVoters } = this.#plan;
     const operator = this.#operator;
@@ -79,11 +79,13 @@ export class Nemesis {
     this.#pace.rush(RUSH_MS / 4);
   }
 
-  /** Waits a while, and picks a leader, the controller or any node. */
+  /** Picks a leader, the controller or any node: often before the last victim has caught up. */
   async #aim(): Promise<SimulatedNode> {
     const [cluster, random] = [this.#cluster, this.#random];
-    await cluster.sleep(random.integer(0, 2000 * this.#plan.concurrency));
-    await this.#catchAtWork();
+    if (random.chance(0.6)) {
+      await cluster.sleep(random.integer(0, 1500 * this.#plan.concurrency));
+      await this.#catchAtWork();
+    } else await cluster.sleep(random.fraction());
     const { topic, partition } = random.pick(this.#targets);
     const prominent = [cluster.leaderOf(topic, partition), cluster.controller, undefined];
     return random.pick(prominent) ?? random.pick(cluster.nodes);

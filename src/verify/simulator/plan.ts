@@ -56,12 +56,12 @@ export function drawPlan(random: SeededRandom): Plan {
     lossChance: random.pick([0, 0.005, 0.03]),
     roughFounding: random.chance(0.2),
     faults: wipes ? [...chosen, 'wipe', 'wipe', 'wipe'] : chosen,
-    concurrency: random.integer(1, 2),
+    concurrency: random.pick([1, 2, 2, 3]),
     lastingVoters: random.shuffle(firstVoters).slice(0, wipes ? 3 : 1),
   };
 }
 
-/** Small enough that files roll, caches miss and snapshots are taken within a few hundred writes. */
+/** Small enough that files roll, caches miss, snapshots are taken and elections clash within a few hundred writes. */
 function drawTinySettings(random: SeededRandom): SettingTexts {
   const oneOf = (...choices: number[]) => String(random.pick(choices));
   return {
@@ -72,6 +72,8 @@ function drawTinySettings(random: SeededRandom): SettingTexts {
     'metadata.log.max.record.bytes.between.snapshots': oneOf(256, 2 * KiB, 16 * KiB),
     'replica.lag.time.max.ms': oneOf(500, 2000, 10_000),
     'broker.session.timeout.ms': oneOf(800, 2000),
+    'controller.quorum.election.timeout.ms': oneOf(50, 300),
+    'controller.quorum.fetch.timeout.ms': oneOf(500, 1000),
     'leader.imbalance.check.interval.seconds': oneOf(1, 5),
   };
 }

@@ -133,7 +133,7 @@ export class SimulatedDisk {
             else state.delete(key);
           }
         }, nothing),
-      close: () => close(() => (this.#locked = false)),
+      close: () => close(() => void (this.#locked = false)),
     };
   }
 }
@@ -168,7 +168,7 @@ function handle(perform: Perform, name: string) {
     inFlight.add(operation);
     return operation.finally(() => inFlight.delete(operation));
   };
-  const close = (release?: () => void) =>
-    (closing ??= Promise.allSettled(inFlight).then(() => perform(() => void release?.())));
+  const close = (release = nothing) =>
+    (closing ??= Promise.allSettled(inFlight).then(() => perform(release)));
   return { whileOpen, close };
 }

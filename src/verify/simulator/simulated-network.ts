@@ -66,7 +66,7 @@ export class SimulatedNetwork {
   constructor(scheduler: Scheduler, random: SeededRandom) {
     this.#scheduler = scheduler;
     this.#random = random;
-    this.#latencyMs = random.pick([0.3, 1, 5]);
+    this.#latencyMs = random.pick([0.3, 1, 3, 10]);
   }
 
   get streams(): OpenStream[] {

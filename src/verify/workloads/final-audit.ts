@@ -110,7 +110,10 @@ export class FinalAudit {
         history.succeed(operation);
         return result;
       }
-      if (this.#clock.monotonicMs() > deadlineMs) return void history.fail(operation, result);
+      if (this.#clock.monotonicMs() > deadlineMs) {
+        history.fail(operation, result);
+        return undefined;
+      }
       await new Promise<void>((resolve) => this.#clock.setTimeout(resolve, RETRY_MS));
     }
   }

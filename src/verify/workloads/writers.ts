@@ -7,7 +7,7 @@ import { logOf, orRefusal, type Target, type Worker, type Workload } from './wor
 type AppendOptions = Pick<Operation<'append'>, 'acks' | 'expectedOffset'>;
 
 /** Through the client, which finds the leader and retries what surely failed. */
-export function append(worker: Worker, target: Target, options: AppendOptions) {
+function append(worker: Worker, target: Target, options: AppendOptions) {
   const values = worker.newValues();
   const records = values.map((value) => worker.recordOf(value));
   return worker.attempt({ type: 'append', log: logOf(target), values, ...options }, async () => {

@@ -53,7 +53,7 @@ const ordered = { producer: 'producer' };
 
 // Each row: a title, the anomaly, the positions of the operations that prove it, and the history.
 // oxfmt-ignore
-const bad = [
+const bad: [string, string, number[], object[]][] = [
   ['an acknowledged write is gone', 'lost-write', [1, 2], [append('a', 0), append('b', 1), final('a')]],
   ['a record that was read is gone', 'lost-write', [1, 2], [unknown('a'), read('a'), final('')]],
   ['two values are acknowledged at one offset', 'conflicting-values', [0, 1], [append('a', 0), append('b', 0)]],
@@ -98,7 +98,7 @@ for (const [title, kind, proof, operations] of bad) {
 }
 
 // oxfmt-ignore
-const good = [
+const good: [string, object[]][] = [
   ['a write with an unknown outcome lands late, or never', [unknown('a'), unknown('b'), append('c', 0), end(1), final('ca')]],
   ['a weakly acknowledged write is lost', [append('a', 0, { acks: 'leader' }), end(0), append('b', 0), final('b')]],
   ['concurrent appends land in either order', [append('a', 1, { overlaps: 1 }), append('b', 0), final('ba')]],
