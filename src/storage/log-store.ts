@@ -97,6 +97,11 @@ export class LogStore {
     return this.#services.journal.stalledMs;
   }
 
+  /** The memory held by appended batches that are not yet in segments. */
+  get unwrittenBytes(): number {
+    return this.#services.cache.unwrittenBytes;
+  }
+
   /** The recovered log, or an empty one that costs no I/O until it changes. */
   open(name: LogName): Log {
     return this.#logs.get(keyOf(name)) ?? this.#addEmpty(this.#nextId, name, false);
