@@ -44,20 +44,20 @@ export class Checkpoints {
   }
 
   /** Joins the write that is under way, if one is. */
-  write(forgetProducersBeforeMs: number): Promise<void> {
-    return (this.#writing ??= this.#write(forgetProducersBeforeMs).finally(() => {
+  write(maxProducerIdleMs: number): Promise<void> {
+    return (this.#writing ??= this.#write(maxProducerIdleMs).finally(() => {
       this.#writing = undefined;
     }));
   }
 
-  async #write(forgetProducersBeforeMs: number): Promise<void> {
+  async #write(maxProducerIdleMs: number): Promise<void> {
     const changes: [string, Buffer | undefined][] = Array.from(this.#deleted, (key) => [
       key,
       undefined,
     ]);
     this.#deleted.clear();
     for (const partition of this.#changed) {
-      const bytes = partition.needsCheckpoint && partition.takeCheckpoint(forgetProducersBeforeMs);
+      const bytes = partition.needsCheckpoint && partition.takeCheckpoint(maxProducerIdleMs);
       if (bytes) changes.push([keyOf(partition.log.name), bytes]);
       if (!partition.needsCheckpoint) this.#changed.delete(partition);
     }

@@ -18,6 +18,13 @@ interface Options {
   readonly clock: Clock;
 }
 
+const MAX_COMMAND_BYTES = 1024 * 1024;
+
+const tooLarge = failure(
+  'REQUEST_TOO_LARGE',
+  `A change to the metadata takes at most ${MAX_COMMAND_BYTES} bytes.`,
+);
+
 const noController = failure(
   'NOT_CONTROLLER',
   'The cluster has no controller. A majority of its voters must be running and connected.',
@@ -53,13 +60,16 @@ export class ControllerLink {
    * again only if it is `repeatable`.
    */
   command(
-    command: wire.Command.$Properties,
+    fields: wire.Command.$Properties,
     timeoutMs: number,
     { repeatable = false } = {},
   ): Promise<Result<wire.Decision.$Properties>> {
     const { metadata, retries, clock } = this.#options;
     const deadlineMs = clock.monotonicMs() + timeoutMs;
+    const bytes = wire.Command.encode(fields).finish();
     return new Promise((resolve) => {
+      if (bytes.length > MAX_COMMAND_BYTES) return resolve(tooLarge);
+      const command = wire.Command.decode(bytes);
       const attempt = () => this.#send(command, deadlineMs, onResult);
       const onResult: Reply<wire.Decision.$Properties> = (result) => {
         if (result.ok) {
@@ -76,16 +86,11 @@ export class ControllerLink {
     });
   }
 
-  #send(
-    command: wire.Command.$Properties,
-    deadlineMs: number,
-    reply: Reply<wire.Decision.$Properties>,
-  ) {
+  #send(command: wire.Command, deadlineMs: number, reply: Reply<wire.Decision.$Properties>) {
     const { nodeId, controller, peers, retries, clock } = this.#options;
     const to = retries.isClosed ? NO_NODE : this.controllerId;
     if (to === nodeId) {
-      const decoded = wire.Command.decode(wire.Command.encode(command).finish());
-      return controller.send({ type: 'command', command: decoded, deadlineMs, reply });
+      return controller.send({ type: 'command', command, deadlineMs, reply });
     }
     const conversation = peers.conversation(to, 'control');
     if (!conversation) return reply(noController);

@@ -15,6 +15,7 @@ import {
 import type { Clock } from '../platform/ports.ts';
 import type { ControllerLink } from './controller-link.ts';
 import type { LocalPartitions, PartitionServer } from './local-partitions.ts';
+import { ProducerIds } from './producer-ids.ts';
 import { missingPartition } from './router.ts';
 
 interface Options {
@@ -28,7 +29,6 @@ interface Options {
   readonly isRegistered: () => boolean;
 }
 
-const PRODUCER_ID_BLOCK = 1000;
 const repeatable = { repeatable: true };
 
 const withoutValue = <Value>(result: Result<Value>): Result<void> =>
@@ -47,15 +47,15 @@ export class BrokerOperations implements op.Operations {
   readonly cluster: ClusterImage;
   readonly #options: Options;
   readonly #topicSettings = new WeakMap<SettingTexts, TopicSettings>();
+  readonly #producerIds: ProducerIds;
   #pendingBytes = 0;
   #takesWrites = true;
-  #producerIds = { next: 0, end: 0 };
-  #reserving: Promise<Result<void>> | undefined;
 
   constructor(options: Options) {
     this.#options = options;
     this.settings = options.settings;
     this.cluster = options.image;
+    this.#producerIds = new ProducerIds(options.controller, options.image, options.clock);
   }
 
   get controllerId(): number {
@@ -142,11 +142,7 @@ export class BrokerOperations implements op.Operations {
   }
 
   async newProducerId(timeoutMs: number): Promise<Result<number>> {
-    while (this.#producerIds.next === this.#producerIds.end) {
-      const reserved = await (this.#reserving ??= this.#reserveProducerIds(timeoutMs));
-      if (!reserved.ok) return asRead(reserved);
-    }
-    return success(this.#producerIds.next++);
+    return asRead(await this.#producerIds.take(timeoutMs));
   }
 
   async describeQuorum(timeoutMs: number): Promise<Result<op.QuorumState>> {
@@ -187,16 +183,6 @@ export class BrokerOperations implements op.Operations {
 
   async #change(command: wire.Command.$Properties, timeoutMs: number, options?: typeof repeatable) {
     return withoutValue(await this.#options.controller.command(command, timeoutMs, options));
-  }
-
-  async #reserveProducerIds(timeoutMs: number): Promise<Result<void>> {
-    const command = { reserveProducerIds: PRODUCER_ID_BLOCK };
-    const result = await this.#options.controller.command(command, timeoutMs, repeatable);
-    this.#reserving = undefined;
-    if (!result.ok) return result;
-    const next = result.value.firstProducerId!;
-    this.#producerIds = { next, end: next + PRODUCER_ID_BLOCK };
-    return success(undefined);
   }
 
   #admit() {

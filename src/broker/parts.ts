@@ -95,6 +95,9 @@ export class Parts implements BrokerParts, Recipients {
         nodeId,
         diskId: folder.diskId,
         incarnation: this.#incarnation,
+        get foundingId() {
+          return metadata.foundingId;
+        },
         get clusterId() {
           return folder.clusterId || image.clusterId || settings['cluster.id'];
         },
@@ -110,6 +113,7 @@ export class Parts implements BrokerParts, Recipients {
 
     const member = { id: nodeId, diskId: folder.diskId };
     const node = { clock, random, logger, member, settings, uptime, peers, metadata };
+    const contact = { uptimeMs: 0, monotonicMs: clock.monotonicMs() };
     const configured = settings['controller.quorum.voters'];
     const controller = (this.controller = createActor(machines.controller, {
       clock,
@@ -120,6 +124,7 @@ export class Parts implements BrokerParts, Recipients {
       input: {
         ...node,
         founders: configured.length > 0 ? configured : [{ id: nodeId, address: endpoints.peer }],
+        contact,
         ballot: new Ballot(folder, fail),
         activateController: (leadership) => controller.send({ type: 'activate', leadership }),
         deactivateController: () => controller.send({ type: 'deactivate' }),
@@ -136,7 +141,7 @@ export class Parts implements BrokerParts, Recipients {
     });
 
     this.replicas = new Replicas({
-      host: replicaHost({ ...node, image, link: this.#link }),
+      host: replicaHost({ ...node, image, contact, link: this.#link }),
       machine: machines.replica,
       image,
       logs: folder.logs,
@@ -187,6 +192,7 @@ export class Parts implements BrokerParts, Recipients {
     const { fail } = this.#options;
     let controllerId = NO_NODE;
     this.metadata.onChange = (topicIds) => this.#metadataChanged(topicIds);
+    this.metadata.onFounding = () => this.#peers.greetAgain();
     this.controller.subscribe({ error: fail });
     this.quorum.subscribe({
       error: fail,
@@ -278,7 +284,7 @@ export class Parts implements BrokerParts, Recipients {
 
   #checkpoint(): Promise<void> {
     const { checkpoints, settings } = this.#options;
-    return checkpoints.write(this.clock.now() - settings['producer.id.expiration.ms']);
+    return checkpoints.write(settings['producer.id.expiration.ms']);
   }
 
   #metadataChanged(changed: Iterable<Uuid>): void {

@@ -12,6 +12,7 @@ interface Node extends Pick<Ports, 'clock' | 'logger'> {
   readonly uptime: Uptime;
   readonly peers: Peers;
   readonly link: ControllerLink;
+  readonly contact: { readonly monotonicMs: number };
 }
 
 /** The little of a node that its replicas may see. */
@@ -23,6 +24,7 @@ export function replicaHost({
   uptime,
   peers,
   link,
+  contact,
 }: Node): ReplicaHost {
   const nodeId = settings['node.id'];
   return {
@@ -39,6 +41,9 @@ export function replicaHost({
     },
     get metadataOffset() {
       return image.offset;
+    },
+    get isCutOff() {
+      return clock.monotonicMs() - contact.monotonicMs > settings['broker.session.timeout.ms'];
     },
     liveBrokerEpoch(id) {
       const broker = image.brokers.get(id);

@@ -4,7 +4,7 @@ import { MetadataLog } from '../actors/quorum/metadata-log.ts';
 import type { Endpoints } from '../model/cluster.ts';
 import type { Operations } from '../model/operations.ts';
 import type { NodeSettings } from '../model/settings.ts';
-import type { Ports } from '../platform/ports.ts';
+import type { Clock, Ports } from '../platform/ports.ts';
 import { DataFolder } from '../storage/data-folder.ts';
 import { Checkpoints } from './checkpoints.ts';
 import { Parts } from './parts.ts';
@@ -31,11 +31,12 @@ export interface RunningBroker {
 
 /** Opens the data folder and starts the actors. If it rejects, it has released everything. */
 export async function startBroker(options: BrokerOptions): Promise<RunningBroker> {
-  const { settings, ports, endpoints } = options;
+  const { settings, endpoints } = options;
   const machines = { ...standardMachines, ...options.machines };
   const earlyFailures: unknown[] = [];
   let onFailure = (error: unknown): void => void earlyFailures.push(error);
   const fail = (error: unknown) => onFailure(error);
+  const ports = { ...options.ports, clock: guarded(options.ports.clock, fail) };
 
   const folder = await DataFolder.open(ports, settings, fail);
   const [metadata, checkpoints] = await Promise.all([
@@ -84,4 +85,22 @@ export async function startBroker(options: BrokerOptions): Promise<RunningBroker
     await stopped;
   };
   return { operations: parts.operations, ready, stopped, stop };
+}
+
+/** A broken invariant stops the node, and leaves the process that embeds it running. */
+function guarded(clock: Clock, fail: (error: unknown) => void): Clock {
+  const guard = (callback: () => void) => () => {
+    try {
+      callback();
+    } catch (error) {
+      fail(error);
+    }
+  };
+  return {
+    now: () => clock.now(),
+    monotonicMs: () => clock.monotonicMs(),
+    setTimeout: (callback, delayMs) => clock.setTimeout(guard(callback), delayMs),
+    clearTimeout: (timer) => clock.clearTimeout(timer),
+    defer: (callback) => clock.defer(guard(callback)),
+  };
 }

@@ -3,7 +3,7 @@ import type { wire } from '#generated/internal';
 import type { BrokerState, PartitionState } from '../model/cluster.ts';
 import { minInSyncReplicas, topicSettings, type NodeSettings } from '../model/settings.ts';
 import type { ClusterImage } from './image.ts';
-import { withBroker, withoutBroker } from './partition-rules.ts';
+import { withBroker, withoutBroker, type LostBroker } from './partition-rules.ts';
 import { brokerRecord, partitionRecord, type NewRecord } from './records.ts';
 
 export interface Cluster {
@@ -27,21 +27,24 @@ export function registerBroker(
   const endpoints = { peer, grpc, kafka };
   return [
     brokerRecord({ id, epoch, incarnation, diskId, rack, endpoints, fenced: true }),
-    ...(previous ? evict(cluster, { id, isWiped: previous.diskId !== diskId }) : []),
+    ...evict(cluster, {
+      id,
+      wipedDiskId: previous?.diskId === diskId ? undefined : previous?.diskId,
+    }),
   ];
 }
 
 export function fenceBroker(cluster: Cluster, broker: BrokerState): NewRecord[] {
-  const eviction = evict(cluster, { id: broker.id, isWiped: false });
+  const eviction = evict(cluster, broker);
   return [brokerRecord({ ...broker, fenced: true }), ...eviction];
 }
 
 export function unfenceBroker(cluster: Cluster, broker: BrokerState): NewRecord[] {
-  const elections = changePartitions(cluster, (state) => withBroker(state, broker.id));
+  const elections = changePartitions(cluster, (state) => withBroker(state, broker));
   return [brokerRecord({ ...broker, fenced: false }), ...elections];
 }
 
-function evict(cluster: Cluster, lost: { id: number; isWiped: boolean }): NewRecord[] {
+function evict(cluster: Cluster, lost: LostBroker): NewRecord[] {
   const isLive = (id: number) => cluster.image.isLive(id);
   return changePartitions(cluster, (state, minimum) => withoutBroker(state, lost, minimum, isLive));
 }

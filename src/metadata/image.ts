@@ -22,9 +22,12 @@ export interface Topic extends TopicState {
 /** The cluster as the metadata log describes it. `apply` is the only way in which it changes. */
 export class ClusterImage implements ClusterView {
   clusterId: Uuid = '';
+  foundingId: Uuid = '';
   offset = 0;
   voters: readonly Voter[] = [];
   nextProducerId = 0;
+  /** The highest `earlierProducerIds` of any topic. */
+  earlierProducerIds = 0;
   partitionCount = 0;
   readonly brokers = new Map<number, BrokerState>();
   readonly topicsByName = new Map<string, Topic>();
@@ -34,8 +37,8 @@ export class ClusterImage implements ClusterView {
 
   /** Returns the id of the topic that the record concerns, if any. */
   apply(record: wire.MetadataRecord): Uuid | undefined {
-    const { founded, voters, broker, topic, partition, deletion, nextProducerId } = record;
-    if (founded !== null) this.clusterId = founded;
+    const { founding, voters, broker, topic, partition, deletion, nextProducerId } = record;
+    if (founding) ({ clusterId: this.clusterId, foundingId: this.foundingId } = founding);
     if (voters) this.voters = votersOf(voters);
     if (broker) this.#applyBroker(broker);
     if (topic) this.#applyTopic(topic);
@@ -56,9 +59,9 @@ export class ClusterImage implements ClusterView {
   }
 
   clone(): ClusterImage {
-    const { clusterId, offset, voters, nextProducerId, partitionCount } = this;
+    const { clusterId, foundingId, offset, voters, nextProducerId, partitionCount } = this;
     const copy = new ClusterImage();
-    Object.assign(copy, { clusterId, offset, voters, nextProducerId, partitionCount });
+    Object.assign(copy, { clusterId, foundingId, offset, voters, nextProducerId, partitionCount });
     for (const [id, broker] of this.brokers) copy.brokers.set(id, broker);
     for (const [id, name] of this.deletedTopics) copy.deletedTopics.set(id, name);
     for (const topic of this.topicsById.values()) {
@@ -70,7 +73,7 @@ export class ClusterImage implements ClusterView {
   /** The shortest log that gives this image. */
   toRecords(): NewRecord[] {
     return [
-      { founded: this.clusterId },
+      { founding: { clusterId: this.clusterId, foundingId: this.foundingId } },
       { voters: { voters: [...this.voters] } },
       { nextProducerId: this.nextProducerId },
       ...Array.from(this.brokers.values(), brokerRecord),
@@ -100,16 +103,18 @@ export class ClusterImage implements ClusterView {
   }
 
   #addTopic(topic: Topic): void {
+    this.earlierProducerIds = Math.max(this.earlierProducerIds, topic.earlierProducerIds);
     this.topicsById.set(topic.id, topic);
     this.topicsByName.set(topic.name, topic);
   }
 
   #applyPartition(record: wire.PartitionRecord): void {
-    const { topicId, partition, replicas, isr, leader, leaderEpoch, partitionEpoch } = record;
+    const { topicId, partition, replicas, isr, leader, leaderEpoch, partitionEpoch, lostDiskId } =
+      record;
     const partitions = this.topicsById.get(topicId)?.partitions;
     invariant(partitions && partition <= partitions.length, 'partitions are added in order');
     if (partition === partitions.length) this.partitionCount++;
-    partitions[partition] = { replicas, isr, leader, leaderEpoch, partitionEpoch };
+    partitions[partition] = { replicas, isr, leader, leaderEpoch, partitionEpoch, lostDiskId };
   }
 
   #applyDeletion({ topicId, name }: wire.DeletionRecord): void {

@@ -1,9 +1,15 @@
 /** The controller's decisions on who leads a partition and who is in sync. */
 import type { wire } from '#generated/internal';
-import type { PartitionState } from '../model/cluster.ts';
-import { NO_NODE } from '../model/ids.ts';
+import type { BrokerState, PartitionState } from '../model/cluster.ts';
+import { NO_NODE, type Uuid } from '../model/ids.ts';
 import type { ClusterImage } from './image.ts';
 import { partitionRecord, type NewRecord } from './records.ts';
+
+export interface LostBroker {
+  readonly id: number;
+  /** Its old disk, if it has come back with another. */
+  readonly wipedDiskId?: Uuid | undefined;
+}
 
 type IsLive = (nodeId: number) => boolean;
 
@@ -19,6 +25,7 @@ function changed(state: PartitionState, isr: readonly number[], leader: number):
     leader,
     leaderEpoch: state.leaderEpoch + (leader === state.leader ? 0 : 1),
     partitionEpoch: state.partitionEpoch + 1,
+    lostDiskId: '',
   };
 }
 
@@ -33,6 +40,7 @@ export function newPartition(replicas: number[], minimum: number, isLive: IsLive
     leader: chooseLeader(replicas, isr, isLive),
     leaderEpoch: 0,
     partitionEpoch: 0,
+    lostDiskId: '',
   };
 }
 
@@ -42,20 +50,26 @@ export function newPartition(replicas: number[], minimum: number, isLive: IsLive
  */
 export function withoutBroker(
   state: PartitionState,
-  lost: { id: number; isWiped: boolean },
+  lost: LostBroker,
   minimum: number,
   isLive: IsLive,
 ): PartitionState | undefined {
   if (!state.isr.includes(lost.id)) return undefined;
-  const leaves = lost.isWiped || state.isr.length > minimum;
+  const leaves = lost.wipedDiskId !== undefined || state.isr.length > minimum;
   if (!leaves && state.leader !== lost.id) return undefined;
   const others = state.isr.filter((id) => id !== lost.id);
   const leader =
     state.leader === lost.id ? chooseLeader(state.replicas, others, isLive) : state.leader;
-  return changed(state, leaves ? others : state.isr, leader);
+  const next = changed(state, leaves ? others : state.isr, leader);
+  return next.isr.length > 0 ? next : { ...next, lostDiskId: lost.wipedDiskId! };
 }
 
-export function withBroker(state: PartitionState, nodeId: number): PartitionState | undefined {
+export function withBroker(
+  state: PartitionState,
+  { id: nodeId, diskId }: BrokerState,
+): PartitionState | undefined {
+  // The disk was not wiped after all, only missing for a while. Nothing was written meanwhile.
+  if (state.lostDiskId === diskId) return changed(state, [nodeId], nodeId);
   const canLead = state.leader === NO_NODE && state.isr.includes(nodeId);
   return canLead ? changed(state, state.isr, nodeId) : undefined;
 }

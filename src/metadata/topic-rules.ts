@@ -24,6 +24,7 @@ export interface Decided {
 
 const MAX_TOPIC_PARTITIONS = 20_000;
 const MAX_CLUSTER_PARTITIONS = 200_000;
+const MAX_SETTING_LENGTH = 256;
 
 export const unknownTopic = (name: string): Failure =>
   failure('UNKNOWN_TOPIC', `There is no topic ${quote(name)}.`);
@@ -110,6 +111,12 @@ export function addPartitions(
 }
 
 function checkSettings(cluster: Cluster, texts: SettingTexts, replicaCount: number) {
+  const [longName] =
+    Object.entries(texts).find(([, text]) => text.length > MAX_SETTING_LENGTH) ?? [];
+  if (longName !== undefined) {
+    const message = `The value of ${quote(longName)} is longer than ${MAX_SETTING_LENGTH} characters.`;
+    return failure('INVALID_CONFIG', message);
+  }
   const parsed = parseTopicSettings(texts, cluster.settings);
   if (!parsed.ok) return parsed;
   const minimum = Number(texts['min.insync.replicas']);

@@ -33,6 +33,8 @@ export interface PartitionState {
   readonly leaderEpoch: number;
   /** Rises with every change to the partition. */
   readonly partitionEpoch: number;
+  /** While `isr` is empty: the disk that its last member came back without. Otherwise empty. */
+  readonly lostDiskId: Uuid;
 }
 
 export interface TopicState {

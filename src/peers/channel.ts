@@ -94,6 +94,11 @@ export class Channel {
     if (this.#outboxBytes > 0) this.#send();
   };
 
+  /** Overtakes whatever waits for the end of the turn. */
+  greetAgain(hello: Buffer): void {
+    if (this.#isOpen) this.#stream.send(hello);
+  }
+
   /** Sends a sign of life if nothing else has left for this long. */
   keepAlive(intervalMs: number): void {
     if (this.#uptime.nowMs - this.#sentAtMs >= intervalMs) this.#send();

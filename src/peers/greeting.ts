@@ -11,13 +11,15 @@ export interface Identity {
   readonly incarnation: Uuid;
   /** Empty until the node has seen its cluster founded. */
   readonly clusterId: Uuid;
+  /** Empty while its metadata log is. */
+  readonly foundingId: Uuid;
 }
 
 export const laneOf = ({ lane }: wire.Hello): Lane =>
   lane === wire.Lane.LANE_DATA ? 'data' : 'control';
 
 export function encodeHello(
-  { nodeId, diskId, incarnation, clusterId }: Identity,
+  { nodeId, diskId, incarnation, clusterId, foundingId }: Identity,
   to: { nodeId: number; lane: Lane },
   sequence: number,
   refusal = '',
@@ -25,6 +27,7 @@ export function encodeHello(
   const hello = {
     protocolVersion: PROTOCOL_VERSION,
     clusterId,
+    foundingId,
     nodeId,
     diskId,
     incarnation,
@@ -36,8 +39,10 @@ export function encodeHello(
   return wire.Envelope.encode({ hello }).finish() as Buffer;
 }
 
+const differ = (a: Uuid, b: Uuid) => a !== '' && b !== '' && a !== b;
+
 export const isForeign = (own: Identity, hello: wire.Hello): boolean =>
-  own.clusterId !== '' && hello.clusterId !== '' && own.clusterId !== hello.clusterId;
+  differ(own.clusterId, hello.clusterId) || differ(own.foundingId, hello.foundingId);
 
 /** Why these two must never talk, if so. It reads the same from either end. */
 export function findMismatch(own: Identity, hello: wire.Hello): string | undefined {
@@ -45,7 +50,7 @@ export function findMismatch(own: Identity, hello: wire.Hello): string | undefin
     return `node ${hello.nodeId} speaks peer protocol ${hello.protocolVersion}, and node ${own.nodeId} speaks ${PROTOCOL_VERSION}`;
   }
   if (isForeign(own, hello)) {
-    return `node ${hello.nodeId} belongs to cluster ${hello.clusterId}, and node ${own.nodeId} to ${own.clusterId}`;
+    return `nodes ${hello.nodeId} and ${own.nodeId} belong to clusters that were founded apart`;
   }
   if (hello.nodeId === own.nodeId) return `both ends are node ${own.nodeId}`;
   if (hello.toNodeId !== own.nodeId) {

@@ -100,6 +100,19 @@ export class Peers {
     );
   }
 
+  /** Whether a node that we are connected to holds a metadata log. */
+  get knowsFoundedNode(): boolean {
+    return this.#allLinks().some(({ channel, hello }) => channel && hello?.foundingId);
+  }
+
+  /** This node has learnt its founding, which it could not state when it greeted the others. */
+  greetAgain(): void {
+    for (const link of this.#allLinks()) {
+      link.channel?.greetAgain(encodeHello(this.#options.identity, link, ++this.#greetings));
+      if (link.hello) this.#checkAgain(link, link.hello);
+    }
+  }
+
   tick(): void {
     const { clock, uptime, sessionTimeoutMs } = this.#options;
     for (const link of this.#allLinks()) {
@@ -183,6 +196,12 @@ export class Peers {
     return undefined;
   }
 
+  #checkAgain(link: Link, hello: wire.Hello): void {
+    link.hello = hello;
+    const mismatch = findMismatch(this.#options.identity, hello);
+    if (mismatch) link.channel?.close(mismatch);
+  }
+
   #findRival(hello: wire.Hello): string | undefined {
     const channel = this.channel(hello.nodeId, laneOf(hello));
     return channel && channel.diskId !== hello.diskId && !this.isLost(channel.nodeId, channel.lane)
@@ -233,15 +252,25 @@ export class Peers {
           from = greet(envelope?.hello ?? undefined);
         } else if (!envelope) {
           from.channel.close('it sent a malformed envelope');
+        } else if (envelope.hello) {
+          this.#checkAgain(this.#link(from.channel.nodeId, from.channel.lane), envelope.hello);
         } else {
-          from.channel.heard();
-          // First, since an envelope may open a session and also end it.
-          this.#options.onEnvelope(from, envelope);
-          from.receive(envelope);
+          this.#deliver(from, envelope);
         }
       },
       closed: () => (from ? from.channel.close('the connection ended') : onEarlyClose()),
     };
+  }
+
+  #deliver(from: Conversation, envelope: wire.Envelope): void {
+    from.channel.heard();
+    try {
+      // First, since an envelope may open a session and also end it.
+      this.#options.onEnvelope(from, envelope);
+      from.receive(envelope);
+    } catch (error) {
+      this.#options.onFailure(error);
+    }
   }
 
   #link(nodeId: number, lane: Lane): Link {

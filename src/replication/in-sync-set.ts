@@ -86,6 +86,11 @@ export class InSyncSet implements CommitRule {
     );
   }
 
+  /** The reviews stop for now. Time in which nothing is written is no lag. */
+  rest(): void {
+    this.#paces.clear();
+  }
+
   isOutside({ nodeId, isOpen }: Follower): boolean {
     return isOpen && !this.#awaited.includes(nodeId);
   }

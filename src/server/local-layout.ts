@@ -45,6 +45,6 @@ export function memberSettings(member: LocalMember, members: readonly LocalMembe
     'node.id': String(member.id),
     'log.dirs': member.dataDir,
     listeners: `GRPC://${member.grpc},PEER://${member.peer},PLAINTEXT://${member.kafka}`,
-    'controller.quorum.voters': voters.join(','),
+    'controller.quorum.voters': members.length > 1 ? voters.join(',') : '',
   };
 }

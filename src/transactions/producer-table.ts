@@ -8,6 +8,7 @@ import {
   producerIdOf,
 } from '../model/batch-header.ts';
 import { failure, type Failure } from '../model/errors.ts';
+import type { Clock } from '../platform/ports.ts';
 
 export interface WrittenBatch {
   readonly baseSequence: number;
@@ -18,6 +19,7 @@ export interface WrittenBatch {
 interface Producer {
   readonly id: number;
   readonly epoch: number;
+  /** Monotonic, so that neither old timestamps nor a jump of the wall clock expire a producer. */
   lastSeenMs: number;
   /** Oldest first, and never empty. */
   readonly batches: WrittenBatch[];
@@ -30,17 +32,24 @@ const SEQUENCE_SPACE = 2 ** 31;
 /** What one partition remembers of its idempotent producers. It follows from the log alone. */
 export class ProducerTable {
   readonly #producers = new Map<number, Producer>();
+  readonly #clock: Pick<Clock, 'monotonicMs'>;
   #forgottenIds: number;
 
-  constructor(checkpoint?: wire.PartitionCheckpoint) {
+  constructor(clock: Pick<Clock, 'monotonicMs'>, checkpoint?: wire.PartitionCheckpoint) {
+    this.#clock = clock;
     this.#forgottenIds = checkpoint?.forgottenProducerIds ?? 0;
-    for (const { id, epoch, lastSeenMs, batches } of checkpoint?.producers ?? []) {
+    for (const { id, epoch, idleMs, batches } of checkpoint?.producers ?? []) {
       const written = batches.map(({ baseSequence, count, baseOffset }) => ({
         baseSequence,
         count,
         baseOffset,
       }));
-      this.#producers.set(id, { id, epoch, lastSeenMs, batches: written });
+      this.#producers.set(id, {
+        id,
+        epoch,
+        lastSeenMs: clock.monotonicMs() - idleMs,
+        batches: written,
+      });
     }
   }
 
@@ -78,7 +87,7 @@ export class ProducerTable {
   }
 
   /** Takes note of a batch in the log. Leaders, followers and recovery all come through here. */
-  apply(batch: Buffer, clock: { now(): number }): void {
+  apply(batch: Buffer): void {
     const id = producerIdOf(batch);
     if (id === NO_PRODUCER_ID) return;
     const epoch = producerEpochOf(batch);
@@ -87,8 +96,7 @@ export class ProducerTable {
       producer = { id, epoch, lastSeenMs: 0, batches: [] };
       this.#producers.set(id, producer);
     }
-    // The node's own time, since a producer that sends old timestamps must not expire early.
-    producer.lastSeenMs = clock.now();
+    producer.lastSeenMs = this.#clock.monotonicMs();
     if (producer.batches.length === REMEMBERED_BATCHES) producer.batches.shift();
     producer.batches.push({
       baseSequence: baseSequenceOf(batch),
@@ -97,7 +105,8 @@ export class ProducerTable {
     });
   }
 
-  forgetIdle(beforeMs: number): void {
+  forgetIdle(maxIdleMs: number): void {
+    const beforeMs = this.#clock.monotonicMs() - maxIdleMs;
     for (const { id, lastSeenMs } of this.#producers.values()) {
       if (lastSeenMs >= beforeMs) continue;
       this.#producers.delete(id);
@@ -107,7 +116,17 @@ export class ProducerTable {
 
   /** To be encoded at once: it shares the table's objects. */
   describe(): wire.PartitionCheckpoint.$Properties {
-    return { producers: [...this.#producers.values()], forgottenProducerIds: this.#forgottenIds };
+    const nowMs = this.#clock.monotonicMs();
+    const producers = Array.from(
+      this.#producers.values(),
+      ({ id, epoch, lastSeenMs, batches }) => ({
+        id,
+        epoch,
+        batches,
+        idleMs: Math.round(nowMs - lastSeenMs),
+      }),
+    );
+    return { producers, forgottenProducerIds: this.#forgottenIds };
   }
 }
 

@@ -23,6 +23,8 @@ test('a bad request names its cause and changes nothing', (t) =>
       [create({ assignments: [[1, 1]] }), 'INVALID_REPLICA_ASSIGNMENT', /twice/],
       [create({ settings: { colour: 'red' } }), 'INVALID_CONFIG', /"colour"/],
       [configure({ set: { 'min.insync.replicas': '4' } }), 'INVALID_CONFIG', /has 3 replicas/],
+      [configure({ set: { 'segment.ms': '5'.padStart(300) } }), 'INVALID_CONFIG', /longer than/],
+      [configure({ unset: ['x'.repeat(2 ** 21)] }), 'REQUEST_TOO_LARGE', /at most/],
       [configure({ unset: ['colour'] }), 'INVALID_CONFIG', /"colour"/],
       [
         operations.addPartitions({ name: 'old', partitionCount: 2 }, TIMEOUT_MS),
@@ -102,4 +104,14 @@ test('no producer id is given out twice, across nodes and restarts', (t) =>
       await cluster.start();
     }
     t.is(new Set(ids).size, ids.length);
+  }));
+
+test('an isolated leader takes no write into a topic whose deletion has returned', (t) =>
+  scenario(t, { observers: 1 }, async (cluster) => {
+    const isolated = cluster.node(4);
+    const topic = await createPartition(cluster, [4]);
+    cluster.separate([isolated]);
+    unwrap(await cluster.controller.operations.deleteTopic({ name: 'topic' }, TIMEOUT_MS));
+    t.like(await topic.append(isolated, 'a', { forward: false }), { ok: false, outcome: 'failed' });
+    t.like(await topic.endOffset(isolated, { forward: false }), { ok: false });
   }));

@@ -118,3 +118,19 @@ test('leadership goes back to the preferred replica with no write in doubt', (t)
     const offsets = (await Promise.all(writes)).map((result) => unwrap(result).baseOffset);
     t.deepEqual(offsets, [...writes.keys()]);
   }));
+
+test('a brief reset after a long quiet drops no follower', async (t) => {
+  for (let seed = 1; seed <= 6; seed++) {
+    await scenario(t, { ...apart, seed }, async (cluster) => {
+      const topic = await createPartition(cluster, [4, 5, 6]);
+      await topic.append(cluster.node(4), 'a');
+      await cluster.sleep(11_000);
+      for (const stream of cluster.network.streams) {
+        if (/^node-[45]node-[45]:/.test(stream.dialler + stream.address)) stream.reset();
+      }
+      unwrap(await topic.append(cluster.node(4), 'b'));
+      await cluster.sleep(1000);
+      t.is(topic.state.partitionEpoch, 0);
+    });
+  }
+});

@@ -115,3 +115,35 @@ test('a request counter may skip, but never goes back', (t) =>
     for (const counter of [10, 11, 12]) unwrap(await append(counter));
     t.like(await append(3), { code: 'OUT_OF_ORDER_SEQUENCE', outcome: 'unknown' });
   }));
+
+test('a jump of the wall clock expires no producer', (t) =>
+  scenario(t, { voters: 1 }, async (cluster) => {
+    const [node] = cluster.nodes;
+    const topic = await createPartition(cluster, [1]);
+    unwrap(await topic.append(node, 'a', as(0)));
+    node.jumpClock(25 * 3_600_000);
+    await cluster.sleep(2500);
+    t.is(await offsetOf(topic.append(node, 'a', as(0))), 0);
+  }));
+
+test('a new producer cannot start in mid-sequence on a topic that was made anew', (t) =>
+  scenario(t, { voters: 1 }, async (cluster) => {
+    const [node] = cluster.nodes;
+    unwrap(await node.operations.newProducerId(1000));
+    await createPartition(cluster, [1]);
+    unwrap(await node.operations.deleteTopic({ name: 'topic' }, 1000));
+    const topic = await createPartition(cluster, [1]);
+    const id = unwrap(await node.operations.newProducerId(1000));
+    t.like(await topic.append(node, 'b', as(1, { id })), { code: 'OUT_OF_ORDER_SEQUENCE' });
+  }));
+
+test('a leader that lacks replicas does not refuse a retry of a batch that it holds', (t) =>
+  scenario(t, { observers: 3 }, async (cluster) => {
+    const topic = await createPartition(cluster, [4, 5, 6]);
+    unwrap(await topic.append(cluster.node(4), 'a', as(0)));
+    cluster.node(4).crash();
+    cluster.node(6).crash();
+    await cluster.sleep(5000);
+    const retry = await topic.append(cluster.node(5), 'a', as(0, { timeoutMs: 500 }));
+    t.like(retry, { code: 'TIMED_OUT', outcome: 'unknown' });
+  }));

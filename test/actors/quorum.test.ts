@@ -59,6 +59,7 @@ test('voter changes from two epochs never form disjoint majorities', (t) =>
 
 test('a voter change counts from when it is appended', (t) =>
   scenario(t, { voters: 1, observers: 1 }, async (cluster) => {
+    await cluster.sleep(500);
     const mend = cluster.separate([cluster.node(2)]);
     t.like(await cluster.node(1).operations.addVoter(2, 500), { ok: false, outcome: 'unknown' });
     mend();
@@ -196,4 +197,50 @@ test('a deposed controller answers nothing from its own memory', (t) =>
     old.resume();
     t.not((await old.operations.findTopic('new', 0, 2000)).code, 'UNKNOWN_TOPIC');
     t.false((await old.operations.refreshCluster(2000)).ok);
+  }));
+
+test('a voter that alone knows of its own removal still stands, and then hands over', (t) =>
+  scenario(t, { voters: 4 }, async (cluster) => {
+    const leader = cluster.controller;
+    const [leaving, ...rest] = cluster.others(leader);
+    await cluster.sleep(500);
+    cluster.cut([leader], rest);
+    void leader.operations.removeVoter(leaving.id, 500);
+    await cluster.sleep(200);
+    leader.losePower();
+    await cluster.until('a voter leads', () => rest.includes(cluster.controller));
+    t.deepEqual(
+      (await describe(rest[0])).voters.map(({ id }) => id),
+      cluster.others(leaving).map(({ id }) => id),
+    );
+  }));
+
+async function growAndWipeTheFounder(cluster) {
+  const founder = cluster.node(1);
+  await createPartition(cluster, [2, 3], { name: 'real' });
+  for (const id of [2, 3]) unwrap(await founder.operations.addVoter(id, TIMEOUT_MS));
+  founder.wipe();
+  await cluster.sleep(3000);
+  return founder;
+}
+
+const topicNames = (node) => [...node.operations.cluster.topicsByName.keys()];
+
+test('a wiped sole founder rejoins the cluster that has grown around it', (t) =>
+  scenario(t, { voters: 1, observers: 2 }, async (cluster) => {
+    const founder = await growAndWipeTheFounder(cluster);
+    await cluster.start();
+    t.deepEqual(topicNames(founder), ['real']);
+  }));
+
+test('two clusters that were founded under one cluster.id never mix their logs', (t) =>
+  scenario(t, { voters: 1, observers: 2, settings: { 'cluster.id': 'same' } }, async (cluster) => {
+    const founder = await growAndWipeTheFounder(cluster);
+    const mend = cluster.separate([founder]);
+    await cluster.start();
+    unwrap(await create(founder, 'fake'));
+    mend();
+    await cluster.sleep(10_000);
+    t.deepEqual([topicNames(founder), topicNames(cluster.node(2))], [['fake'], ['real']]);
+    t.regex(cluster.log.named('peer.refused')[0].fields.complaint, /founded apart/);
   }));

@@ -71,7 +71,7 @@ export const controllerMachine = setup({
     ),
     leaveOffice: assign(
       on('deactivate', ({ office }) => {
-        office.leave();
+        office.spreading.close();
         return { office: undefined };
       }),
     ),
@@ -117,16 +117,22 @@ export const controllerMachine = setup({
         ...decided.value.decision,
         metadataOffset: office.image.offset + records.length,
       };
-      // So that a write through any node, right after, finds the topic as this change left it.
       const mustSpread = records.some(
         ({ topic, partition, deletion }) => topic ?? partition ?? deletion,
       );
       office.runtime.run(success({ records, answer }), deadlineMs, (result) => {
         if (!result.ok || !mustSpread) return reply(result);
-        office.afterSpreading(answer.metadataOffset, () => reply(result));
+        const isDeletion = command.kind === 'deleteTopic';
+        office.spreading.add({
+          offset: answer.metadataOffset,
+          isDeletion,
+          answer: () => reply(result),
+        });
       });
     }),
-    answerWhatHasSpread: on(['heartbeat', 'tick'], ({ office }) => office.answerWhatHasSpread()),
+    answerWhatHasSpread: on(['heartbeat', 'tick'], ({ office }) =>
+      office.spreading.answerWhatIsDue(),
+    ),
     refuseCommand: on('command', ({ member }, { reply }) => {
       reply(failure('NOT_CONTROLLER', `Node ${member.id} is not the controller.`));
     }),

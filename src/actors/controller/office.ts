@@ -3,9 +3,9 @@ import type { Cluster } from '../../metadata/broker-rules.ts';
 import type { ClusterImage } from '../../metadata/image.ts';
 import { Liveness } from '../../metadata/liveness.ts';
 import { encodeRecords, type NewRecord } from '../../metadata/records.ts';
+import { Spreading } from '../../metadata/spreading.ts';
 import { endOffsetOf } from '../../model/batch-header.ts';
 import type { BrokerState } from '../../model/cluster.ts';
-import { failure } from '../../model/errors.ts';
 import type { NodeSettings } from '../../model/settings.ts';
 import type { Uptime } from '../../model/uptime.ts';
 import type { Peers } from '../../peers/peers.ts';
@@ -13,7 +13,6 @@ import type { Ports } from '../../platform/ports.ts';
 import { isSameMember, sessionOf, type Member } from '../../raft/majority.ts';
 import type { Membership } from '../../raft/membership.ts';
 import type { Leadership } from '../../replication/leadership.ts';
-import { WaitQueue } from '../../replication/wait-queue.ts';
 import { CoordinatorRuntime } from '../coordinator-runtime.ts';
 import type { MetadataLog } from '../quorum/metadata-log.ts';
 
@@ -35,9 +34,8 @@ export class Office implements Cluster, Membership {
   readonly image: ClusterImage;
   readonly liveness = new Liveness();
   readonly runtime: CoordinatorRuntime<NewRecord>;
+  readonly spreading: Spreading;
   readonly #node: ControllerInput;
-  readonly #spreading = new WaitQueue();
-  #hasLeft = false;
 
   constructor(node: ControllerInput, leadership: Leadership) {
     const { metadata, settings, clock, uptime, peers } = node;
@@ -45,6 +43,7 @@ export class Office implements Cluster, Membership {
     this.leadership = leadership;
     this.settings = settings;
     this.image = metadata.image.clone();
+    this.spreading = new Spreading(this.image, this.liveness, uptime, settings);
     this.runtime = new CoordinatorRuntime(leadership, {
       encode: (records) => encodeRecords(records, clock.now()),
       replay: (batch) => {
@@ -72,25 +71,6 @@ export class Office implements Cluster, Membership {
 
   get liveBrokers(): BrokerState[] {
     return [...this.image.brokers.values()].filter(({ fenced }) => !fenced);
-  }
-
-  /** Waits for every live broker to apply a committed change, for as long as that can be expected. */
-  afterSpreading(offset: number, answer: () => void): void {
-    const patienceMs = this.settings['broker.session.timeout.ms'];
-    if (this.#hasLeft) answer();
-    else this.#spreading.add(offset, this.#node.uptime.nowMs + patienceMs, answer);
-  }
-
-  answerWhatHasSpread(): void {
-    if (this.#spreading.isEmpty) return;
-    const offsets = this.liveBrokers.map(({ id }) => this.liveness.metadataOffset(id));
-    this.#spreading.release(Math.min(...offsets));
-    this.#spreading.expire(this.#node.uptime.nowMs, failure('TIMED_OUT', 'A broker is behind.'));
-  }
-
-  leave(): void {
-    this.#hasLeft = true;
-    this.#spreading.release(Infinity);
   }
 
   isCaughtUp(member: Member): boolean {

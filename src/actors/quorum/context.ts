@@ -22,6 +22,8 @@ export interface QuorumInput extends Pick<Ports, 'clock' | 'random' | 'logger'> 
   readonly uptime: Uptime;
   readonly peers: Peers;
   readonly ballot: Ballot;
+  /** When this node last heard its leader, or as the leader, a majority. */
+  readonly contact: { uptimeMs: number; monotonicMs: number };
   readonly metadata: MetadataLog;
   /** This node leads, and its whole log is committed and applied. */
   readonly activateController: (leadership: Leadership) => void;
@@ -32,8 +34,6 @@ export interface QuorumContext extends QuorumInput {
   readonly leaderId: number;
   /** Where some node last said that a leader is. */
   readonly hint: NodeAddress | undefined;
-  /** When a follower last heard its leader, or a leader a majority. */
-  readonly contact: { atMs: number };
   /** Elections begun since a leader was last heard. Each makes the next wait longer. */
   readonly attempts: number;
   readonly election: Election | undefined;

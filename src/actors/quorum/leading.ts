@@ -41,7 +41,9 @@ export function openEpoch(context: QuorumContext): void {
   const records: NewRecord[] = [{ epochBegan: member.id }];
   const voters = election?.foundingVoters;
   if (voters) {
-    records.unshift({ founded: settings['cluster.id'] || newUuid(random) }, { voters: { voters } });
+    const foundingId = newUuid(random);
+    const founding = { foundingId, clusterId: settings['cluster.id'] || foundingId };
+    records.unshift({ founding }, { voters: { voters } });
   }
   const batch = encodeRecords(records, clock.now());
   leadershipOf(context).append(batch);
@@ -50,11 +52,11 @@ export function openEpoch(context: QuorumContext): void {
 
 /** A round is both the leader's heartbeat and its check that a majority still follows. */
 export function beat(context: QuorumContext): void {
-  const { peers, contact, uptime } = context;
+  const { peers, contact, uptime, clock } = context;
   const leadership = leadershipOf(context);
-  const begunAtMs = uptime.nowMs;
+  const begun = { uptimeMs: uptime.nowMs, monotonicMs: clock.monotonicMs() };
   leadership.whenConfirmed(Infinity, (why) => {
-    if (!why) contact.atMs = begunAtMs;
+    if (!why) Object.assign(contact, begun);
   });
   for (const channel of peers.channels('control')) {
     if (!leadership.followers.get(channel.nodeId)?.isOpen) sendNotice(context, channel);

@@ -1,4 +1,4 @@
-import { and } from 'xstate';
+import { and, not, or, raise } from 'xstate';
 import { NO_NODE } from '../../model/ids.ts';
 import { quorumSetup } from './setup.ts';
 
@@ -19,7 +19,6 @@ export const quorumMachine = quorumSetup.createMachine({
     ...input,
     leaderId: NO_NODE,
     hint: undefined,
-    contact: { atMs: 0 },
     attempts: 0,
     election: undefined,
     subscription: undefined,
@@ -60,7 +59,10 @@ export const quorumMachine = quorumSetup.createMachine({
         unattached: {
           description: 'Knows no leader.',
           after: {
-            campaignDelay: [{ guard: 'isVoter', target: 'prospective' }, { target: 'waiting' }],
+            campaignDelay: [
+              { guard: or(['isVoter', 'isOutgoingVoter', 'mayFound']), target: 'prospective' },
+              { target: 'waiting' },
+            ],
           },
         },
         waiting: {
@@ -154,6 +156,8 @@ export const quorumMachine = quorumSetup.createMachine({
           entry: ['resetAttempts', 'activateController'],
           exit: 'deactivateController',
           on: {
+            // An outgoing voter leads only until its removal has committed.
+            progressed: { guard: not('isVoter'), actions: raise({ type: 'transfer' }) },
             transfer: { guard: 'hasSuccessor', target: 'transferring', actions: 'chooseSuccessor' },
           },
         },

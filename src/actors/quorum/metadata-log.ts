@@ -35,11 +35,14 @@ export class MetadataLog {
   readonly image = new ClusterImage();
   /** Runs after the image has changed, with the ids of the topics that did. */
   onChange = (_topicIds: Iterable<Uuid>): void => {};
+  /** Runs when an empty log gets its first record, or a snapshot. */
+  onFounding = (): void => {};
   readonly #options: Options;
   readonly #waiters = new WaitQueue();
   /** The rest of the log, after the image. */
   #tail: Entry[] = [];
   #bytesSinceSnapshot = 0;
+  #foundingId: Uuid = '';
   #savedOffset = 0;
   #saving = Promise.resolve();
 
@@ -71,6 +74,20 @@ export class MetadataLog {
     return this.#tail.findLast(({ voters }) => voters)?.voters ?? this.image.voters;
   }
 
+  /** The set before the latest, for as long as the latest is not known to be committed. */
+  get outgoingVoters(): readonly Voter[] {
+    const sets = [
+      this.image.voters,
+      ...this.#tail.flatMap(({ voters }) => (voters ? [voters] : [])),
+    ];
+    return sets.at(-2) ?? [];
+  }
+
+  /** Known before it commits: nobody founds a cluster while any node holds such a record. */
+  get foundingId(): Uuid {
+    return this.#foundingId;
+  }
+
   get hasUncommittedVoters(): boolean {
     return this.#tail.some(({ voters }) => voters);
   }
@@ -81,6 +98,7 @@ export class MetadataLog {
     const change = records.findLast(({ voters }) => voters)?.voters;
     const voters = change ? votersOf(change) : undefined;
     this.#tail.push({ endOffset: endOffsetOf(batch), bytes: batch.length, records, voters });
+    this.#learnFounding(records[0]?.founding?.foundingId);
     return records;
   }
 
@@ -156,6 +174,13 @@ export class MetadataLog {
     if (this.log.endOffset < endOffset || !agrees) this.log.reset(endOffset, epochs);
     this.#tail = [];
     this.image.load(snapshot);
+    this.#learnFounding(this.image.foundingId);
+  }
+
+  #learnFounding(foundingId: Uuid | undefined): void {
+    if (!foundingId || foundingId === this.#foundingId) return;
+    this.#foundingId = foundingId;
+    this.onFounding();
   }
 
   /** The log is kept back to the snapshot before, so a follower that is a little behind needs none. */

@@ -14,6 +14,9 @@ import { leadershipOf } from './leading.ts';
 
 const on = narrowing<QuorumContext, QuorumEvent>();
 
+/** A sole first voter with an empty disk may be a wiped one. This is time for its cluster to redial it. */
+const SOLE_FOUNDER_DELAY_MS = 1000;
+
 /** Positive if the candidate's log is more up to date than this node's. */
 function compareLogs({ metadata }: QuorumContext, { lastEpoch, endOffset }: wire.VoteRequest) {
   return comparePositions({ epoch: lastEpoch, endOffset }, positionOf(metadata.log));
@@ -32,11 +35,11 @@ export const quorumSetup = setup({
   types: {} as { context: QuorumContext; events: QuorumEvent; input: QuorumInput },
   delays: {
     // Followers that lose their leader together should not all stand at once.
-    campaignDelay: ({ context: { settings, random, founders, metadata } }) => {
-      const isAlone = (metadata.voters.length || founders.length) === 1;
-      return isAlone
-        ? 0
-        : (random.fraction() * settings['controller.quorum.election.timeout.ms']) / 3;
+    campaignDelay: ({ context: { settings, random, metadata } }) => {
+      const listed = settings['controller.quorum.voters'].length;
+      if (metadata.voters.length === 0 && listed === 1) return SOLE_FOUNDER_DELAY_MS;
+      if ((metadata.voters.length || listed) <= 1) return 0;
+      return (random.fraction() * settings['controller.quorum.election.timeout.ms']) / 3;
     },
     // It grows, or a disk that takes longer than this to save a vote would never see one counted.
     electionTimeout: ({ context: { settings, random, attempts } }) =>
@@ -46,10 +49,15 @@ export const quorumSetup = setup({
     transferTimeout: ({ context }) => context.settings['controller.quorum.fetch.timeout.ms'],
   },
   guards: {
-    isVoter: ({ context: { metadata, member, founders } }) =>
-      metadata.voters.length > 0
-        ? metadata.voters.some((voter) => isSameMember(voter, member))
-        : founders.some(({ id }) => id === member.id),
+    isVoter: ({ context: { metadata, member } }) =>
+      metadata.voters.some((voter) => isSameMember(voter, member)),
+    // Its removal may be in no other log, and then the others need its vote but can never get it.
+    isOutgoingVoter: ({ context: { metadata, member } }) =>
+      metadata.outgoingVoters.some((voter) => isSameMember(voter, member)),
+    mayFound: ({ context: { metadata, member, founders, peers } }) =>
+      !metadata.foundingId &&
+      !peers.knowsFoundedNode &&
+      founders.some(({ id }) => id === member.id),
     hasLaterEpoch: on(['notice', 'voteRequest'], ({ ballot }, { message }) => {
       return message.epoch > ballot.epoch;
     }),
@@ -79,7 +87,7 @@ export const quorumSetup = setup({
     hasWon: ({ context }) => context.election!.isWon,
     ballotIsSaved: ({ context }) => context.ballot.isSaved,
     hasLostContact: ({ context: { uptime, contact, settings } }) =>
-      uptime.nowMs - contact.atMs > settings['controller.quorum.fetch.timeout.ms'],
+      uptime.nowMs - contact.uptimeMs > settings['controller.quorum.fetch.timeout.ms'],
 
     canReachLeader: ({ context }) => !!context.peers.channel(context.leaderId, 'control'),
     reachesPastLog: on('snapshotSaved', ({ metadata }, { snapshot }) => {
@@ -111,7 +119,10 @@ export const quorumSetup = setup({
       enqueue.raise(event);
     }),
     forgetLeader: assign({ leaderId: NO_NODE }),
-    touch: ({ context }) => void (context.contact.atMs = context.uptime.nowMs),
+    touch: ({ context: { contact, uptime, clock } }) => {
+      contact.uptimeMs = uptime.nowMs;
+      contact.monotonicMs = clock.monotonicMs();
+    },
 
     beginElection: assign(({ context }) => ({
       election: new Election(context.metadata.voters, context.founders),

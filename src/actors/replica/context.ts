@@ -15,6 +15,8 @@ export interface ReplicaHost extends Surroundings {
   readonly logger: Logger;
   readonly brokerEpoch: number;
   readonly metadataOffset: number;
+  /** It has heard no controller for a whole session. */
+  readonly isCutOff: boolean;
   subscriptionsTo(nodeId: number): Subscriptions | undefined;
   propose(proposal: wire.Proposal.$Properties): void;
 }

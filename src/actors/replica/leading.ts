@@ -102,4 +102,5 @@ export function review(context: ReplicaContext, resign: boolean): void {
     host.propose({ topicId, partition: index, partitionEpoch, ...change });
   }
   if (change || !leadership.isSettled || inSync.needsReview(leadership)) wantTick();
+  else inSync.rest();
 }

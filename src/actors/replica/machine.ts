@@ -3,6 +3,7 @@ import { replicaSetup } from './setup.ts';
 
 const refuseOtherEpoch = { guard: 'namesOtherEpoch', actions: 'refuseEpoch' } as const;
 const refuseAsNotLeader = [refuseOtherEpoch, { actions: 'refuseAsNotLeader' }] as const;
+const refuseIfCutOff = { guard: 'isCutOff', actions: 'refuseAsCutOff' } as const;
 const hold = { actions: 'hold' } as const;
 
 /** One replica of one partition. The metadata gives it its role, and each leader epoch starts afresh. */
@@ -69,7 +70,7 @@ export const replicaMachine = replicaSetup.createMachine({
           { guard: 'isPastEnd', actions: 'refuseOffset' },
           { actions: 'serveFetch' },
         ],
-        findOffset: [refuseOtherEpoch, { actions: 'findOffsetOnceConfirmed' }],
+        findOffset: [refuseOtherEpoch, refuseIfCutOff, { actions: 'findOffsetOnceConfirmed' }],
       },
       states: {
         establishing: {
@@ -77,7 +78,11 @@ export const replicaMachine = replicaSetup.createMachine({
           entry: 'awaitCommit',
           always: { guard: 'hasCommittedEpochStart', target: 'serving', actions: 'release' },
           on: {
-            append: [{ guard: 'lacksReplicas', actions: 'refuseForLackOfReplicas' }, hold],
+            append: [
+              { guard: 'isRetry', ...hold },
+              { guard: 'lacksReplicas', actions: 'refuseForLackOfReplicas' },
+              hold,
+            ],
             fetch: [{ guard: 'wantsWhatIsHere', actions: 'serveFetch' }, hold],
             findOffset: hold,
             tick: { actions: ['expireHeld', 'reviewInSyncSet'] },
@@ -89,6 +94,7 @@ export const replicaMachine = replicaSetup.createMachine({
               refuseOtherEpoch,
               { guard: 'isRetry', actions: 'acknowledgeFirstAttempt' },
               { guard: 'lacksReplicas', actions: 'refuseForLackOfReplicas' },
+              refuseIfCutOff,
               { guard: 'breaksSequence', actions: 'refuseSequence' },
               { guard: 'missesExpectedOffset', actions: 'refuseExpectedOffset' },
               { actions: 'write' },

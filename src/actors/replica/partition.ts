@@ -65,7 +65,7 @@ export class Partition {
 
   /** Takes note of the next batch of the log. */
   apply(batch: Buffer): void {
-    this.#producers.apply(batch, this.#clock);
+    this.#producers.apply(batch);
     this.#appliedOffset = endOffsetOf(batch);
   }
 
@@ -93,9 +93,9 @@ export class Partition {
   }
 
   /** A later checkpoint than the last, once one is both committed and on this disk. */
-  takeCheckpoint(forgetBeforeMs: number): Buffer | undefined {
+  takeCheckpoint(maxProducerIdleMs: number): Buffer | undefined {
     if (!this.#candidate && !this.needsReplay) {
-      this.#producers.forgetIdle(forgetBeforeMs);
+      this.#producers.forgetIdle(maxProducerIdleMs);
       const offset = this.#appliedOffset;
       const record = {
         ...this.#producers.describe(),
@@ -118,6 +118,7 @@ export class Partition {
   #rewind(): void {
     const checkpoint = this.#checkpoint;
     this.#producers = new ProducerTable(
+      this.#clock,
       checkpoint && wire.PartitionCheckpoint.decode(checkpoint.bytes),
     );
     this.#appliedOffset = checkpoint?.offset ?? this.log.startOffset;

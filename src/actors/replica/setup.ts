@@ -1,5 +1,6 @@
 /** The named guards and actions of a replica's chart. */
 import { assign, enqueueActions, fromPromise, setup } from 'xstate';
+import { NO_PRODUCER_ID, producerIdOf } from '../../model/batch-header.ts';
 import { failure } from '../../model/errors.ts';
 import { NO_NODE } from '../../model/ids.ts';
 import { truncationOffset } from '../../replication/epochs.ts';
@@ -13,6 +14,13 @@ import { fetchCommitted, findOffset, outOfRange } from './reads.ts';
 const on = narrowing<ReplicaContext, ReplicaEvent>();
 
 const requests: Request['type'][] = ['append', 'fetch', 'findOffset'];
+
+/** The log may hold a producer's earlier attempt at this very batch. */
+function notReady({ label }: Partition, event: Request) {
+  const mayBeRetry =
+    event.type === 'append' && producerIdOf(event.request.batch) !== NO_PRODUCER_ID;
+  return failure('TIMED_OUT', `${label} is not ready to serve.`, mayBeRetry ? 'unknown' : 'failed');
+}
 
 export const replicaSetup = setup({
   types: {} as { context: ReplicaContext; events: ReplicaEvent; input: ReplicaInput },
@@ -41,6 +49,8 @@ export const replicaSetup = setup({
     },
     hasCommittedAll: ({ context: { partition } }) =>
       partition.highWatermark === partition.log.endOffset,
+    // The in-sync set can prove that no other leader exists, but not that the topic still does.
+    isCutOff: ({ context }) => context.host.isCutOff,
     isRetry: on('append', ({ partition }, { request }) => {
       return partition.producers.findDuplicate(request.batch) !== undefined;
     }),
@@ -75,12 +85,16 @@ export const replicaSetup = setup({
       for (const event of held.splice(0)) {
         if (event.type === 'follow' || event.deadlineMs > host.clock.monotonicMs())
           held.push(event);
-        else event.reply(failure('TIMED_OUT', `${partition.label} is not ready to serve.`));
+        else event.reply(notReady(partition, event));
       }
       if (held.length > 0) wantTick();
     },
     refuseAsNotLeader: on(requests, ({ host, partition }, { reply }) => {
       reply(failure('NOT_LEADER', `Node ${host.nodeId} does not lead ${partition.label} now.`));
+    }),
+    refuseAsCutOff: on(requests, ({ host, partition }, { reply }) => {
+      const message = `Node ${host.nodeId} has lost the controller, and so does not serve ${partition.label}.`;
+      reply(failure('NOT_LEADER', message));
     }),
     refuseEpoch: on(requests, ({ assignment, partition }, { request, reply }) => {
       const { leaderEpoch } = assignment.state;

@@ -1,0 +1,58 @@
+import type { BrokerState, ClusterView } from '../model/cluster.ts';
+import type { NodeSettings } from '../model/settings.ts';
+import { TICK_MS, type Uptime } from '../model/uptime.ts';
+import type { Liveness } from './liveness.ts';
+
+interface Change {
+  readonly offset: number;
+  readonly isDeletion: boolean;
+  readonly answer: () => void;
+}
+
+/**
+ * Holds the answer to a committed topic change until the brokers know of it, so that a write through
+ * any node, right after, finds the topic as the change left it. A deletion also waits for a fenced
+ * broker that may be running, until that must have noticed its isolation and stopped taking writes.
+ */
+export class Spreading {
+  readonly #cluster: ClusterView;
+  readonly #liveness: Liveness;
+  readonly #uptime: Uptime;
+  readonly #patienceMs: number;
+  readonly #waiting: (Change & { readonly atMs: number })[] = [];
+  #isClosed = false;
+
+  constructor(cluster: ClusterView, liveness: Liveness, uptime: Uptime, settings: NodeSettings) {
+    this.#cluster = cluster;
+    this.#liveness = liveness;
+    this.#uptime = uptime;
+    this.#patienceMs =
+      settings['broker.session.timeout.ms'] +
+      settings['broker.heartbeat.interval.ms'] +
+      2 * TICK_MS;
+  }
+
+  add(change: Change): void {
+    if (this.#isClosed) change.answer();
+    else this.#waiting.push({ ...change, atMs: this.#uptime.nowMs });
+  }
+
+  answerWhatIsDue(): void {
+    const { nowMs } = this.#uptime;
+    const mayMiss = ({ offset, isDeletion }: Change, { id, fenced }: BrokerState) =>
+      this.#liveness.metadataOffset(id) < offset &&
+      (!fenced || (isDeletion && this.#liveness.silentMs(id, nowMs) < this.#patienceMs));
+    for (const change of this.#waiting.splice(0)) {
+      const hasTime = !this.#isClosed && nowMs - change.atMs < this.#patienceMs;
+      const isMissed = [...this.#cluster.brokers.values()].some((one) => mayMiss(change, one));
+      if (hasTime && isMissed) this.#waiting.push(change);
+      else change.answer();
+    }
+  }
+
+  /** The changes are committed, so a controller that leaves office still answers them. */
+  close(): void {
+    this.#isClosed = true;
+    this.answerWhatIsDue();
+  }
+}
