@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import test from 'ava';
 import { leaderEpochOf } from '../../src/model/batch-header.ts';
 import { compressionOf, decodeBatch } from '../../src/model/records.ts';
@@ -8,6 +9,9 @@ import { byPartition } from './running-consumer.ts';
 
 const topic = 'events';
 const PARTITIONS = 3;
+
+/** Too short for the frozen node to be taken for dead. */
+const FREEZE_MS = 600;
 
 /** One for each library that is most used, and that installs fast. */
 const quickClients = new Set(['Java', 'confluent-kafka']);
@@ -24,18 +28,38 @@ const byText = (a, b) => a.localeCompare(b);
 /** `key⇥value` lines, with those of one key in the order in which they came. */
 const byKey = (lines) => lines.toSorted((a, b) => byText(a.split('\t', 1)[0], b.split('\t', 1)[0]));
 
+/**
+ * A kill at a random moment rarely tests idempotence. With one follower frozen, the burst reaches
+ * the next leader but is not acknowledged, so the producers send again what is already written.
+ */
+async function killBeforeAcknowledging(leader, follower, burst) {
+  process.kill(follower.pid, 'SIGSTOP');
+  burst();
+  await setTimeout(FREEZE_MS);
+  process.kill(leader.pid, 'SIGKILL');
+  process.kill(follower.pid, 'SIGCONT');
+}
+
 for (const [name, writer] of Object.entries(kafkaClients)) {
   const tag = quickClients.has(name) ? ' (quick)' : '';
 
   test(`${name} loses, repeats and reorders nothing through a leader kill${tag}`, async (t) => {
     const { nodes, bootstrap } = await startKeelson(t);
     await createTopic(nodes[0], topic, PARTITIONS);
-    const { leader } = (await describeTopic(nodes[0], topic)).partitions[0];
-    const survivor = nodes.find(({ id }) => id !== leader);
-    const kill = () => process.kill(nodes.find(({ id }) => id === leader).pid, 'SIGKILL');
+    const { leader, replicas } = (await describeTopic(nodes[0], topic)).partitions[0];
+    const [victim, survivor, laggard] = [leader, ...replicas.filter((id) => id !== leader)].map(
+      (id) => nodes.find((node) => node.id === id),
+    );
+    const killDuring = (burst) => killBeforeAcknowledging(victim, laggard, burst);
     const reader = writer.consumer ? writer : kafkaClients.Java;
 
-    const { sent, consumed } = await runThroughKill(t, { writer, reader, bootstrap, topic, kill });
+    const { sent, consumed } = await runThroughKill(t, {
+      writer,
+      reader,
+      bootstrap,
+      topic,
+      killDuring,
+    });
 
     const stored = [];
     const codecs = new Set();

@@ -3,8 +3,8 @@ import { launch, outputOf } from './peers/program.ts';
 import { startConsumer } from './running-consumer.ts';
 
 const KEYS = 24;
-const KILL_FROM = 1000;
-const KILL_BEFORE = 5000;
+const BURST_START = 1000;
+const BURST_END = 5000;
 const RECORDS = 6000;
 
 /** Some clients compress a batch only if that shrinks it. This shrinks, even alone. */
@@ -16,7 +16,7 @@ const linesOf = (codec, from, to) =>
     (count) => `${codec}-${count % KEYS}\t${codec}:${count}:${PADDING}`,
   );
 
-export async function runThroughKill(t, { writer, reader, bootstrap, topic, kill }) {
+export async function runThroughKill(t, { writer, reader, bootstrap, topic, killDuring }) {
   const commands = [];
   for (const codec of writer.codecs) commands.push(await writer.producer(bootstrap, topic, codec));
   const consumer = startConsumer(t, await reader.consumer(bootstrap, topic));
@@ -31,14 +31,11 @@ export async function runThroughKill(t, { writer, reader, bootstrap, topic, kill
     consumer.until(`record ${count} in ${codec}`, inNewLines(`\t${codec}:${count}:`));
 
   async function drive() {
-    send(0, KILL_FROM);
+    send(0, BURST_START);
     for (const codec of writer.codecs) await seen(codec, 0);
     await consumer.until('partition 0', (lines) => lines.some((line) => line.startsWith('0\t')));
-    // The kill comes as the first of this burst is read, while the rest of it is on its way.
-    send(KILL_FROM, KILL_BEFORE);
-    await consumer.until('the burst', inNewLines(`:${KILL_FROM}:`));
-    await kill();
-    send(KILL_BEFORE, RECORDS);
+    await killDuring(() => send(BURST_START, BURST_END));
+    send(BURST_END, RECORDS);
     for (const producer of producers) producer.stdin.end();
   }
   await Promise.all([drive(), ...producers.map(outputOf)]);
