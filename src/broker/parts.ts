@@ -141,7 +141,7 @@ export class Parts implements BrokerParts, Recipients {
     });
 
     this.replicas = new Replicas({
-      host: replicaHost({ ...node, image, contact, link: this.#link }),
+      host: replicaHost({ ...node, image, contact, fail, logs: folder.logs, link: this.#link }),
       machine: machines.replica,
       image,
       logs: folder.logs,

@@ -4,6 +4,7 @@ import type { NodeSettings } from '../model/settings.ts';
 import type { Uptime } from '../model/uptime.ts';
 import type { Peers } from '../peers/peers.ts';
 import type { Ports } from '../platform/ports.ts';
+import type { LogStore } from '../storage/log-store.ts';
 import type { ControllerLink } from './controller-link.ts';
 
 interface Node extends Pick<Ports, 'clock' | 'logger'> {
@@ -12,6 +13,8 @@ interface Node extends Pick<Ports, 'clock' | 'logger'> {
   readonly uptime: Uptime;
   readonly peers: Peers;
   readonly link: ControllerLink;
+  readonly logs: LogStore;
+  readonly fail: (error: unknown) => void;
   readonly contact: { readonly monotonicMs: number };
 }
 
@@ -25,8 +28,13 @@ export function replicaHost({
   peers,
   link,
   contact,
+  logs,
+  fail,
 }: Node): ReplicaHost {
   const nodeId = settings['node.id'];
+  // The journal stalls at two files' worth, and the writes that wait for it come on top.
+  const maxUnwrittenBytes =
+    2 * settings['journal.file.bytes'] + settings['queued.max.request.bytes'];
   return {
     nodeId,
     clock,
@@ -45,6 +53,10 @@ export function replicaHost({
     get isCutOff() {
       return clock.monotonicMs() - contact.monotonicMs > settings['broker.session.timeout.ms'];
     },
+    get isBacklogged() {
+      return logs.unwrittenBytes > maxUnwrittenBytes;
+    },
+    fail,
     liveBrokerEpoch(id) {
       const broker = image.brokers.get(id);
       return broker?.fenced === false ? broker.epoch : undefined;

@@ -99,3 +99,59 @@ test('a waiting fetch wakes on a commit, through any node', (t) =>
     for (const result of await Promise.all(fetches)) t.is(unwrap(result).batches.length, 1);
     t.deepEqual(unwrap(await topic.fetch(cluster.node(4), 1, { maxWaitMs: 200 })).batches, []);
   }));
+
+test('writes that time out on a stalled disk do not pile up without end', (t) =>
+  scenario(
+    t,
+    { voters: 1, settings: { 'queued.max.request.bytes': '1048576' } },
+    async (cluster) => {
+      const [node] = cluster.nodes;
+      const topic = await createPartition(cluster, [1]);
+      node.disk.stall(9000);
+      const codes = [];
+      while (codes.length < 8) {
+        codes.push((await topic.append(node, 'x'.repeat(500_000), { timeoutMs: 50 })).code);
+      }
+      t.deepEqual([codes[0], codes[7]], ['TIMED_OUT', 'OVERLOADED']);
+      await cluster.sleep(10_000);
+      t.like(await topic.append(node, 'a'), { ok: true });
+    },
+  ));
+
+test('a leader that reads damaged data serves none of it, and stops', async (t) => {
+  const failures = [];
+  let isDamaged = false;
+  const damaging = (file) => ({
+    size: () => file.size(),
+    close: () => file.close(),
+    read: async (...range) => Buffer.from(await file.read(...range)).fill(1, 70),
+  });
+  const wrapPorts = (ports, id) => {
+    const open = async (path, options) => {
+      const file = await ports.disk.open(path, options);
+      return isDamaged && id === 1 && path.endsWith('.log') && path.includes('topic')
+        ? damaging(file)
+        : file;
+    };
+    return {
+      ...ports,
+      disk: new Proxy(ports.disk, {
+        get: (disk, name) => (name === 'open' ? open : disk[name].bind(disk)),
+      }),
+    };
+  };
+  const onNodeFailure = (error, id) => failures.push([id, error.code]);
+  await scenario(t, { wrapPorts, onNodeFailure }, async (cluster) => {
+    const topic = await createPartition(cluster, [1, 2, 3]);
+    const value = 'v'.repeat(100);
+    await topic.append(cluster.node(1), value);
+    await cluster.node(1).stop();
+    isDamaged = true;
+    await cluster.start();
+    await cluster.until('it leads again', () => topic.state.leader === 1);
+    await cluster.sleep(100);
+    t.like(await topic.fetch(cluster.node(1), 0), { code: 'STORAGE_FAILED' });
+    t.deepEqual(await topic.values(cluster.node(2)), [value]);
+    t.deepEqual(failures, [[1, 'STORAGE_FAILED']]);
+  });
+});

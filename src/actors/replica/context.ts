@@ -17,6 +17,10 @@ export interface ReplicaHost extends Surroundings {
   readonly metadataOffset: number;
   /** It has heard no controller for a whole session. */
   readonly isCutOff: boolean;
+  /** Its disk is too far behind. A write that timed out still holds its memory until it is stored. */
+  readonly isBacklogged: boolean;
+  /** Stops the node. */
+  readonly fail: (error: unknown) => void;
   subscriptionsTo(nodeId: number): Subscriptions | undefined;
   propose(proposal: wire.Proposal.$Properties): void;
 }

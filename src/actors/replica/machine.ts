@@ -95,6 +95,7 @@ export const replicaMachine = replicaSetup.createMachine({
               { guard: 'isRetry', actions: 'acknowledgeFirstAttempt' },
               { guard: 'lacksReplicas', actions: 'refuseForLackOfReplicas' },
               refuseIfCutOff,
+              { guard: 'isBacklogged', actions: 'refuseAsOverloaded' },
               { guard: 'breaksSequence', actions: 'refuseSequence' },
               { guard: 'missesExpectedOffset', actions: 'refuseExpectedOffset' },
               { actions: 'write' },

@@ -1,11 +1,13 @@
 /** How a replica answers reads, once its chart has decided that it may. */
 import { baseOffsetOf, leaderEpochOf, maxTimestampOf } from '../../model/batch-header.ts';
-import { failure, KeelsonError, success, type Failure, type Reply } from '../../model/errors.ts';
+import { failure, KeelsonError, success, type Failure } from '../../model/errors.ts';
 import type { Log } from '../../model/log.ts';
-import type { Fetched, FetchRequest, FoundOffset, OffsetRequest } from '../../model/operations.ts';
+import type { FoundOffset } from '../../model/operations.ts';
 import { decodeBatch } from '../../model/records.ts';
 import { endOfEpoch, epochBefore } from '../../replication/epochs.ts';
 import type { Leadership } from '../../replication/leadership.ts';
+import type { FetchEvent, OffsetEvent, ReplicaContext, ReplicaHost } from './context.ts';
+import { leadOf } from './leading.ts';
 import type { Partition } from './partition.ts';
 
 export function outOfRange({ label, log, highWatermark }: Partition, offset: number): Failure {
@@ -14,7 +16,10 @@ export function outOfRange({ label, log, highWatermark }: Partition, offset: num
 }
 
 /** Never reads past the high watermark, whatever the role. */
-export function fetchCommitted(partition: Partition, request: FetchRequest, reply: Reply<Fetched>) {
+export function fetchCommitted(
+  { host, partition }: ReplicaContext,
+  { request, reply }: FetchEvent,
+) {
   const { log, highWatermark } = partition;
   const { offset, maxBytes } = request;
   const answer = (batches: Buffer[]) =>
@@ -23,14 +28,13 @@ export function fetchCommitted(partition: Partition, request: FetchRequest, repl
   if (offset >= highWatermark || maxBytes === 0) return answer([]);
   const recent = log.readRecent(offset, highWatermark, maxBytes);
   if (recent) return answer(recent);
-  log.read(offset, highWatermark, maxBytes).then(answer, (error) => reply(readFailure(error)));
+  log
+    .read(offset, highWatermark, maxBytes)
+    .then(answer, (error) => reply(readFailure(host, error)));
 }
 
-export function findOffset(
-  leadership: Leadership,
-  request: OffsetRequest,
-  reply: Reply<FoundOffset>,
-) {
+export function findOffset(context: ReplicaContext, { request, reply }: OffsetEvent) {
+  const { leadership } = leadOf(context);
   const { log, highWatermark } = leadership;
   const { at, value = 0 } = request;
   const position = (offset: number, found = true): FoundOffset => ({
@@ -52,7 +56,7 @@ export function findOffset(
     case 'latestTimestamp':
       findByTime(log, highWatermark, at === 'timestamp' ? value : undefined).then(
         (found) => reply(success(found ?? nothing)),
-        (error) => reply(readFailure(error)),
+        (error) => reply(readFailure(context.host, error)),
       );
   }
 }
@@ -78,8 +82,9 @@ async function findByTime(log: Log, endOffset: number, fromMs: number | undefine
   return { found: true, offset, timestampMs, leaderEpoch: leaderEpochOf(batch) };
 }
 
-function readFailure(error: unknown): Failure {
-  return error instanceof KeelsonError
-    ? failure(error.code, error.message)
-    : failure('STORAGE_FAILED', String(error));
+/** Damage stops the node, so that the partition passes to a replica that can serve it. */
+function readFailure(host: ReplicaHost, error: unknown): Failure {
+  if (error instanceof KeelsonError && error.retriable) return failure(error.code, error.message);
+  host.fail(error);
+  return failure('STORAGE_FAILED', error instanceof Error ? error.message : String(error));
 }

@@ -51,6 +51,7 @@ export const replicaSetup = setup({
       partition.highWatermark === partition.log.endOffset,
     // The in-sync set can prove that no other leader exists, but not that the topic still does.
     isCutOff: ({ context }) => context.host.isCutOff,
+    isBacklogged: ({ context }) => context.host.isBacklogged,
     isRetry: on('append', ({ partition }, { request }) => {
       return partition.producers.findDuplicate(request.batch) !== undefined;
     }),
@@ -104,9 +105,7 @@ export const replicaSetup = setup({
         failure(code, `${partition.label} is in epoch ${leaderEpoch}, not ${request.leaderEpoch}.`),
       );
     }),
-    serveFetch: on('fetch', ({ partition }, { request, reply }) => {
-      fetchCommitted(partition, request, reply);
-    }),
+    serveFetch: on('fetch', fetchCommitted),
 
     beginLeadership: assign(({ context, self }) => ({
       lead: leading.beginLead(context, () => self.send({ type: 'caughtUp' })),
@@ -146,6 +145,9 @@ export const replicaSetup = setup({
       reply(leading.notEnoughReplicas(context));
       context.wantTick();
     }),
+    refuseAsOverloaded: on('append', ({ host }, { reply }) => {
+      reply(failure('OVERLOADED', `The disk of node ${host.nodeId} is too far behind.`));
+    }),
     refuseSequence: on('append', (context, event) => {
       leading.refuseWhenCertain(context, event, leading.sequenceFlaw(context, event)!);
     }),
@@ -162,10 +164,7 @@ export const replicaSetup = setup({
       );
     }),
     findOffsetOnceConfirmed: on('findOffset', (context, event) => {
-      const { leadership } = leadOf(context);
-      leading.whenConfirmed(context, event, () =>
-        findOffset(leadership, event.request, event.reply),
-      );
+      leading.whenConfirmed(context, event, () => findOffset(context, event));
     }),
 
     statePosition: assign(({ context: { host, partition, assignment }, self }) => {
