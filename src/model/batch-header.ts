@@ -76,8 +76,7 @@ export const baseSequenceOf = (batch: Buffer): number => batch.readInt32BE(batch
 export const declaredBytesAt = (bytes: Buffer, at: number): number =>
   BATCH_PREFIX_BYTES + bytes.readInt32BE(at + batchField.length);
 
-export const computeChecksum = (batch: Buffer): number =>
-  crc32c(batch.subarray(batchField.attributes));
+const computeChecksum = (batch: Buffer): number => crc32c(batch.subarray(batchField.attributes));
 
 export const hasValidChecksum = (batch: Buffer): boolean =>
   batch.readUInt32BE(batchField.checksum) === computeChecksum(batch);
