@@ -1,9 +1,8 @@
 import type { wire } from '#generated/internal';
 import type { ClusterImage } from '../metadata/image.ts';
 import { unknownTopic } from '../metadata/topic-rules.ts';
-import { checkBatch } from '../model/batch-validation.ts';
 import type { TopicState } from '../model/cluster.ts';
-import { failure, success, type Reply, type Result } from '../model/errors.ts';
+import { success, type Reply, type Result } from '../model/errors.ts';
 import { checkTopicName, type Uuid } from '../model/ids.ts';
 import type * as op from '../model/operations.ts';
 import {
@@ -14,6 +13,7 @@ import {
 } from '../model/settings.ts';
 import type { Clock } from '../platform/ports.ts';
 import type { ControllerLink } from './controller-link.ts';
+import { Intake } from './intake.ts';
 import type { LocalPartitions, PartitionServer } from './local-partitions.ts';
 import { ProducerIds } from './producer-ids.ts';
 import { missingPartition } from './router.ts';
@@ -45,29 +45,21 @@ const assignmentsOf = (lists: op.CreateTopic['assignments']) =>
 export class BrokerOperations implements op.Operations {
   readonly settings: NodeSettings;
   readonly cluster: ClusterImage;
+  readonly intake: Intake;
   readonly #options: Options;
   readonly #topicSettings = new WeakMap<SettingTexts, TopicSettings>();
   readonly #producerIds: ProducerIds;
-  #pendingBytes = 0;
-  #takesWrites = true;
 
   constructor(options: Options) {
     this.#options = options;
     this.settings = options.settings;
     this.cluster = options.image;
+    this.intake = new Intake(options.clock, options.settings['queued.max.request.bytes']);
     this.#producerIds = new ProducerIds(options.controller, options.image, options.clock);
   }
 
   get controllerId(): number {
     return this.#options.controller.controllerId;
-  }
-
-  get hasPendingWrites(): boolean {
-    return this.#pendingBytes > 0;
-  }
-
-  refuseWrites(): void {
-    this.#takesWrites = false;
   }
 
   settingsOf({ settings: texts }: TopicState): TopicSettings {
@@ -93,16 +85,16 @@ export class BrokerOperations implements op.Operations {
   }
 
   append(request: op.AppendRequest, reply: Reply<op.Appended>): void {
-    const { topicId, partition, batch } = request;
+    const { topicId, partition } = request;
     const topic = this.cluster.topicsById.get(topicId);
     if (!topic?.partitions[partition])
       return reply(missingPartition(this.cluster, topicId, partition));
-    const refusal = this.#admit() ?? checkBatch(batch, this.settingsOf(topic)['max.message.bytes']);
-    if (refusal) return reply(refusal);
-    this.#pendingBytes += batch.length;
-    this.#serverFor(request).append(request, this.#deadlineOf(request), (result) => {
-      this.#pendingBytes -= batch.length;
-      reply(result);
+    this.intake.take({
+      request,
+      reply,
+      maxBatchBytes: this.settingsOf(topic)['max.message.bytes'],
+      deadlineMs: this.#deadlineOf(request),
+      server: this.#serverFor(request),
     });
   }
 
@@ -183,13 +175,6 @@ export class BrokerOperations implements op.Operations {
 
   async #change(command: wire.Command.$Properties, timeoutMs: number, options?: typeof repeatable) {
     return withoutValue(await this.#options.controller.command(command, timeoutMs, options));
-  }
-
-  #admit() {
-    if (!this.#takesWrites) return failure('UNAVAILABLE', 'This node is stopping.');
-    const limit = this.settings['queued.max.request.bytes'];
-    if (this.#pendingBytes < limit) return undefined;
-    return failure('OVERLOADED', `This node already holds ${limit} bytes of unanswered writes.`);
   }
 
   #serverFor({ forward }: op.PartitionRequest): PartitionServer {

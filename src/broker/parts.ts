@@ -185,7 +185,7 @@ export class Parts implements BrokerParts, Recipients {
   }
 
   get hasPendingWrites(): boolean {
-    return this.operations.hasPendingWrites;
+    return !this.operations.intake.isEmpty;
   }
 
   open(): void {
@@ -263,7 +263,7 @@ export class Parts implements BrokerParts, Recipients {
   }
 
   refuseWrites(): void {
-    this.operations.refuseWrites();
+    this.operations.intake.close();
   }
 
   async close(): Promise<void> {

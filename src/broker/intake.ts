@@ -1,0 +1,88 @@
+import { codecIdOf, BATCH_HEADER_BYTES } from '../model/batch-header.ts';
+import { checkBatch } from '../model/batch-validation.ts';
+import { failure, type Failure, type Reply } from '../model/errors.ts';
+import type { Appended, AppendRequest } from '../model/operations.ts';
+import type { Clock } from '../platform/ports.ts';
+import type { PartitionServer } from './local-partitions.ts';
+
+export interface Arrival {
+  readonly request: AppendRequest;
+  readonly maxBatchBytes: number;
+  readonly deadlineMs: number;
+  readonly server: PartitionServer;
+  readonly reply: Reply<Appended>;
+}
+
+/** How long one turn of the loop may spend inflating batches. A tiny one can take 100 ms. */
+const INFLATING_MS_PER_TURN = 20;
+
+const waitedTooLong = failure('TIMED_OUT', 'The node was too busy to check the batch in time.');
+
+/** Checks clients' batches in the order of arrival, and bounds the memory and the time that they take. */
+export class Intake {
+  readonly #clock: Clock;
+  readonly #maxPendingBytes: number;
+  #waiting: Arrival[] = [];
+  #pendingBytes = 0;
+  #inflatingMs: number | undefined;
+  #isClosed = false;
+
+  constructor(clock: Clock, maxPendingBytes: number) {
+    this.#clock = clock;
+    this.#maxPendingBytes = maxPendingBytes;
+  }
+
+  get isEmpty(): boolean {
+    return this.#pendingBytes === 0;
+  }
+
+  take(arrival: Arrival): void {
+    if (this.#isClosed) return arrival.reply(failure('UNAVAILABLE', 'This node is stopping.'));
+    if (this.#pendingBytes >= this.#maxPendingBytes) {
+      const message = `This node already holds ${this.#maxPendingBytes} bytes of unanswered writes.`;
+      return arrival.reply(failure('OVERLOADED', message));
+    }
+    this.#pendingBytes += arrival.request.batch.length;
+    if (this.#waiting.length > 0 || this.#isTurnSpent) this.#waiting.push(arrival);
+    else this.#pass(arrival, this.#check(arrival));
+  }
+
+  close(): void {
+    this.#isClosed = true;
+  }
+
+  get #isTurnSpent(): boolean {
+    return (this.#inflatingMs ?? 0) >= INFLATING_MS_PER_TURN;
+  }
+
+  #check({ request: { batch }, maxBatchBytes }: Arrival): Failure | undefined {
+    if (batch.length < BATCH_HEADER_BYTES || codecIdOf(batch) === 0) {
+      return checkBatch(batch, maxBatchBytes);
+    }
+    if (this.#inflatingMs === undefined) this.#clock.defer(this.#nextTurn);
+    const fromMs = this.#clock.monotonicMs();
+    const refusal = checkBatch(batch, maxBatchBytes);
+    this.#inflatingMs = (this.#inflatingMs ?? 0) + this.#clock.monotonicMs() - fromMs;
+    return refusal;
+  }
+
+  #pass({ request, deadlineMs, server, reply }: Arrival, refusal: Failure | undefined): void {
+    const settle: Reply<Appended> = (result) => {
+      this.#pendingBytes -= request.batch.length;
+      reply(result);
+    };
+    if (refusal) settle(refusal);
+    else server.append(request, deadlineMs, settle);
+  }
+
+  readonly #nextTurn = (): void => {
+    let done = 0;
+    this.#inflatingMs = undefined;
+    while (done < this.#waiting.length && !this.#isTurnSpent) {
+      const arrival = this.#waiting[done++]!;
+      const isLate = arrival.deadlineMs <= this.#clock.monotonicMs();
+      this.#pass(arrival, isLate ? waitedTooLong : this.#check(arrival));
+    }
+    this.#waiting = this.#waiting.slice(done);
+  };
+}

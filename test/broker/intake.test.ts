@@ -1,0 +1,53 @@
+import test from 'ava';
+import { Intake } from '../../src/broker/intake.ts';
+import { encodeBatch } from '../../src/model/records.ts';
+
+const record = { key: null, value: Buffer.from('v'), headers: [], timestampMs: 0 };
+
+/** Every look at the clock takes 15 ms, so that inflating seems slow. */
+function rig(maxPendingBytes) {
+  const deferred = [];
+  const passed = [];
+  const refused = [];
+  let nowMs = 0;
+  const clock = { monotonicMs: () => (nowMs += 15), defer: (work) => deferred.push(work) };
+  const intake = new Intake(clock, maxPendingBytes);
+  const server = { append: ({ name }, _, reply) => passed.push({ name, reply }) };
+  const take = (name, compression) =>
+    intake.take({
+      request: { name, batch: encodeBatch([record], { compression }) },
+      maxBatchBytes: 1000,
+      deadlineMs: Infinity,
+      server,
+      reply: (result) => result.ok || refused.push([name, result.code]),
+    });
+  return {
+    intake,
+    take,
+    passed,
+    refused,
+    turn: () => deferred.splice(0).forEach((work) => work()),
+  };
+}
+
+test('slow batches are spread over turns, and nothing overtakes them', (t) => {
+  const { take, passed, turn } = rig(1_000_000);
+  const names = () => passed.map(({ name }) => name).join('');
+  for (const name of 'abcde') take(name, 'gzip');
+  take('f', 'none');
+  t.is(names(), 'ab');
+  turn();
+  t.is(names(), 'abcd');
+  turn();
+  t.is(names(), 'abcdef');
+});
+
+test('writes past the budget are refused until earlier ones are answered', (t) => {
+  const { intake, take, passed, refused } = rig(100);
+  for (const name of 'abc') take(name, 'none');
+  t.deepEqual(refused, [['c', 'OVERLOADED']]);
+  for (const { reply } of passed) reply({ ok: true });
+  t.true(intake.isEmpty);
+  take('d', 'none');
+  t.is(passed.at(-1).name, 'd');
+});
