@@ -26,7 +26,7 @@ test.before(async () => {
 test.after.always(() => Promise.all(clusters.map((cluster) => cluster.stop())));
 
 for (let seed = 1; seed <= SEEDS; seed++) {
-  test(`Keelson answers the requests of seed ${seed} as Kafka does`, async (t) => {
+  test(`Keelson answers the requests of seed ${seed} as Kafka does${seed <= 3 ? ' (quick)' : ''}`, async (t) => {
     const steps = seededRequests(seed, REQUESTS_PER_SEED);
     for (let step = steps.next().value; step;) {
       const [ours, theirs] = await Promise.all([keelson.answer(step), kafka.answer(step)]);

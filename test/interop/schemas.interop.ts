@@ -84,7 +84,7 @@ for (const api of servedApis) {
     ['request', 'Request'],
     ['response', 'Response'],
   ]) {
-    test(`${api.name}${suffix} is as Kafka specifies it`, async (t) => {
+    test(`${api.name}${suffix} is as Kafka specifies it (quick)`, async (t) => {
       const spec = await readSpec(`${api.name}${suffix}`);
       t.is(api.key, spec.apiKey);
       t.false(within(spec.validVersions, api.versions[0] - 1), 'the oldest version is served');

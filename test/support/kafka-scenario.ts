@@ -32,7 +32,7 @@ function connect(cluster, node, newSessionId) {
     /** While this is set, the connection is told that the client takes no more. */
     full: false,
     writes: [],
-    calls: { append: 0, fetch: 0 },
+    calls: { append: 0, fetch: 0, findOffset: 0 },
     watches: 0,
     logged: [],
     write: (bytes) => connection.receive(bytes),

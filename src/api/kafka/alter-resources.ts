@@ -3,7 +3,7 @@ import { failure, type Result } from '../../model/errors.ts';
 import { quote } from '../../model/ids.ts';
 import type { Operations } from '../../model/operations.ts';
 import { errorFields } from './error-codes.ts';
-import { DEFAULT_TIMEOUT_MS } from './handler.ts';
+import { DEFAULT_TIMEOUT_MS, type Context } from './handler.ts';
 import { changeEach, repeatedKeys } from './repeats.ts';
 import { resourceTypes } from './setting-descriptions.ts';
 
@@ -21,11 +21,12 @@ interface Mode {
 }
 
 export async function alterResources(
-  operations: Operations,
+  { operations, pace }: Context,
   resources: readonly Alteration[],
   mode: Mode,
 ) {
   const outcomes = await changeEach(
+    pace,
     resources,
     ({ resourceType, resourceName }) => `${resourceType} ${resourceName}`,
     (resource) => alter(operations, resource, mode),

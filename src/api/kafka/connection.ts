@@ -15,6 +15,7 @@ import type { Api, Decoded, Draft, Fields } from './codec/schema.ts';
 import { FetchSessions } from './fetching/fetch-sessions.ts';
 import type { Call, Context, Handler } from './handler.ts';
 import { ApiVersions } from './messages/cluster.ts';
+import { pacer } from './pacer.ts';
 import { handlerByKey } from './served-apis.ts';
 
 /** Past either of these the connection reads no further, which slows its client down. */
@@ -105,7 +106,7 @@ export class Connection {
     const fetchSessions = new FetchSessions(operations, clock, newSessionId);
     leaving.addEventListener('abort', () => fetchSessions.close());
     this.#transport = transport;
-    this.#context = { operations, clock, leaving, fetchSessions };
+    this.#context = { operations, clock, leaving, pace: pacer(clock), fetchSessions };
     this.#logger = logger;
     this.#frames = new FrameSplitter(operations.settings['socket.request.max.bytes']);
   }

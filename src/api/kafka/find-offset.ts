@@ -1,14 +1,16 @@
 import { failure, type Result } from '../../model/errors.ts';
-import type { FoundOffset, OffsetRequest, Operations } from '../../model/operations.ts';
+import type { FoundOffset, OffsetRequest } from '../../model/operations.ts';
+import type { Context } from './handler.ts';
 
 const unknownPartition = failure('UNKNOWN_PARTITION', 'This node knows of no such partition.');
 
 /** Asks this node's replica, for a request that names a topic and perhaps a leader epoch. */
-export function findOffset(
-  operations: Operations,
+export async function findOffset(
+  { operations, pace }: Context,
   asked: { topic: string; partition: number; currentLeaderEpoch: number; timeoutMs: number },
   search: Pick<OffsetRequest, 'at' | 'value'>,
 ): Promise<Result<FoundOffset>> {
+  await pace();
   const { partition, currentLeaderEpoch, timeoutMs } = asked;
   const topic = operations.cluster.topicsByName.get(asked.topic);
   const leaderEpoch = currentLeaderEpoch < 0 ? undefined : currentLeaderEpoch;

@@ -20,6 +20,8 @@ export interface Context {
   readonly clock: Clock;
   /** Aborted once the client has left or sends no more, and so nothing should wait on its behalf. */
   readonly leaving: AbortSignal;
+  /** To be awaited before each step of a request that may list thousands. */
+  readonly pace: () => Promise<void>;
   readonly fetchSessions: FetchSessions;
 }
 

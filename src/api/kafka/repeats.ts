@@ -19,6 +19,7 @@ export const distinct = <Item>(items: readonly Item[], keyOf: (item: Item) => st
  * no order, so neither is made, and they share one refusal.
  */
 export function changeEach<Item, Value>(
+  pace: () => Promise<void>,
   items: readonly Item[],
   keyOf: (item: Item) => string,
   change: (item: Item) => Result<Value> | Promise<Result<Value>>,
@@ -28,7 +29,7 @@ export function changeEach<Item, Value>(
   return Promise.all(
     distinct(items, keyOf).map(async (item) => ({
       item,
-      result: repeated.has(keyOf(item)) ? refusal : await change(item),
+      result: repeated.has(keyOf(item)) ? refusal : await pace().then(() => change(item)),
     })),
   );
 }

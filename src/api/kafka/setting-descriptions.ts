@@ -55,11 +55,11 @@ function textOf(value: NodeSettings[NodeSettingName]): string | null {
 function nodeSynonyms(node: NodeSettings, name: NodeSettingName, replicaCount: number): Synonym[] {
   const value = textOf(node[name]);
   const byDefault = textOf(nodeSettingTable[name].default);
-  const unset = { ...node, [name]: null };
+  const unset = () => ({ ...node, [name]: null });
   const workedOut: Partial<Record<NodeSettingName, () => number>> = {
-    'default.replication.factor': () => defaultReplicaCount(unset),
+    'default.replication.factor': () => defaultReplicaCount(unset()),
     'min.insync.replicas': () =>
-      minInSyncReplicas(unwrap(parseTopicSettings({}, unset)), replicaCount),
+      minInSyncReplicas(unwrap(parseTopicSettings({}, unset())), replicaCount),
   };
   const fallback = {
     name,

@@ -11,7 +11,13 @@ import {
   DeleteTopics,
   DescribeTopicPartitions,
 } from '../../../src/api/kafka/messages/topics.ts';
-import { nodeSettingTable, topicSettingTable } from '../../../src/model/settings.ts';
+import { describeNodeSettings } from '../../../src/api/kafka/setting-descriptions.ts';
+import { unwrap } from '../../../src/model/errors.ts';
+import {
+  nodeSettingTable,
+  parseNodeSettings,
+  topicSettingTable,
+} from '../../../src/model/settings.ts';
 import { startCluster } from '../../../src/server/index.ts';
 import { KafkaClient, versionsOf } from '../../support/kafka-client.ts';
 
@@ -91,7 +97,7 @@ for (const [what, fields, errorCode] of [
   ['an assignment beside a count', { numPartitions: 1, assignments: [on(0, 1)] }, 42],
   ['an assignment with a gap', { assignments: [on(0, 1), on(2, 1)] }, 39],
   ['an assignment to an unknown broker', { assignments: [on(0, 9)] }, 39],
-]) {
+] as const) {
   test(`a topic with ${what} is refused with error ${errorCode}`, async (t) => {
     const refusal = await client.createTopic('refused', fields);
     t.is(refusal.errorCode, errorCode);
@@ -220,7 +226,7 @@ test('a broker describes its own settings, and refuses to alter them', async (t)
     'num.partitions': { value: '1', configSource: 5 },
     'default.replication.factor': { value: '1', configSource: 5 },
   });
-  t.regex(settings['controller.quorum.voters'].value, /^1@127\.0\.0\.1:\d+$/);
+  t.regex(settings.listeners.value, /^GRPC:.*,PEER:/);
   t.like(await describe(BROKER, '2'), { errorCode: 42 });
   for (const api of [AlterConfigs, IncrementalAlterConfigs]) {
     const refusal = await alter(api, '1', configs({ 'num.partitions': '2' }), {
@@ -229,6 +235,15 @@ test('a broker describes its own settings, and refuses to alter them', async (t)
     t.is(refusal.errorCode, 42);
     t.regex(refusal.errorMessage, /reads its settings when it starts/);
   }
+});
+
+test('the voters are described as they are written', (t) => {
+  const name = 'controller.quorum.voters';
+  const described = describeNodeSettings(unwrap(parseNodeSettings({ [name]: '1@a:1,2@b:2' })));
+  t.like(
+    described.find((setting) => setting.name === name),
+    { value: '1@a:1,2@b:2', configType: 7 },
+  );
 });
 
 test('AlterConfigs replaces all that was set', async (t) => {

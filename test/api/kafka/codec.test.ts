@@ -122,7 +122,7 @@ test('a request may list only so many elements', (t) => {
     );
   };
   t.is(decode(MAX_REQUEST_ELEMENTS).resourceTypes.length, MAX_REQUEST_ELEMENTS);
-  t.throws(() => decode(MAX_REQUEST_ELEMENTS + 1), { message: /more than 200000 elements/ });
+  t.throws(() => decode(MAX_REQUEST_ELEMENTS + 1), { message: /more than 100000 elements/ });
 });
 
 test('frames come out whole and stay intact, wherever the stream is cut', (t) => {

@@ -5,7 +5,7 @@ import {
   MAX_UNANSWERED_REQUESTS,
 } from '../../../src/api/kafka/connection.ts';
 import { ApiVersions } from '../../../src/api/kafka/messages/cluster.ts';
-import { Produce } from '../../../src/api/kafka/messages/data.ts';
+import { OffsetForLeaderEpoch, Produce } from '../../../src/api/kafka/messages/data.ts';
 import { batchOf, produceRequest, valuesOf } from '../../support/kafka-client.ts';
 import { kafkaScenario } from '../../support/kafka-scenario.ts';
 
@@ -53,6 +53,17 @@ connected('a pipelined request sees the effects of those before it', async (t, c
   t.is(written.errorCode, 0);
   t.deepEqual(valuesOf(read), ['a']);
 });
+
+connected(
+  'a request with thousands of steps lets other work run between them',
+  async (t, client, { cluster }) => {
+    const partitions = times(2000, () => ({ partition: 0, leaderEpoch: 0 }));
+    const reply = client.call(OffsetForLeaderEpoch, { topics: [{ topic: 'topic', partitions }] });
+    await new Promise((resolve) => cluster.scheduler.clock().defer(resolve));
+    t.true(client.wire.calls.findOffset < 1000);
+    t.is((await reply).topics[0].partitions.length, 2000);
+  },
+);
 
 connected('acks=0 gets no reply', async (t, client) => {
   client.post(Produce, produceRequest('topic', batchOf('a'), { acks: 0 }), 12);

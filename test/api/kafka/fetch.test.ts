@@ -1,4 +1,5 @@
 import test from 'ava';
+import { MAX_RESPONSE_BYTES } from '../../../src/api/kafka/fetching/long-poll.ts';
 import { Fetch } from '../../../src/api/kafka/messages/data.ts';
 import { DeleteTopics } from '../../../src/api/kafka/messages/topics.ts';
 import { batchOf, fetchRequest, valuesOf, versionsOf } from '../../support/kafka-client.ts';
@@ -249,6 +250,33 @@ onOneNode('a session does not grow past its limit', 1, async (t, { reader, topic
   t.like((await openSession(reader, topic, 30_000)).opened, { errorCode: 0, sessionId: 0 });
   t.is(reader.wire.watches, 0);
 });
+
+onOneNode(
+  'a response has a limit, whatever the client asks for',
+  1,
+  async (t, { reader, write }) => {
+    const value = 'x'.repeat(1_000_000);
+    for (let bytes = 0; bytes <= MAX_RESPONSE_BYTES; bytes += value.length) await write(value);
+    const { records } = await reader.fetch('topic', 0, {
+      partitionMaxBytes: 2 ** 30,
+      minBytes: 2 ** 30,
+      maxWaitMs: 1000,
+    });
+    t.is(valuesOf({ records }).length, Math.floor(MAX_RESPONSE_BYTES / value.length));
+  },
+);
+
+onOneNode(
+  'a session watches a partition anew after an error, in case its replica is another',
+  1,
+  async (t, { reader, topic }) => {
+    const { next } = await openSession(reader, topic, 1);
+    t.like(await next({ 0: 5 }), { responses: [{ partitions: [{ errorCode: 1 }] }] });
+    t.is(reader.wire.watches, 0);
+    t.like(await next({ 0: 0 }), { responses: [{ partitions: [{ errorCode: 0 }] }] });
+    t.is(reader.wire.watches, 1);
+  },
+);
 
 test.serial(
   'a fetch between the high watermark and the log end waits, and is never out of range',

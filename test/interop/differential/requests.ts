@@ -29,28 +29,23 @@ import {
   DeleteTopics,
   DescribeTopicPartitions,
 } from '../../../src/api/kafka/messages/topics.ts';
-import {
-  baseSequenceOf,
-  batchField,
-  offsetCountOf,
-  producerEpochOf,
-  producerIdOf,
-} from '../../../src/model/batch-header.ts';
-import { compressions } from '../../../src/model/compression/codecs.ts';
-import { encodeBatch } from '../../../src/model/records.ts';
+import { producerIdOf } from '../../../src/model/batch-header.ts';
 import { seededRandom } from '../../../src/verify/simulator/seeded-random.ts';
-import { altered, recordOf } from '../../support/batch-forgery.ts';
+import { seededBatch } from './batches.ts';
 
 const TOPIC = 2;
 const timeoutMs = 30_000;
 
 export function* seededRequests(seed: number, count: number) {
-  const { integer, chance, pick, shuffle } = seededRandom(seed);
+  const random = seededRandom(seed);
+  const integer = (min, max) => random.integer(min, max);
+  const chance = (probability) => random.chance(probability);
+  const pick = <Item>(items: Item[]) => random.pick(items);
   const names = ['a', 'b', 'c'].map((letter) => `seed${seed}-${letter}`);
-  const rarely = (odd, usual) => (chance(0.1) ? pick(odd) : usual);
-  const some = (items, most) => shuffle(items).slice(0, integer(1, most));
-  const someTopics = () => some(rarely([[...names, 'bad name']], names), 2);
-  const somePartitions = () => some(rarely([[0, 1, 5, -1]], [0, 1]), 2);
+  const rarely = (odd, usual) => (chance(0.1) ? random.pick([...odd]) : usual);
+  const some = <Item>(items: Item[], most) => random.shuffle(items).slice(0, integer(1, most));
+  const someTopics = (): string[] => some(rarely([[...names, 'bad name']], names), 2);
+  const somePartitions = (): number[] => some(rarely([[0, 1, 5, -1]], [0, 1]), 2);
   const leaderEpoch = () => rarely([1], pick([-1, 0]));
   // Recent enough for Kafka's retention to leave the records alone.
   const startMs = Date.now() - 60_000;
@@ -75,20 +70,7 @@ export function* seededRequests(seed: number, count: number) {
     { name: 'segment.ms', value: null },
   ];
 
-  function batch(place) {
-    const records = Array.from({ length: integer(1, 4) }, () =>
-      recordOf('v'.repeat(integer(0, 120)), time()),
-    );
-    const plain = (options) => encodeBatch(records, options);
-    if (chance(0.12)) return pick(badBatches)(plain());
-    if (chance(0.6)) return plain({ compression: pick(compressions) });
-    const last = lastWritten.get(place);
-    if (!last) return plain({ producer: { id: seed, epoch: 0, baseSequence: 0 } });
-    if (chance(0.2)) return last;
-    const epoch = Math.max(0, producerEpochOf(last) + rarely([1, -1], 0));
-    const next = epoch === producerEpochOf(last) ? baseSequenceOf(last) + offsetCountOf(last) : 0;
-    return plain({ producer: { id: seed, epoch, baseSequence: next + rarely([3], 0) } });
-  }
+  const batch = (place) => seededBatch(random, seed, time, lastWritten.get(place));
 
   const fetchTopics = () =>
     some(names, 2).map((name) => ({
@@ -366,13 +348,3 @@ export function* seededRequests(seed: number, count: number) {
     }
   }
 }
-
-const badBatches = [
-  (batch) => Buffer.concat([batch.subarray(0, -1), Buffer.of(1)]),
-  (batch) => Buffer.concat([batch, batch]),
-  (batch) => batch.subarray(0, -1),
-  () => Buffer.alloc(0),
-  (batch) => altered(batch, (copy) => copy.writeInt32BE(9, batchField.recordCount)),
-  (batch) => altered(batch, (copy) => copy.writeInt32BE(9, batchField.lastOffsetDelta)),
-  (batch) => altered(batch, (copy) => copy.writeInt16BE(0x20, batchField.attributes)),
-];

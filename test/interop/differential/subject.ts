@@ -1,4 +1,5 @@
 /** One of the two brokers, which takes symbolic requests and gives replies that can be compared. */
+import { createHash } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { Metadata } from '../../../src/api/kafka/messages/cluster.ts';
 import { AlterConfigs, DescribeConfigs } from '../../../src/api/kafka/messages/configs.ts';
@@ -9,7 +10,9 @@ import { KafkaClient } from '../../support/kafka-client.ts';
 
 const MARKER = { resourceType: 2, resourceName: 'marker' };
 const [TOPIC_SOURCE, CLUSTER_SOURCE, DEFAULT_SOURCE] = [1, 3, 5];
-const UNKNOWN_ID = `${'B'.repeat(21)}A`;
+
+/** An id that no topic has, and that is the same for both brokers. */
+const unknownId = (name) => createHash('md5').update(name).digest('base64url');
 
 /** What no two brokers have in common: prose, addresses, and the quorum's own history. */
 const incomparable = new Set([
@@ -43,10 +46,7 @@ const isChange = ({ name }) => /^(Create|Delete|Alter|Incremental)/.test(name);
 export class Subject {
   readonly #client;
   #idsByName = new Map();
-  readonly #namesById = new Map([
-    ['', ''],
-    [UNKNOWN_ID, 'unknown'],
-  ]);
+  readonly #namesById = new Map([['', '']]);
   #sessionId = 0;
   #marks = 0;
 
@@ -94,7 +94,7 @@ export class Subject {
   #concrete(value) {
     if (value === '@session') return this.#sessionId;
     if (typeof value === 'string' && value.startsWith('@'))
-      return this.#idsByName.get(value.slice(1)) ?? UNKNOWN_ID;
+      return this.#idsByName.get(value.slice(1)) ?? unknownId(value);
     if (Array.isArray(value)) return value.map((item) => this.#concrete(item));
     if (value?.constructor !== Object) return value;
     return Object.fromEntries(
@@ -103,7 +103,7 @@ export class Subject {
   }
 
   #comparable(value, key = '') {
-    if (key === 'topicId') return this.#namesById.get(value) ?? 'never created';
+    if (key === 'topicId') return this.#namesById.get(value) ?? 'unknown';
     // Kafka's controller sets min.insync.replicas for the whole cluster by itself.
     if (key === 'configSource' && value === CLUSTER_SOURCE) return DEFAULT_SOURCE;
     if (key === 'sessionId') return value !== 0;

@@ -3,6 +3,6 @@ import { alterResources } from '../alter-resources.ts';
 import { answering } from '../handler.ts';
 import { AlterConfigs } from '../messages/configs.ts';
 
-export const alterConfigs = answering(AlterConfigs, ({ resources, validateOnly }, { operations }) =>
-  alterResources(operations, resources, { replace: true, validateOnly }),
+export const alterConfigs = answering(AlterConfigs, ({ resources, validateOnly }, context) =>
+  alterResources(context, resources, { replace: true, validateOnly }),
 );

@@ -4,23 +4,27 @@ import { answering, timeoutFor } from '../handler.ts';
 import { CreatePartitions } from '../messages/topics.ts';
 import { changeEach } from '../repeats.ts';
 
-export const createPartitions = answering(CreatePartitions, async (request, { operations }) => {
-  const { validateOnly, timeoutMs } = request;
-  const outcomes = await changeEach(
-    request.topics,
-    ({ name }) => name,
-    ({ name, count, assignments }) =>
-      operations.addPartitions(
-        {
-          name,
-          partitionCount: count,
-          assignments: assignments?.map(({ brokerIds }) => brokerIds),
-          validateOnly,
-        },
-        timeoutFor(timeoutMs),
-      ),
-  );
-  return {
-    results: outcomes.map(({ item, result }) => ({ name: item.name, ...errorFields(result) })),
-  };
-});
+export const createPartitions = answering(
+  CreatePartitions,
+  async (request, { operations, pace }) => {
+    const { validateOnly, timeoutMs } = request;
+    const outcomes = await changeEach(
+      pace,
+      request.topics,
+      ({ name }) => name,
+      ({ name, count, assignments }) =>
+        operations.addPartitions(
+          {
+            name,
+            partitionCount: count,
+            assignments: assignments?.map(({ brokerIds }) => brokerIds),
+            validateOnly,
+          },
+          timeoutFor(timeoutMs),
+        ),
+    );
+    return {
+      results: outcomes.map(({ item, result }) => ({ name: item.name, ...errorFields(result) })),
+    };
+  },
+);

@@ -13,32 +13,38 @@ type Wanted = Decoded<typeof CreateTopics.request>['topics'][number];
 
 const unlessUnset = (count: number) => (count === -1 ? undefined : count);
 
-const settingsOf = ({ configs }: Wanted) =>
-  Object.fromEntries(configs.map(({ name, value }) => [name, value ?? '']));
-
-export const createTopics = answering(CreateTopics, async (request, { operations }) => {
+export const createTopics = answering(CreateTopics, async (request, { operations, pace }) => {
   const { validateOnly, timeoutMs } = request;
   const outcomes = await changeEach(
+    pace,
     request.topics,
     ({ name }) => name,
     async (wanted) => {
       const topic = translate(wanted);
-      return topic.ok
-        ? operations.createTopic({ ...topic.value, validateOnly }, timeoutFor(timeoutMs))
-        : topic;
+      if (!topic.ok) return topic;
+      const created = await operations.createTopic(
+        { ...topic.value, validateOnly },
+        timeoutFor(timeoutMs),
+      );
+      if (!created.ok) return created;
+      const { topicId, partitionCount, replicaCount } = created.value;
+      const configs = describeTopicSettings(
+        operations.settings,
+        topic.value.settings,
+        replicaCount,
+      );
+      return success({
+        topicId,
+        numPartitions: partitionCount,
+        replicationFactor: replicaCount,
+        configs,
+      });
     },
   );
-  const topics = outcomes.map(({ item, result }) => {
-    if (!result.ok) return { name: item.name, ...errorFields(result) };
-    const { topicId, partitionCount, replicaCount } = result.value;
-    return {
-      name: item.name,
-      topicId,
-      numPartitions: partitionCount,
-      replicationFactor: replicaCount,
-      configs: describeTopicSettings(operations.settings, settingsOf(item), replicaCount),
-    };
-  });
+  const topics = outcomes.map(({ item, result }) => ({
+    name: item.name,
+    ...(result.ok ? result.value : errorFields(result)),
+  }));
   return { topics };
 });
 
@@ -48,7 +54,8 @@ function translate(wanted: Wanted): Result<CreateTopic> {
     return failure('INVALID_CONFIG', `The setting ${quote(valueless.name)} has no value.`);
   const partitionCount = unlessUnset(wanted.numPartitions);
   const replicaCount = unlessUnset(wanted.replicationFactor);
-  const topic = { name: wanted.name, settings: settingsOf(wanted) };
+  const settings = Object.fromEntries(wanted.configs.map(({ name, value }) => [name, value ?? '']));
+  const topic = { name: wanted.name, settings };
   if (wanted.assignments.length === 0) return success({ ...topic, partitionCount, replicaCount });
   if (partitionCount !== undefined || replicaCount !== undefined) {
     return failure('INVALID_REQUEST', 'With a replica assignment, both counts must be -1.');

@@ -5,7 +5,7 @@ import { answering, timeoutFor } from '../handler.ts';
 import { DeleteTopics } from '../messages/topics.ts';
 import { changeEach } from '../repeats.ts';
 
-export const deleteTopics = answering(DeleteTopics, async (request, { operations }) => {
+export const deleteTopics = answering(DeleteTopics, async (request, { operations, pace }) => {
   const timeoutMs = timeoutFor(request.timeoutMs);
   const refreshed = await operations.refreshCluster(timeoutMs);
   const { topicsById, topicsByName } = operations.cluster;
@@ -17,6 +17,7 @@ export const deleteTopics = answering(DeleteTopics, async (request, { operations
     topic: asked.name === null ? topicsById.get(asked.topicId) : topicsByName.get(asked.name),
   }));
   const outcomes = await changeEach(
+    pace,
     wanted,
     ({ name, topicId }) => JSON.stringify([name, topicId]),
     ({ name, topicId, topic }) => {

@@ -18,14 +18,15 @@ import {
   type SettingDescription,
 } from '../setting-descriptions.ts';
 
-export const describeConfigs = answering(DescribeConfigs, async (request, { operations }) => {
+export const describeConfigs = answering(DescribeConfigs, async (request, { operations, pace }) => {
   const asksForTopics = request.resources.some(
     ({ resourceType }) => resourceType === resourceTypes.TOPIC,
   );
   if (asksForTopics) await operations.refreshCluster(REFRESH_TIMEOUT_MS);
   // A few bytes ask for kilobytes, so a repeated question is answered once.
   const resources = distinct(request.resources, (resource) => JSON.stringify(resource));
-  const results = resources.map(({ resourceType, resourceName, configurationKeys }) => {
+  const results = resources.map(async ({ resourceType, resourceName, configurationKeys }) => {
+    await pace();
     const result = describeResource(operations, resourceType, resourceName);
     const keys = new Set(configurationKeys);
     const configs = (result.ok ? result.value : [])
@@ -37,7 +38,7 @@ export const describeConfigs = answering(DescribeConfigs, async (request, { oper
       }));
     return { ...errorFields(result), resourceType, resourceName, configs };
   });
-  return { results };
+  return { results: await Promise.all(results) };
 });
 
 function describeResource(

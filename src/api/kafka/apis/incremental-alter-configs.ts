@@ -5,6 +5,6 @@ import { IncrementalAlterConfigs } from '../messages/configs.ts';
 
 export const incrementalAlterConfigs = answering(
   IncrementalAlterConfigs,
-  ({ resources, validateOnly }, { operations }) =>
-    alterResources(operations, resources, { replace: false, validateOnly }),
+  ({ resources, validateOnly }, context) =>
+    alterResources(context, resources, { replace: false, validateOnly }),
 );

@@ -30,7 +30,7 @@ type Query = Decoded<typeof ListOffsets.request>['topics'][number]['partitions']
 const keyOf = (topic: string, { partitionIndex }: Query) =>
   `${partitionIndex} ${topic.slice(0, 256)}`;
 
-export const listOffsets = answering(ListOffsets, async (request, { operations }, version) => {
+export const listOffsets = answering(ListOffsets, async (request, context, version) => {
   const timeoutMs = timeoutFor(request.timeoutMs);
   const repeated = repeatedKeys(
     request.topics.flatMap(({ name, partitions }) => partitions.map((query) => keyOf(name, query))),
@@ -45,7 +45,7 @@ export const listOffsets = answering(ListOffsets, async (request, { operations }
     if (!place || version < place.since)
       return { partitionIndex, errorCode: kafkaError.UNSUPPORTED_VERSION };
     const result = await findOffset(
-      operations,
+      context,
       { topic, partition: partitionIndex, currentLeaderEpoch, timeoutMs },
       { at: place.at ?? 'start', value: timestamp },
     );

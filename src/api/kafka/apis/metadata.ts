@@ -7,7 +7,6 @@
 import type { ClusterView, TopicState } from '../../../model/cluster.ts';
 import { errorTable } from '../../../model/errors.ts';
 import { checkTopicName, NO_NODE } from '../../../model/ids.ts';
-import type { Operations } from '../../../model/operations.ts';
 import {
   advertisedControllerId,
   CLUSTER_OPERATIONS,
@@ -20,7 +19,7 @@ import {
 } from '../cluster-descriptions.ts';
 import type { Decoded, Draft } from '../codec/schema.ts';
 import { kafkaError, unknownTopicError } from '../error-codes.ts';
-import { answering, DEFAULT_TIMEOUT_MS } from '../handler.ts';
+import { answering, DEFAULT_TIMEOUT_MS, type Context } from '../handler.ts';
 import { Metadata } from '../messages/cluster.ts';
 import { distinct } from '../repeats.ts';
 
@@ -50,7 +49,7 @@ export const metadata = answering(Metadata, async (request, context, version) =>
       ? [...operations.cluster.topicsByName.values()].map((topic) =>
           describeTopic(operations.cluster, topic),
         )
-      : await describeWanted(operations, wanted, mayCreate);
+      : await describeWanted(context, wanted, mayCreate);
   if (request.includeTopicAuthorizedOperations) {
     for (const topic of topics) if (topic.name) topic.topicAuthorizedOperations = TOPIC_OPERATIONS;
   }
@@ -66,7 +65,7 @@ export const metadata = answering(Metadata, async (request, context, version) =>
 });
 
 async function describeWanted(
-  operations: Operations,
+  { operations, pace }: Context,
   wanted: readonly Wanted[],
   mayCreate: boolean,
 ): Promise<TopicResponse[]> {
@@ -78,6 +77,7 @@ async function describeWanted(
 
   /** Creates the topic if it may, and gives the error to report if it is still missing then. */
   async function tryToProvide({ topicId, name }: Wanted): Promise<number> {
+    await pace();
     if (!topicId && checkTopicName(name ?? '')) return errorTable.INVALID_TOPIC.kafka;
     if (!isCurrent) return kafkaError.LEADER_NOT_AVAILABLE;
     if (topicId || !name || !mayCreate) return unknownTopicError(topicId !== '');

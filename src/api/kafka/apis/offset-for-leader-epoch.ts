@@ -8,11 +8,11 @@ const ERRORS_SINCE = { STORAGE_FAILED: 0, OFFSET_NOT_AVAILABLE: Infinity };
 
 export const offsetForLeaderEpoch = answering(
   OffsetForLeaderEpoch,
-  async (request, { operations }, version) => {
+  async (request, context, version) => {
     const topics = request.topics.map(async ({ topic, partitions }) => {
       const answers = partitions.map(async ({ partition, currentLeaderEpoch, leaderEpoch }) => {
         const result = await findOffset(
-          operations,
+          context,
           { topic, partition, currentLeaderEpoch, timeoutMs: DEFAULT_TIMEOUT_MS },
           { at: 'epochEnd', value: leaderEpoch },
         );

@@ -10,7 +10,7 @@ import { totalBytes, Writer } from './writer.ts';
 export const FRAME_SIZE_BYTES = 4;
 
 /** How many list elements and tagged fields one request may hold in all. */
-export const MAX_REQUEST_ELEMENTS = 200_000;
+export const MAX_REQUEST_ELEMENTS = 100_000;
 
 const API_VERSIONS_KEY = 18;
 
