@@ -3,77 +3,98 @@ const CHUNK_OVERHEAD_BYTES = 400;
 
 export interface CachedChunk {
   readonly bytes: Buffer;
+  /** The batches in it. */
+  readonly run: Buffer;
   /** The bytes came from `allocate`, and go to another chunk once this one is evicted. */
   readonly isRecycled: boolean;
   evict(): void;
 }
 
-interface Entry {
-  readonly chunk: CachedChunk;
-  /** The running total of charges, this one included. */
-  readonly mark: number;
-  next: Entry | undefined;
+/** A chunk's place in the cache. Only the cache changes it. */
+export interface CacheEntry {
+  /** Undefined once it is evicted. */
+  chunk: CachedChunk | undefined;
+  chargedBytes: number;
+  isWritten: boolean;
+  nextAdded: CacheEntry | undefined;
+}
+
+/** Eight sizes to each doubling: few enough to be used again, and at most an eighth is wasted. */
+function sizeClassOf(byteCount: number): number {
+  const step = 2 ** Math.floor(Math.log2(byteCount)) / 8;
+  return Math.ceil(byteCount / step) * step;
 }
 
 /**
  * Accounts for the memory of every log's tail, and evicts the oldest chunks first. A chunk stays,
- * whatever the limit, until it is in a segment.
+ * whatever the limit, until it is in a segment. A pass writes log by log, not oldest first, and
+ * readers still want the newest chunks, so those go out of turn only when memory is at its peak.
  *
  * Chunks live long enough to grow old, so leaving them to the garbage collector would cost a full
  * collection for every few megabytes appended. Their memory is used again instead.
  */
 export class BatchCache {
   readonly #limitBytes: number;
+  readonly #peakBytes: number;
   readonly #onGrowth: () => void;
   readonly #sparesBySize = new Map<number, Buffer[]>();
   #spareBytes = 0;
-  #oldest: Entry | undefined;
-  #newest: Entry | undefined;
-  #chargedMark = 0;
-  #writtenMark = 0;
-  #evictedMark = 0;
-  #lastPinned: ArrayBufferLike | undefined;
-  #prepaidBytes = 0;
+  #oldest: CacheEntry | undefined;
+  #newest: CacheEntry | undefined;
+  /** In the order that they were written, while an older chunk was not. */
+  #writtenEarly: CacheEntry[] = [];
+  #evictedEarlyCount = 0;
+  #heldBytes = 0;
+  #unwrittenBytes = 0;
+  /** The last slice that was charged for all of its buffer. */
+  #payer: CacheEntry | undefined;
 
-  constructor(limitBytes: number, onGrowth: () => void) {
+  constructor(limitBytes: number, maxUnwrittenBytes: number, onGrowth: () => void) {
     this.#limitBytes = limitBytes;
+    this.#peakBytes = Math.max(limitBytes, maxUnwrittenBytes);
     this.#onGrowth = onGrowth;
   }
 
-  /** Stands for all the chunks added so far. */
-  get mark(): number {
-    return this.#chargedMark;
-  }
-
   get unwrittenBytes(): number {
-    return this.#chargedMark - this.#writtenMark;
+    return this.#unwrittenBytes;
   }
 
   /** At least this many bytes. */
   allocate(byteCount: number): Buffer {
-    const size = 2 ** Math.ceil(Math.log2(byteCount));
+    const size = sizeClassOf(byteCount);
     const spare = this.#sparesBySize.get(size)?.pop();
     if (spare) this.#spareBytes -= size;
     else this.#dropSpares(size);
     return spare ?? Buffer.allocUnsafeSlow(size);
   }
 
-  add(chunk: CachedChunk): void {
-    this.#chargedMark += CHUNK_OVERHEAD_BYTES + this.#newlyPinnedBytes(chunk.bytes);
+  add(chunk: CachedChunk): CacheEntry {
+    const entry = { chunk, chargedBytes: 0, isWritten: false, nextAdded: undefined };
+    this.#chargeFor(entry, chunk.bytes);
     if (!chunk.isRecycled) this.#dropSpares(chunk.bytes.length);
-    const entry = { chunk, mark: this.#chargedMark, next: undefined };
-    if (this.#newest) this.#newest.next = entry;
+    if (this.#newest) this.#newest.nextAdded = entry;
     this.#oldest ??= entry;
     this.#newest = entry;
-    this.#evict();
+    this.#makeRoom();
     this.#onGrowth();
+    return entry;
   }
 
-  written(mark: number): void {
-    this.#writtenMark = mark;
-    this.#lastPinned = undefined;
-    this.#evict();
-    if (this.unwrittenBytes === 0) this.#dropSpares(Infinity);
+  /** Each log's chunks come in their order. */
+  written(entries: readonly CacheEntry[]): void {
+    for (const entry of entries) {
+      entry.isWritten = true;
+      this.#unwrittenBytes -= entry.chargedBytes;
+      this.#writtenEarly.push(entry);
+    }
+    this.#makeRoom();
+  }
+
+  /** What is written is now older than all that is not. */
+  passEnded(): void {
+    this.#writtenEarly = [];
+    this.#evictedEarlyCount = 0;
+    if (this.#unwrittenBytes === 0) this.#dropSpares(Infinity);
   }
 
   /** New memory takes the place of spares that did not fit, so spares never raise the peak. */
@@ -84,28 +105,44 @@ export class BatchCache {
     }
   }
 
-  /** A slice pins the whole of its buffer. Slices of one message come together, and pay once. */
-  #newlyPinnedBytes({ buffer, length }: Buffer): number {
-    if (length === buffer.byteLength) return length;
-    const isPrepaid = buffer === this.#lastPinned && length <= this.#prepaidBytes;
-    this.#lastPinned = buffer;
-    this.#prepaidBytes = (isPrepaid ? this.#prepaidBytes : buffer.byteLength) - length;
-    return isPrepaid ? 0 : buffer.byteLength;
+  /** A slice pins the whole of its buffer. Slices of one message come together, and share the cost. */
+  #chargeFor(entry: CacheEntry, { buffer, length }: Buffer): void {
+    const payer = this.#payer;
+    if (payer?.chunk?.bytes.buffer === buffer && !payer.isWritten && payer.chargedBytes > length) {
+      this.#charge(payer, -length);
+      this.#charge(entry, CHUNK_OVERHEAD_BYTES + length);
+    } else {
+      if (length < buffer.byteLength) this.#payer = entry;
+      this.#charge(entry, CHUNK_OVERHEAD_BYTES + buffer.byteLength);
+    }
   }
 
-  #evict(): void {
-    while (
-      this.#oldest &&
-      this.#oldest.mark <= this.#writtenMark &&
-      this.#chargedMark - this.#evictedMark > this.#limitBytes
-    ) {
-      const { chunk, mark, next } = this.#oldest;
-      chunk.evict();
-      if (chunk.isRecycled) this.#keepSpare(chunk.bytes);
-      this.#evictedMark = mark;
-      this.#oldest = next;
+  #charge(entry: CacheEntry, byteCount: number): void {
+    entry.chargedBytes += byteCount;
+    this.#heldBytes += byteCount;
+    this.#unwrittenBytes += byteCount;
+  }
+
+  #makeRoom(): void {
+    while (this.#oldest?.isWritten && this.#heldBytes > this.#limitBytes) {
+      this.#evict(this.#oldest);
+      if (this.#oldest === this.#payer) this.#payer = undefined;
+      this.#oldest = this.#oldest.nextAdded;
     }
     if (!this.#oldest) this.#newest = undefined;
+    const early = this.#writtenEarly;
+    while (this.#evictedEarlyCount < early.length && this.#heldBytes > this.#peakBytes) {
+      this.#evict(early[this.#evictedEarlyCount++]!);
+    }
+  }
+
+  #evict(entry: CacheEntry): void {
+    const { chunk } = entry;
+    if (!chunk) return;
+    chunk.evict();
+    if (chunk.isRecycled) this.#keepSpare(chunk.bytes);
+    this.#heldBytes -= entry.chargedBytes;
+    entry.chunk = undefined;
   }
 
   #keepSpare(bytes: Buffer): void {

@@ -33,9 +33,8 @@ export async function readCheckpoint(
 export async function writeCheckpoint(
   { clock, disk }: CheckpointPorts,
   directory: string,
-  head: CheckpointHead,
-  logs: Iterable<{ readonly record: LogRecord }>,
+  { head, logs }: Checkpoint,
 ): Promise<void> {
-  const lines = await mapInSlices(clock, logs, (log) => JSON.stringify(log.record));
+  const lines = await mapInSlices(clock, logs, (log) => JSON.stringify(log));
   await writeSealedFile(disk, `${directory}/checkpoint`, [JSON.stringify(head), ...lines]);
 }

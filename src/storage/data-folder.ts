@@ -155,7 +155,7 @@ export class DataFolder {
     return this.#identity.clusterId;
   }
 
-  /** How long the oldest journal write in flight has taken; 0 if there is none. */
+  /** How long the oldest operation in flight on a journal or a segment has taken; 0 if there is none. */
   get stalledMs(): number {
     return Math.max(this.#metadata.stalledMs, this.logs.stalledMs);
   }

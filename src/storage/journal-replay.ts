@@ -101,6 +101,8 @@ export async function replayJournal(
       throw damaged(path, `is damaged in the synced commit at byte ${position}`);
     }
     if (header !== 'invalid') logger.info('journal.torn-tail', { path, position });
+    // A commit with a damaged header looks like unused space, so this may be its only trace.
+    logger.info('journal.replay-ended', { path, generation: from.generation, position });
     return false;
   }
 

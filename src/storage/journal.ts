@@ -43,7 +43,6 @@ export class Journal {
   #oldestGeneration = 0;
   #state: 'stopped' | 'idle' | 'busy' | 'stalled' = 'stopped';
   #commit: Promise<void> | undefined;
-  #commitBeganMs: number | undefined;
 
   constructor(options: JournalOptions) {
     this.#options = options;
@@ -53,9 +52,10 @@ export class Journal {
     return this.#file ? this.#file.place.generation - this.#oldestGeneration + 1 : 0;
   }
 
-  get stalledMs(): number {
-    const beganMs = this.#commitBeganMs;
-    return beganMs === undefined ? 0 : this.#options.ports.clock.monotonicMs() - beganMs;
+  /** How much of its room it has used: at 1, commits wait for `release`. */
+  get fullness(): number {
+    const lastFileShare = Math.min((this.#file?.place.position ?? 0) / this.#options.fileBytes, 1);
+    return (this.filesInUse - 1 + lastFileShare) / MAX_FILES_IN_USE;
   }
 
   async start(generation: number): Promise<JournalPlace> {
@@ -141,11 +141,10 @@ export class Journal {
   };
 
   async #runCommit(shouldRoll: boolean): Promise<void> {
-    const { latch, ports } = this.#options;
+    const { latch } = this.#options;
     let barrier: Barrier | undefined;
     try {
       if (latch.failure) throw latch.failure;
-      this.#commitBeganMs = ports.clock.monotonicMs();
       if (shouldRoll) await this.#roll();
 
       const committers = this.#committers;
@@ -156,7 +155,6 @@ export class Journal {
       barrier?.reached();
       if (!this.#frame.isEmpty) await this.#file!.write(this.#frame);
 
-      this.#commitBeganMs = undefined;
       if (latch.failure) throw latch.failure;
       barrier?.resolve(this.#file!.place);
       announce(committers);

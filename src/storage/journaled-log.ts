@@ -7,7 +7,7 @@ import type { DiskLanes } from './disk-lanes.ts';
 import type { Change } from './journal-frame.ts';
 import type { Committer, Journal } from './journal.ts';
 import type { LogFolder, LogState, LogUpdate } from './log-folder.ts';
-import { LogTail } from './log-tail.ts';
+import { LogTail, type UnwrittenRun } from './log-tail.ts';
 
 /** Before every offset, so a cut here leaves nothing. */
 const BEFORE_ALL = -1;
@@ -20,6 +20,10 @@ export interface LogServices {
   readonly logger: Logger;
   /** Called on the first change since `takeUpdate`. */
   changed(log: JournaledLog): void;
+}
+
+export interface PendingUpdate extends LogUpdate {
+  readonly runs: readonly UnwrittenRun[];
 }
 
 /** A read of the disk under way, and what has become of its range since it began. */
@@ -139,6 +143,7 @@ export class JournaledLog implements Log, Committer {
     const wasRecorded = this.#life === 'recorded';
     if (wasRecorded) this.#record({ type: 'delete' });
     this.#cut(BEFORE_ALL);
+    this.#services.cache.written(this.#tail.takeUnwritten().map((run) => run.entry));
     this.#startOffset = this.#endOffset;
     this.#life = 'deleted';
     this.#hasUpdate = false;
@@ -185,7 +190,7 @@ export class JournaledLog implements Log, Committer {
   }
 
   /** Everything that the folder has not been given yet. */
-  takeUpdate(): LogUpdate {
+  takeUpdate(): PendingUpdate {
     const { id, name, startOffset, endOffset, epochs } = this;
     const update = {
       state: { id, name, limits: this.#limits, startOffset, endOffset, epochs },

@@ -8,9 +8,9 @@ const MAX_TOPIC_CHARACTERS = 200;
 
 /** The files in one log's folder, and which of their changes are not yet synced. */
 export class LogFiles {
+  readonly path: string;
   readonly #disk: Disk;
   readonly #openFiles: OpenFiles;
-  readonly #folder: string;
   #unsynced: Set<string> | undefined;
   #isListingUnsynced = false;
 
@@ -18,7 +18,7 @@ export class LogFiles {
     const topic = name.topic.slice(0, MAX_TOPIC_CHARACTERS);
     this.#disk = disk;
     this.#openFiles = openFiles;
-    this.#folder = `${root}/${topic}-${name.partition}-${name.topicId}`;
+    this.path = `${root}/${topic}-${name.partition}-${name.topicId}`;
   }
 
   get isUnsynced(): boolean {
@@ -26,11 +26,11 @@ export class LogFiles {
   }
 
   pathOf(name: string): string {
-    return `${this.#folder}/${name}`;
+    return `${this.path}/${name}`;
   }
 
   list(): Promise<string[]> {
-    return this.#disk.list(this.#folder);
+    return this.#disk.list(this.path);
   }
 
   /** Undefined if the file is missing. */
@@ -52,7 +52,7 @@ export class LogFiles {
   }
 
   makeFolder(): Promise<void> {
-    return this.#disk.makeDirectory(this.#folder);
+    return this.#disk.makeDirectory(this.path);
   }
 
   create(name: string): Promise<void> {
@@ -78,16 +78,19 @@ export class LogFiles {
     await this.#disk.remove(this.pathOf(name));
   }
 
-  async removeFolder(): Promise<void> {
+  /** Moves the folder, with nothing left to sync. */
+  async discard(trashPath: string): Promise<void> {
+    this.#unsynced = undefined;
+    this.#isListingUnsynced = false;
     await this.#openFiles.closeAll(this.pathOf(''));
-    // Removing a large file is slow, and all at once they would take the journal's thread too.
-    for (const name of await this.list()) await this.#disk.remove(this.pathOf(name));
-    await this.#disk.remove(this.#folder);
+    // A log may be deleted before it has a folder.
+    await this.makeFolder();
+    await this.#disk.rename(this.path, trashPath);
   }
 
   async sync(): Promise<void> {
     for (const name of this.#unsynced ?? []) await this.#use(name, (file) => file.sync());
-    if (this.#isListingUnsynced) await this.#disk.syncDirectory(this.#folder);
+    if (this.#isListingUnsynced) await this.#disk.syncDirectory(this.path);
     this.#unsynced = undefined;
     this.#isListingUnsynced = false;
   }

@@ -26,13 +26,11 @@ export interface LogRecord extends LogState {
   readonly segments: readonly SegmentRecord[];
 }
 
-/** What brings a log's files from one state to the next. */
+/** With the appended batches, what brings a log's files from one state to the next. */
 export interface LogUpdate {
   readonly state: LogState;
   /** What the files hold from this offset on has been dropped. */
   readonly cutOffset: number;
-  /** Runs of whole batches that follow what is left. */
-  readonly runs: readonly Buffer[];
 }
 
 /**
@@ -94,8 +92,9 @@ export class LogFolder implements SegmentHome {
     }
   }
 
-  async update(update: LogUpdate): Promise<void> {
-    const { state, cutOffset, runs } = update;
+  /** `runs` are whole batches that follow what is left after the cut. */
+  async update(update: LogUpdate, runs: readonly Buffer[]): Promise<void> {
+    const { state, cutOffset } = update;
     if (this.#segments.length === 0) await this.files.makeFolder();
 
     const kept = new Set(this.#survivors(update));
@@ -117,9 +116,9 @@ export class LogFolder implements SegmentHome {
     for (const { index } of this.#segments) if (index.hasUnwritten) await index.write();
   }
 
-  async remove(): Promise<void> {
+  async discard(trashPath: string): Promise<void> {
     this.#segments = [];
-    await this.files.removeFolder();
+    await this.files.discard(trashPath);
   }
 
   /** The reads find nothing where the log has been cut or trimmed since they were asked for. */

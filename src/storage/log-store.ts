@@ -4,6 +4,7 @@ import type { Ports } from '../platform/ports.ts';
 import { BatchCache } from './batch-cache.ts';
 import { readCheckpoint } from './checkpoint.ts';
 import { DiskLanes } from './disk-lanes.ts';
+import { FolderRemover } from './folder-remover.ts';
 import type { JournalEntry } from './journal-frame.ts';
 import { replayJournal } from './journal-replay.ts';
 import { Journal } from './journal.ts';
@@ -14,6 +15,7 @@ import { OpenFiles } from './open-files.ts';
 import { SegmentWriter } from './segment-writer.ts';
 import { mapInSlices } from './slices.ts';
 import type { FailureLatch } from './storage-failure.ts';
+import { TimedDisk } from './timed-disk.ts';
 
 export interface LogStoreOptions {
   readonly ports: Pick<Ports, 'clock' | 'disk' | 'logger' | 'random'>;
@@ -25,7 +27,7 @@ export interface LogStoreOptions {
   readonly segmentLimits: SegmentLimits;
   readonly journalFileBytes: number;
   readonly cacheBytes: number;
-  /** How many threads the segments may keep busy. */
+  /** How many threads each kind of work on the segments may keep busy. */
   readonly threads: number;
   readonly openFiles: number;
 }
@@ -35,6 +37,7 @@ const keyOf = ({ topicId, partition }: LogName) => `${topicId}/${partition}`;
 /** Logs that share one journal, one cache and one writer of segments. */
 export class LogStore {
   readonly #options: LogStoreOptions;
+  readonly #disk: TimedDisk;
   readonly #journalDirectory: string;
   readonly #services: LogServices;
   readonly #writer: SegmentWriter;
@@ -59,8 +62,11 @@ export class LogStore {
   }
 
   private constructor(options: LogStoreOptions) {
-    const { ports, latch, root, journalFileBytes } = options;
+    const { latch, root, journalFileBytes } = options;
+    this.#disk = new TimedDisk(options.ports.disk, options.ports.clock);
+    const ports = { ...options.ports, disk: this.#disk };
     const journalDirectory = `${root}/journal`;
+    const maxUnwrittenBytes = 2 * journalFileBytes;
     const wake = () => this.#writer.wake();
     const journal = new Journal({
       ports,
@@ -72,10 +78,10 @@ export class LogStore {
     });
     const shared = {
       journal,
-      cache: new BatchCache(options.cacheBytes, wake),
+      cache: new BatchCache(options.cacheBytes, maxUnwrittenBytes, wake),
       lanes: new DiskLanes(options.threads),
     };
-    this.#options = options;
+    this.#options = { ...options, ports };
     this.#journalDirectory = journalDirectory;
     this.#openFiles = new OpenFiles(ports.disk, options.openFiles);
     this.#writer = new SegmentWriter({
@@ -85,6 +91,9 @@ export class LogStore {
       root,
       journalDirectory,
       passBytes: journalFileBytes,
+      maxUnwrittenBytes,
+      // No commit waits for a removal, so a slow one must not count as a stall.
+      remover: new FolderRemover({ ports: options.ports, latch, lanes: shared.lanes, root }),
     });
     this.#services = {
       ...shared,
@@ -93,8 +102,9 @@ export class LogStore {
     };
   }
 
+  /** How long the oldest operation in flight that a commit may have to wait for has taken. */
   get stalledMs(): number {
-    return this.#services.journal.stalledMs;
+    return this.#disk.stalledMs;
   }
 
   /** The memory held by appended batches that are not yet in segments. */

@@ -1,6 +1,6 @@
 import { batchField, readInt64 } from '../model/batch-header.ts';
 import { invariant } from '../model/invariant.ts';
-import type { BatchCache, CachedChunk } from './batch-cache.ts';
+import type { BatchCache, CachedChunk, CacheEntry } from './batch-cache.ts';
 import { countWhile } from './binary-search.ts';
 import { timestampAt } from './segment-index.ts';
 
@@ -28,6 +28,10 @@ class Chunk implements CachedChunk {
     this.baseOffset = baseOffset;
     this.endOffset = baseOffset;
     this.#siblings = siblings;
+  }
+
+  get run(): Buffer {
+    return this.bytes.subarray(0, this.usedBytes);
   }
 
   /** It is the oldest of its log, unless a truncation has dropped it. */
@@ -67,6 +71,12 @@ class Chunk implements CachedChunk {
   }
 }
 
+/** Whole batches on their way to a segment, and the memory that is freed when they are there. */
+export interface UnwrittenRun {
+  readonly bytes: Buffer;
+  readonly entry: CacheEntry;
+}
+
 /**
  * The end of one log, in memory: all that is not yet in a segment, and what the cache keeps of the
  * rest. Small batches are copied into chunks. So they pin no network buffer, leave no object each
@@ -75,7 +85,7 @@ class Chunk implements CachedChunk {
 export class LogTail {
   readonly #cache: BatchCache;
   readonly #chunks: Chunk[] = [];
-  #unwritten: Chunk[] = [];
+  #unwritten: CacheEntry[] = [];
   #open: Chunk | undefined;
   #nextChunkBytes = 0;
 
@@ -111,9 +121,10 @@ export class LogTail {
   }
 
   /** The batches appended since the last call that are still in the log, as runs of whole batches. */
-  takeUnwritten(): Buffer[] {
-    const runs = this.#unwritten.map((chunk) => chunk.bytes.subarray(0, chunk.usedBytes));
-    this.#nextChunkBytes = runs.reduce((sum, run) => sum + run.length, 0) / CHUNKS_PER_WRITE;
+  takeUnwritten(): UnwrittenRun[] {
+    const runs = this.#unwritten.map((entry) => ({ bytes: entry.chunk!.run, entry }));
+    const takenBytes = runs.reduce((sum, run) => sum + run.bytes.length, 0);
+    this.#nextChunkBytes = 2 ** Math.ceil(Math.log2(takenBytes / CHUNKS_PER_WRITE));
     this.#unwritten = [];
     this.#open = undefined;
     return runs;
@@ -173,20 +184,23 @@ export class LogTail {
     const bytes = isSmall ? this.#allocateFor(batch) : unpinned(batch);
     const chunk = new Chunk(this.#chunks, bytes, isSmall, baseOffset);
     this.#chunks.push(chunk);
-    this.#unwritten.push(chunk);
     this.#open = chunk;
-    this.#cache.add(chunk);
+    this.#unwritten.push(this.#cache.add(chunk));
     return chunk;
   }
 
-  /** Chunks follow a log's pace, so a quiet log holds little and a steady one reuses one size. */
+  /**
+   * Chunks follow a log's pace, so a quiet log holds little and a steady one reuses one size. Each
+   * is cut to fit a whole number of batches like its first.
+   */
   #allocateFor(batch: Buffer): Buffer {
     if (this.#unwritten.length >= 2 * CHUNKS_PER_WRITE) this.#nextChunkBytes *= 2;
     this.#nextChunkBytes = Math.min(
-      Math.max(this.#nextChunkBytes, MIN_CHUNK_BYTES, batch.length),
+      Math.max(this.#nextChunkBytes, MIN_CHUNK_BYTES),
       MAX_CHUNK_BYTES,
     );
-    return this.#cache.allocate(this.#nextChunkBytes);
+    const batchCount = Math.max(Math.floor(this.#nextChunkBytes / batch.length), 1);
+    return this.#cache.allocate(batchCount * batch.length);
   }
 }
 

@@ -78,7 +78,7 @@ export class OffsetEntries {
 }
 
 /** The entries of a `.timeindex`, read for one lookup. */
-export class TimeEntries {
+class TimeEntries {
   readonly bytes: Buffer;
   readonly #baseOffset: number;
 
@@ -112,6 +112,11 @@ export class TimeEntries {
     const offset = this.#baseOffset + this.bytes.readInt32BE(at + 8);
     return { timestampMs: readInt64(this.bytes, at), offset };
   }
+}
+
+export interface IndexEntries {
+  readonly offsets: OffsetEntries;
+  readonly times: TimeEntries;
 }
 
 export class SegmentIndex {
@@ -161,18 +166,18 @@ export class SegmentIndex {
     this.#mustWrite = true;
   }
 
-  /** These two give undefined if the file is damaged. */
-  async loadOffsets(): Promise<OffsetEntries | undefined> {
-    const bytes = await this.#offsets.load();
-    return bytes && new OffsetEntries(bytes, this.#baseOffset);
+  /** Undefined if either file is damaged: the entries of one hold only beside the other's. */
+  async load(): Promise<IndexEntries | undefined> {
+    const offsets = await this.#offsets.load();
+    const times = await this.#times.load();
+    if (!offsets || !times) return undefined;
+    return {
+      offsets: new OffsetEntries(offsets, this.#baseOffset),
+      times: new TimeEntries(times, this.#baseOffset),
+    };
   }
 
-  async loadTimes(): Promise<TimeEntries | undefined> {
-    const bytes = await this.#times.load();
-    return bytes && new TimeEntries(bytes, this.#baseOffset);
-  }
-
-  keep(offsets: OffsetEntries, times: TimeEntries): void {
+  keep({ offsets, times }: IndexEntries): void {
     this.#offsets.keep(offsets.bytes);
     this.#times.keep(times.bytes);
     this.#lastPosition = offsets.last?.position ?? 0;

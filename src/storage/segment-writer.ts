@@ -1,10 +1,13 @@
 import type { Ports } from '../platform/ports.ts';
 import type { BatchCache } from './batch-cache.ts';
-import { writeCheckpoint, type CheckpointHead } from './checkpoint.ts';
+import { writeCheckpoint, type Checkpoint, type CheckpointHead } from './checkpoint.ts';
 import type { DiskLanes } from './disk-lanes.ts';
+import type { FolderRemover } from './folder-remover.ts';
 import type { Journal } from './journal.ts';
-import type { JournaledLog } from './journaled-log.ts';
-import type { LogFolder, LogUpdate } from './log-folder.ts';
+import type { JournaledLog, PendingUpdate } from './journaled-log.ts';
+import type { LogFolder } from './log-folder.ts';
+import type { UnwrittenRun } from './log-tail.ts';
+import { mapInSlices } from './slices.ts';
 import type { FailureLatch } from './storage-failure.ts';
 
 /** A sync per changed log is the costly part, so it waits until the journal has this many files. */
@@ -13,28 +16,54 @@ const FILES_PER_CHECKPOINT = 4;
 /** How long a change waits for its segment on a quiet node. */
 const CHECKPOINT_DELAY_MS = 30_000;
 
+/** Of the journal's room, what the pass before a checkpoint may use up. The syncs get the rest. */
+const PASS_SHARE_OF_ROOM = 2 / 3;
+
+/** A log that fills a pass by itself is written, and its memory freed, in this many steps. */
+const STEPS_PER_PASS = 8;
+
 export interface SegmentWriterOptions {
   readonly ports: Pick<Ports, 'clock' | 'disk' | 'logger'>;
   readonly latch: FailureLatch;
   readonly journal: Journal;
   readonly cache: BatchCache;
   readonly lanes: DiskLanes;
+  readonly remover: FolderRemover;
   readonly root: string;
   readonly journalDirectory: string;
-  /** How much gathers in memory before it is written. At twice this, the journal stalls. */
+  /** How much gathers in memory before it is written. */
   readonly passBytes: number;
+  /** At this much, commits wait. */
+  readonly maxUnwrittenBytes: number;
 }
 
 /** Every change up to one place in the journal that the folders do not have yet. */
 interface Backlog {
   readonly deleted: readonly LogFolder[];
-  readonly updates: ReadonlyMap<LogFolder, LogUpdate>;
-  readonly cacheMark: number;
+  readonly updates: ReadonlyMap<LogFolder, PendingUpdate>;
+}
+
+/** There is always one, since an update with no batches may still cut or trim. */
+function inSteps(runs: readonly UnwrittenRun[], stepBytes: number): UnwrittenRun[][] {
+  const steps: UnwrittenRun[][] = [[]];
+  let filledBytes = 0;
+  for (const run of runs) {
+    if (filledBytes >= stepBytes) {
+      steps.push([]);
+      filledBytes = 0;
+    }
+    steps.at(-1)!.push(run);
+    filledBytes += run.bytes.length;
+  }
+  return steps;
 }
 
 /**
- * Moves changes from memory to the logs' folders, in passes. A pass frees memory. Now and then one
- * also syncs the folders and writes a checkpoint, which frees journal files.
+ * Moves changes from memory to the logs' folders, in passes, which free memory as they go. Now and
+ * then a pass is followed by a checkpoint, which frees journal files.
+ *
+ * Later passes go on while a checkpoint syncs. Its files may then be ahead of what it records, but
+ * only by changes that the journal holds after its place, as at any time between two checkpoints.
  */
 export class SegmentWriter {
   readonly #options: SegmentWriterOptions;
@@ -42,9 +71,11 @@ export class SegmentWriter {
   readonly #folders = new Set<LogFolder>();
   readonly #changed = new Set<JournaledLog>();
   #deleted: LogFolder[] = [];
-  #isRootUnsynced = false;
   #isRunning = false;
   #passes: Promise<void> | undefined;
+  #checkpointing: Promise<void> | undefined;
+  /** How full the journal may get, for now. */
+  #maxFullness = Infinity;
   #timer: { readonly handle: unknown } | undefined;
   #isOverdue = false;
 
@@ -53,7 +84,8 @@ export class SegmentWriter {
   }
 
   get isBehind(): boolean {
-    return this.#options.cache.unwrittenBytes >= 2 * this.#options.passBytes;
+    const { cache, journal, maxUnwrittenBytes } = this.#options;
+    return cache.unwrittenBytes >= maxUnwrittenBytes || journal.fullness > this.#maxFullness;
   }
 
   /** Takes on a log that the last checkpoint lists. */
@@ -87,40 +119,34 @@ export class SegmentWriter {
    * this generation. The old journal counts until the checkpoint at the end, so a crash repeats it.
    */
   async start(generation: number): Promise<void> {
-    const { journal, lanes } = this.#options;
+    const { journal, lanes, remover } = this.#options;
     const backlog = this.#takeBacklog();
-    await this.#removeFolders(backlog);
+    await remover.recover();
+    this.#forgetDeleted(backlog);
+    await remover.vacateAll();
     await lanes.forEach(new Set([...this.#folders, ...backlog.updates.keys()]), (folder) =>
-      folder.recover(backlog.updates.get(folder)),
+      lanes.run(folder, () => folder.recover(backlog.updates.get(folder))),
     );
     await this.#updateFolders(backlog);
-    await this.#checkpoint({ ...(await journal.start(generation)), isFinal: false });
+    const place = await journal.start(generation);
+    await this.#checkpoint(await this.#capture({ ...place, isFinal: false }));
     this.#isRunning = true;
+    void remover.removeAll();
   }
 
   /** Ends with a checkpoint that leaves nothing to replay, unless a write has failed. */
   async close(): Promise<void> {
-    const { journal, lanes, latch } = this.#options;
+    const { latch, remover } = this.#options;
     this.#isRunning = false;
     this.#clearTimer();
     await this.#passes;
-    if (latch.failure) return;
-    try {
-      const [place, backlog] = await journal.barrier(() => {
-        journal.stop();
-        return this.#takeBacklog();
-      });
-      await this.#removeFolders(backlog);
-      await this.#updateFolders(backlog);
-      const unindexed = [...this.#folders].filter((folder) => folder.hasUnwrittenIndex);
-      await lanes.forEach(unindexed, (folder) => folder.writeIndexes());
-      await this.#checkpoint({ ...place, isFinal: true });
-    } catch (error) {
-      latch.trip(error);
-    }
+    await this.#checkpointing;
+    if (!latch.failure) await this.#runFinalPass().catch((error: unknown) => latch.trip(error));
+    await remover.removeAll();
   }
 
   get #isCheckpointDue(): boolean {
+    if (this.#checkpointing) return false;
     return this.#isOverdue || this.#options.journal.filesInUse >= FILES_PER_CHECKPOINT;
   }
 
@@ -131,7 +157,7 @@ export class SegmentWriter {
   }
 
   async #runPasses(): Promise<void> {
-    const { journal, latch } = this.#options;
+    const { journal, latch, remover } = this.#options;
     try {
       do {
         const [place, { backlog, isCheckpoint }] = await journal.barrier(() => {
@@ -139,9 +165,13 @@ export class SegmentWriter {
           if (isDue) this.#clearTimer();
           return { backlog: this.#takeBacklog(), isCheckpoint: isDue };
         });
-        await this.#removeFolders(backlog);
-        await this.#updateFolders(backlog);
-        if (isCheckpoint) await this.#checkpoint({ ...place, isFinal: false });
+        this.#forgetDeleted(backlog);
+        void remover.removeAll();
+        const onUpdated = isCheckpoint
+          ? this.#ration(PASS_SHARE_OF_ROOM, backlog.updates.size)
+          : undefined;
+        await this.#updateFolders(backlog, onUpdated);
+        if (isCheckpoint) this.#beginCheckpoint(await this.#capture({ ...place, isFinal: false }));
       } while (this.#isPassDue);
     } catch (error) {
       latch.trip(error);
@@ -149,44 +179,102 @@ export class SegmentWriter {
     this.#passes = undefined;
   }
 
+  async #runFinalPass(): Promise<void> {
+    const { journal, lanes } = this.#options;
+    const [place, backlog] = await journal.barrier(() => {
+      journal.stop();
+      return this.#takeBacklog();
+    });
+    this.#forgetDeleted(backlog);
+    await this.#updateFolders(backlog);
+    const unindexed = [...this.#folders].filter((folder) => folder.hasUnwrittenIndex);
+    await lanes.forEach(unindexed, (folder) => lanes.run(folder, () => folder.writeIndexes()));
+    await this.#checkpoint(await this.#capture({ ...place, isFinal: true }));
+  }
+
   #takeBacklog(): Backlog {
-    const updates = new Map<LogFolder, LogUpdate>();
+    const updates = new Map<LogFolder, PendingUpdate>();
     for (const log of this.#changed) updates.set(log.folder, log.takeUpdate());
     const deleted = this.#deleted;
     this.#changed.clear();
     this.#deleted = [];
-    return { deleted, updates, cacheMark: this.#options.cache.mark };
+    return { deleted, updates };
   }
 
-  /** Comes before the updates, one at a time, since a later log may have the same folder name. */
-  async #removeFolders({ deleted }: Backlog): Promise<void> {
+  #forgetDeleted({ deleted }: Backlog): void {
     for (const folder of deleted) {
-      await this.#options.lanes.forEach([folder], () => folder.remove());
       this.#folders.delete(folder);
-      this.#isRootUnsynced = true;
+      this.#options.remover.add(folder);
     }
   }
 
-  async #updateFolders({ updates, cacheMark }: Backlog): Promise<void> {
-    const { cache, journal, lanes } = this.#options;
-    await lanes.forEach(updates.keys(), (folder) => folder.update(updates.get(folder)!));
-    for (const folder of updates.keys()) {
-      this.#isRootUnsynced ||= !this.#folders.has(folder);
+  async #updateFolders({ updates }: Backlog, onUpdated?: () => void): Promise<void> {
+    const { cache, journal, lanes, passBytes, remover } = this.#options;
+    await lanes.forEach(updates, async ([folder, { state, cutOffset, runs }]) => {
+      await remover.vacate(folder.files.path);
       this.#folders.add(folder);
-    }
-    cache.written(cacheMark);
-    journal.resume();
+      for (const [index, step] of inSteps(runs, passBytes / STEPS_PER_PASS).entries()) {
+        const update = { state, cutOffset: index === 0 ? cutOffset : Infinity };
+        const batches = step.map((run) => run.bytes);
+        await lanes.run(folder, () => folder.update(update, batches));
+        cache.written(step.map((run) => run.entry));
+        journal.resume();
+      }
+      onUpdated?.();
+    });
+    cache.passEnded();
   }
 
-  async #checkpoint(head: CheckpointHead): Promise<void> {
-    const { ports, journal, journalDirectory, lanes, root } = this.#options;
+  /** Between two passes, when the folders are as they were at the head's place. */
+  async #capture(head: CheckpointHead): Promise<Checkpoint> {
+    const { clock } = this.#options.ports;
+    return { head, logs: await mapInSlices(clock, this.#folders, (folder) => folder.record) };
+  }
+
+  #beginCheckpoint(checkpoint: Checkpoint): void {
+    this.#checkpointing = this.#checkpoint(checkpoint)
+      .catch((error: unknown) => void this.#options.latch.trip(error))
+      .then(() => {
+        this.#checkpointing = undefined;
+        this.wake();
+      });
+  }
+
+  async #checkpoint(checkpoint: Checkpoint): Promise<void> {
+    const { ports, journal, journalDirectory, latch, remover, root } = this.#options;
+    const { generation } = checkpoint.head;
+    await this.#syncFolders();
+    await remover.vacateAll();
+    await ports.disk.syncDirectory(root);
+    await latch.guard(() => writeCheckpoint(ports, journalDirectory, checkpoint));
+    ports.logger.debug('journal.checkpoint', { root, generation });
+    this.#maxFullness = Infinity;
+    journal.release(generation);
+  }
+
+  async #syncFolders(): Promise<void> {
+    const { lanes } = this.#options;
     const unsynced = [...this.#folders].filter((folder) => folder.files.isUnsynced);
-    await lanes.forEach(unsynced, (folder) => folder.files.sync());
-    if (this.#isRootUnsynced) await ports.disk.syncDirectory(root);
-    this.#isRootUnsynced = false;
-    await writeCheckpoint(ports, journalDirectory, head, this.#folders);
-    ports.logger.debug('journal.checkpoint', { root, generation: head.generation });
-    journal.release(head.generation);
+    const onSynced = this.#ration(1, unsynced.length);
+    await lanes.forEach(unsynced, async (folder) => {
+      await lanes.runInBackground(folder, () => folder.files.sync());
+      onSynced();
+    });
+  }
+
+  /**
+   * Commits that outrun a checkpoint would fill the journal, and then wait for all the rest of it. So
+   * of this share of the room they get half now, and a little more with each call of the result.
+   */
+  #ration(share: number, folderCount: number): () => void {
+    const { journal } = this.#options;
+    const half = (share * (1 - journal.fullness)) / 2;
+    this.#maxFullness = journal.fullness + half;
+    journal.resume();
+    return () => {
+      this.#maxFullness += half / folderCount;
+      journal.resume();
+    };
   }
 
   #clearTimer(): void {

@@ -1,16 +1,17 @@
 import { baseOffsetOf, endOffsetOf } from '../model/batch-header.ts';
 import { invariant } from '../model/invariant.ts';
 import type { EpochStart } from '../model/log.ts';
+import { Unfinished } from './disk-lanes.ts';
 import type { LogFiles } from './log-files.ts';
 import {
   EMPTY_INDEX,
   INDEX_INTERVAL_BYTES,
   SegmentIndex,
   timestampAt,
+  type IndexEntries,
   type IndexRecord,
   type OffsetEntries,
   type Peak,
-  type TimeEntries,
 } from './segment-index.ts';
 import { scanSegment, type Run, type ScanStart } from './segment-scan.ts';
 import { damaged } from './storage-failure.ts';
@@ -19,6 +20,9 @@ const MIN_WINDOW_BYTES = 64 * 1024;
 const SCAN_WINDOW_BYTES = 256 * 1024;
 const MAX_WINDOW_BYTES = 4 * 1024 * 1024;
 const MAX_BOOKMARKS = 32;
+
+/** The log's writes wait while this much of a segment is read to rebuild its indexes. */
+const REBUILD_STEP_BYTES = 8 * 1024 * 1024;
 
 /** Earlier than any int64, and unlike -Infinity it can be written as JSON. */
 const NO_PEAK: Peak = { timestampMs: -(2 ** 64), offset: -1 };
@@ -39,6 +43,13 @@ export interface SegmentHome {
   indexRebuilt(path: string): void;
 }
 
+/** New indexes, which cover the segment up to `next`. */
+interface Rebuild {
+  readonly index: SegmentIndex;
+  peak: Peak;
+  next: ScanStart;
+}
+
 export const isSegmentFileName = (name: string) => /^\d{20}\.(log|index|timeindex)$/.test(name);
 
 function higher(peak: Peak, batch: Buffer): Peak {
@@ -57,6 +68,7 @@ export class Segment {
   #peakTimestampMs: number;
   #peakOffset: number;
   #index: SegmentIndex;
+  #rebuild: Rebuild | undefined;
   /** Positions where recent reads ended, by offset, so that a reader who goes on needs no index. */
   #bookmarks: Map<number, number> | undefined;
 
@@ -124,10 +136,11 @@ export class Segment {
   async truncate(endOffset: number): Promise<void> {
     this.#endOffset = endOffset;
     this.#bookmarks = undefined;
-    const times = (await this.#times()).before(endOffset);
-    const offsets = (await this.#offsets()).before(endOffset);
-    const { peak, position } = await this.#measure(offsets, times, endOffset);
-    this.#index.keep(offsets, times);
+    this.#rebuild = undefined;
+    const { offsets, times } = await this.#entries(Infinity);
+    const kept = { offsets: offsets.before(endOffset), times: times.before(endOffset) };
+    const { peak, position } = await this.#measure(kept, endOffset);
+    this.#index.keep(kept);
     this.#bytes = position;
     this.#peakTimestampMs = peak.timestampMs;
     this.#peakOffset = peak.offset;
@@ -175,8 +188,9 @@ export class Segment {
     endOffset: number,
   ): Promise<Buffer | undefined> {
     if (this.#peakTimestampMs < timestampMs) return undefined;
-    const bound = Math.max((await this.#times()).boundFor(timestampMs), startOffset);
-    const start = this.#startAt(await this.#offsets(), Math.min(bound, endOffset));
+    const { offsets, times } = await this.#entries();
+    const bound = Math.max(times.boundFor(timestampMs), startOffset);
+    const start = this.#startAt(offsets, Math.min(bound, endOffset));
     for await (const { batches } of this.#scan(start, endOffset, MIN_WINDOW_BYTES)) {
       const found = batches.find(
         (batch) => baseOffsetOf(batch) >= startOffset && timestampAt(batch) >= timestampMs,
@@ -188,10 +202,8 @@ export class Segment {
 
   async latestTimestamp(startOffset: number, endOffset: number): Promise<number> {
     let peak = this.#peak;
-    if (peak.offset >= endOffset) {
-      const times = (await this.#times()).before(endOffset);
-      ({ peak } = await this.#measure(await this.#offsets(), times, endOffset));
-    }
+    if (peak.offset >= endOffset)
+      ({ peak } = await this.#measure(await this.#entries(), endOffset));
     if (peak.offset >= startOffset) return peak.timestampMs;
 
     // The indexes know only of the peak, and that has been trimmed away.
@@ -214,11 +226,12 @@ export class Segment {
     return { position: 0, baseOffset: this.baseOffset };
   }
 
-  /** The peak of the batches before `endOffset`, and where they end. `times` stops there too. */
-  async #measure(offsets: OffsetEntries, times: TimeEntries, endOffset: number) {
-    let peak = times.last ?? NO_PEAK;
+  /** The peak of the batches before `endOffset`, and where they end. */
+  async #measure({ offsets, times }: IndexEntries, endOffset: number) {
+    const indexedPeak = times.before(endOffset).last;
+    let peak = indexedPeak ?? NO_PEAK;
     let position = 0;
-    const start = times.last ? this.#startAt(offsets, endOffset) : this.#first;
+    const start = indexedPeak ? this.#startAt(offsets, endOffset) : this.#first;
     for await (const run of this.#scan(start, endOffset)) {
       invariant(endOffsetOf(run.batches.at(-1)!) <= endOffset, 'a range ends between batches');
       peak = run.batches.reduce(higher, peak);
@@ -236,7 +249,7 @@ export class Segment {
   async #seek(offset: number): Promise<ScanStart> {
     const position = offset === this.baseOffset ? 0 : this.#bookmarks?.get(offset);
     if (position !== undefined) return { position, baseOffset: offset };
-    return this.#startAt(await this.#offsets(), offset + 1);
+    return this.#startAt((await this.#entries()).offsets, offset + 1);
   }
 
   /** The last indexed batch that ends at or before `endOffset`. */
@@ -254,29 +267,31 @@ export class Segment {
     if (bookmarks.size > MAX_BOOKMARKS) bookmarks.delete(bookmarks.keys().next().value!);
   }
 
-  async #offsets(): Promise<OffsetEntries> {
-    return (await this.#index.loadOffsets()) ?? (await this.#rebuildIndex()).offsets;
-  }
+  /** Rebuilds damaged indexes, and throws `Unfinished` after each `stepBytes` of that. */
+  async #entries(stepBytes = REBUILD_STEP_BYTES): Promise<IndexEntries> {
+    const loaded = this.#rebuild ? undefined : await this.#index.load();
+    if (loaded) return loaded;
 
-  async #times(): Promise<TimeEntries> {
-    return (await this.#index.loadTimes()) ?? (await this.#rebuildIndex()).times;
-  }
-
-  async #rebuildIndex(): Promise<{ offsets: OffsetEntries; times: TimeEntries }> {
     const { files } = this.#home;
-    const index = new SegmentIndex(files, this.#stem, this.baseOffset, EMPTY_INDEX);
-    let peak = NO_PEAK;
-    let position = 0;
-    for await (const { batches } of this.#scan(this.#first, this.#endOffset)) {
+    const rebuild = (this.#rebuild ??= {
+      index: new SegmentIndex(files, this.#stem, this.baseOffset, EMPTY_INDEX),
+      peak: NO_PEAK,
+      next: this.#first,
+    });
+    const pausePosition = rebuild.next.position + stepBytes;
+    for await (const { batches } of this.#scan(rebuild.next, this.#endOffset)) {
       for (const batch of batches) {
-        peak = higher(peak, batch);
-        index.add(position, endOffsetOf(batch) - 1, peak.timestampMs, peak.offset);
-        position += batch.length;
+        const { position } = rebuild.next;
+        const peak = (rebuild.peak = higher(rebuild.peak, batch));
+        rebuild.index.add(position, endOffsetOf(batch) - 1, peak.timestampMs, peak.offset);
+        rebuild.next = { position: position + batch.length, baseOffset: endOffsetOf(batch) };
       }
+      if (rebuild.next.position >= pausePosition) throw new Unfinished();
     }
-    index.seal(peak);
-    this.#index = index;
+    rebuild.index.seal(rebuild.peak);
+    this.#index = rebuild.index;
+    this.#rebuild = undefined;
     this.#home.indexRebuilt(files.pathOf(this.#logName));
-    return { offsets: (await index.loadOffsets())!, times: (await index.loadTimes())! };
+    return (await rebuild.index.load())!;
   }
 }

@@ -72,7 +72,6 @@ for (const [title, bytes] of laggards) {
     const appending = appendSynced(log, 200, { bytes });
     await rig.scheduler.sleep(10_000);
     t.true(log.syncedOffset * bytes < 3 * 65_536 && log.syncedOffset <= 7 * 14);
-    t.is(rig.folder.stalledMs, 0);
     release();
     t.true(sameBatches(await appending, await readAll(log)));
   });

@@ -160,6 +160,7 @@ test('replay does not revive a deleted log, or harm the one that took its name',
     const [log, ...others] = (await rig.open()).logs.all();
     t.true(sameBatches(await readAll(log), batches));
     t.deepEqual(others, []);
+    await rig.folder.close();
     t.deepEqual(await rig.disk.list('topics'), ['journal', folderOf().split('/')[1]]);
   }));
 
@@ -205,4 +206,12 @@ test('recovery reads the journal, not the segments', (t) =>
     rig.beforeOperation = (operation, path) => operation === 'read' && reads.push(path);
     t.is((await rig.openLog()).endOffset, 21);
     t.false(reads.some((path) => path.startsWith(folderOf())));
+  }));
+
+test('replay says where it ended, even at a commit whose header is damaged', (t) =>
+  new StorageRig().run(async (rig) => {
+    await crashed(rig);
+    await rig.flipBit(journal(1), 6 * BLOCK);
+    t.is((await rig.openLog()).endOffset, 19);
+    t.like(rig.lastFields.get('journal.replay-ended'), { path: journal(1), position: 6 * BLOCK });
   }));

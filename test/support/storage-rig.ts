@@ -66,6 +66,7 @@ export const sameBatches = (left, right) =>
 export class StorageRig {
   scheduler = new Scheduler();
   events = [];
+  lastFields = new Map();
   failures = [];
   /** Awaited before each operation on the disk, with its name and path. It may throw. */
   beforeOperation = (_operation, _path): unknown => undefined;
@@ -89,7 +90,10 @@ export class StorageRig {
   async open(settings = {}) {
     this.clock = this.scheduler.clock();
     const { disk, openStateStore } = this.device.mount(this.clock);
-    const note = (event) => void this.events.push(event);
+    const note = (event, fields) => {
+      this.events.push(event);
+      this.lastFields.set(event, fields);
+    };
     const ports = {
       clock: this.clock,
       random: this.random,
