@@ -20,7 +20,6 @@ const RARE_PATHS = [
   'log.reset',
   'log.deleted',
   'segment.rolled',
-  'index.rebuilt',
   'journal.replayed',
   'journal.torn-tail',
   'journal.checkpoint',
