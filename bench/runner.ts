@@ -1,6 +1,5 @@
 /** Takes the systems through a row in turn, and keeps their clusters warm in between. */
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { remark } from '../src/cli/output.ts';
 import { run } from '../test/interop/peers/program.ts';
 import { describeFigures, type RowResult } from './report.ts';
@@ -14,7 +13,7 @@ import {
   systems,
   type SystemName,
 } from './systems/systems.ts';
-import { countCores, cpuSeconds, residentMiB } from './systems/usage.ts';
+import { countCores, cpuSeconds, QUIET_CORES, residentMiB, untilQuiet } from './systems/usage.ts';
 import { timed } from './waiting.ts';
 
 export interface RunOptions extends KeelsonOptions {
@@ -26,8 +25,6 @@ export interface RunOptions extends KeelsonOptions {
 
 const FLAT_RISE = 1.05;
 const SAMPLE_MS = 200;
-const QUIET_CORES = 0.1;
-const MAX_SETTLING_MS = 5000;
 
 export class Runner {
   readonly #scratch: string;
@@ -126,14 +123,10 @@ export class Runner {
     return figures;
   }
 
-  /** Lets the last turn's writes reach the disk, and its compilers and collectors finish. */
+  /** The last turn must not spill into this one. */
   async #settle(): Promise<void> {
     await run({ program: 'sync', args: ['--file-system', this.#scratch] });
-    for (let waitedMs = 0; waitedMs < MAX_SETTLING_MS; waitedMs += SAMPLE_MS) {
-      const cores = countCores(this.#running());
-      await sleep(SAMPLE_MS);
-      if (cores() <= 2 * QUIET_CORES) return;
-    }
+    await untilQuiet(this.#running());
   }
 
   #running(except?: Cluster) {

@@ -31,9 +31,12 @@ export class Topic {
   readonly partitions: readonly number[];
   /** By partition, as last found. */
   leaders: readonly Broker[] = [];
+  /** The broker that is asked about the topic. One that was frozen would tell of the past. */
+  informant: Broker;
 
   constructor(cluster: Cluster, partitionCount: number) {
     this.cluster = cluster;
+    this.informant = cluster.brokers[0]!;
     this.partitions = Array.from({ length: partitionCount }, (_, partition) => partition);
   }
 
@@ -46,7 +49,7 @@ export class Topic {
       configs: [{ name: 'min.insync.replicas', value: '2' }],
     };
     await eventually('a new topic', async () => {
-      const { topics } = await ask(this.cluster.brokers[0]!, CreateTopics, 7, { topics: [topic] });
+      const { topics } = await ask(this.informant, CreateTopics, 7, { topics: [topic] });
       if (topics[0]!.errorCode !== errorTable.TOPIC_EXISTS.kafka) expectNoError(topics[0]!);
     });
     await this.untilInSync();
@@ -58,9 +61,9 @@ export class Topic {
     await this.endOffsets();
   }
 
-  async findLeaders(inSyncCount: number, through = this.cluster.brokers[0]!): Promise<void> {
+  async findLeaders(inSyncCount: number): Promise<void> {
     const request = { topics: [{ name: this.name }], allowAutoTopicCreation: false };
-    const topic = (await ask(through, Metadata, 12, request)).topics[0]!;
+    const topic = (await ask(this.informant, Metadata, 12, request)).topics[0]!;
     expectNoError(topic);
     const partitions = topic.partitions.toSorted((a, b) => a.partitionIndex - b.partitionIndex);
     assert(partitions.every(({ isrNodes }) => isrNodes.length >= inSyncCount));
@@ -142,7 +145,7 @@ export class Topic {
   /** Resolves when its files have gone, so that none of that work falls into the next round. */
   async delete(): Promise<void> {
     const request = { topicNames: [this.name], timeoutMs: REQUEST_TIMEOUT_MS };
-    const { responses } = await ask(this.cluster.brokers[0]!, DeleteTopics, 5, request);
+    const { responses } = await ask(this.informant, DeleteTopics, 5, request);
     expectNoError(responses[0]!);
     await eventually(`the files of ${this.name} to go`, () => this.#expectNoFiles());
   }

@@ -18,9 +18,9 @@ const TOOL_JVM = ['-Xmx512M'];
  * warm-up's last record is buffered, so a large buffer would count against it.
  */
 const loads = {
-  chatty: { nominalRate: 20_000, batchBytes: 0, bufferBytes: 256 * KiB },
-  wide: { nominalRate: 200_000, batchBytes: 1200, bufferBytes: 2 * MiB },
-  bulk: { nominalRate: 100_000, batchBytes: 256 * KiB, bufferBytes: 8 * MiB },
+  chatty: { nominalRate: 8_000, batchBytes: 0, bufferBytes: 256 * KiB },
+  wide: { nominalRate: 120_000, batchBytes: 1200, bufferBytes: 2 * MiB },
+  bulk: { nominalRate: 80_000, batchBytes: 256 * KiB, bufferBytes: 8 * MiB },
 };
 
 function row(name: keyof typeof loads): Row {

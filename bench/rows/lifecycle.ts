@@ -4,14 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DescribeQuorum } from '../../src/api/kafka/messages/cluster.ts';
 import { BROKER_COUNT, brokerById, type Broker, type Cluster } from '../systems/cluster.ts';
 import { startBrokers } from '../systems/systems.ts';
-import { countCores, residentMiB } from '../systems/usage.ts';
+import { countCores, residentMiB, untilQuiet } from '../systems/usage.ts';
 import { Topic, type Content } from '../topic.ts';
 import { eventually, timed } from '../waiting.ts';
 import { ask, expectNoError } from '../wire/kafka-protocol.ts';
 import type { Row } from './row.ts';
 
 const MANY_PARTITIONS = 2000;
-const IDLE_MS = 1000;
+const IDLE_MS = 2000;
 
 const systems = ['keelson-grpc', 'kafka-default'] as const;
 const content: Content = (partition) => Buffer.alloc(200, `${partition} `);
@@ -53,7 +53,7 @@ const startUpRow: Row = {
       startBrokers(cluster),
     ]);
     await expectOneEach(topic);
-    await sleep(IDLE_MS);
+    await untilQuiet(cluster.brokers);
     const cores = countCores(cluster.brokers);
     await sleep(IDLE_MS);
     return {
@@ -93,14 +93,14 @@ function failoverRow(fault: keyof typeof faults, isController: boolean): Row {
       const partition = topic.leaders.findIndex((each) => (each === controller) === isController);
       assert(partition >= 0, 'The leaders are not spread over the brokers.');
       const victim = topic.leaders[partition]!;
-      const survivor = cluster.brokers.find((broker) => broker !== victim)!;
+      topic.informant = cluster.brokers.find((broker) => broker !== victim)!;
       await topic.write([partition], content);
 
       let attemptCount = 0;
       process.kill(victim.pid!, signal);
       const seconds = await timed(() =>
         eventually('a write to a new leader', async () => {
-          await topic.findLeaders(1, survivor);
+          await topic.findLeaders(1);
           assert(topic.leaders[partition] !== victim, 'The leader has not changed.');
           attemptCount++;
           await topic.write([partition], content);

@@ -1,9 +1,15 @@
 /** What processes cost, from Linux's /proc. */
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Broker } from './cluster.ts';
 
 /** USER_HZ, which Linux fixes for user space. */
 const TICKS_PER_SECOND = 100;
+
+/** More than this, and brokers are not idle. */
+export const QUIET_CORES = 0.15;
+const QUIET_MS = 250;
+const MAX_SETTLING_MS = 4000;
 
 function sumOf(brokers: readonly Broker[], file: string, read: (text: string) => number): number {
   return brokers.reduce((sum, { id, pid }) => {
@@ -26,4 +32,13 @@ export const residentMiB = (brokers: readonly Broker[]): number =>
 export function countCores(brokers: readonly Broker[]): () => number {
   const [startMs, before] = [performance.now(), cpuSeconds(brokers)];
   return () => ((cpuSeconds(brokers) - before) * 1000) / (performance.now() - startMs);
+}
+
+/** Gives their compilers and collectors a few seconds to finish. */
+export async function untilQuiet(brokers: readonly Broker[]): Promise<void> {
+  for (let waitedMs = 0; waitedMs < MAX_SETTLING_MS; waitedMs += QUIET_MS) {
+    const cores = countCores(brokers);
+    await sleep(QUIET_MS);
+    if (cores() <= QUIET_CORES) return;
+  }
 }
