@@ -1,4 +1,5 @@
 /** Sends the same pre-encoded requests to the leaders, each as soon as another is acknowledged. */
+import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Content, Topic } from './topic.ts';
 
@@ -36,6 +37,7 @@ export async function underLoad<Value>(
       return { leader, partitions, request, acknowledgedCount: 0 };
     }),
   );
+  assert.equal(shape.connections % targets.length, 0, 'The leaders are not spread evenly.');
   const isSerial = shape.connections * window === 1;
   const latenciesMs: number[] = [];
   let stopping = false;

@@ -5,6 +5,7 @@ import { run } from '../test/interop/peers/program.ts';
 import { describeFigures, type RowResult } from './report.ts';
 import type { Figures, Interval, Row } from './rows/row.ts';
 import { BROKER_COUNT, type Cluster } from './systems/cluster.ts';
+import { freeze, thaw } from './systems/freezing.ts';
 import type { KeelsonOptions } from './systems/keelson.ts';
 import {
   destroyCluster,
@@ -13,7 +14,7 @@ import {
   systems,
   type SystemName,
 } from './systems/systems.ts';
-import { countCores, cpuSeconds, QUIET_CORES, residentMiB, untilQuiet } from './systems/usage.ts';
+import { cpuSeconds, residentMiB, untilQuiet } from './systems/usage.ts';
 import { timed } from './waiting.ts';
 
 export interface RunOptions extends KeelsonOptions {
@@ -43,7 +44,7 @@ export class Runner {
     const attempt = async (name: SystemName, step: (cluster: Cluster) => Promise<void>) => {
       if (result.failures[name]) return;
       try {
-        await step(await this.#clusterOf(name, row));
+        await step(await this.#giveTurnTo(name, row));
         if (row.startsCluster) await this.#destroy(name);
       } catch (error) {
         result.failures[name] = (error as Error).message;
@@ -76,13 +77,16 @@ export class Runner {
     for (const name of this.#clusters.keys()) if (!names.includes(name)) await this.#destroy(name);
   }
 
-  async #clusterOf(name: SystemName, row: Row): Promise<Cluster> {
+  async #giveTurnTo(name: SystemName, row: Row): Promise<Cluster> {
+    for (const [other, cluster] of this.#clusters) if (other !== name) freeze(cluster);
     if (!this.#clusters.has(name)) {
       const cluster = await prepareCluster(name, this.#scratch, this.#options);
       this.#clusters.set(name, cluster);
       if (!row.startsCluster) await startBrokers(cluster);
     }
-    return this.#clusters.get(name)!;
+    const cluster = this.#clusters.get(name)!;
+    await thaw(cluster);
+    return cluster;
   }
 
   async #destroy(name: SystemName): Promise<void> {
@@ -111,28 +115,14 @@ export class Runner {
   }
 
   async #runRound(row: Row, cluster: Cluster, label: string): Promise<Figures> {
-    await this.#settle();
-    const bystanderCores = countCores(this.#running(cluster));
-    const figures = await row.run({
+    // The last turn must not spill into this one.
+    await run({ program: 'sync', args: ['--file-system', this.#scratch] });
+    if (!row.startsCluster) await untilQuiet(cluster.brokers);
+    return row.run({
       cluster,
       seconds: this.#options.seconds,
       measure: (work, part) => this.#measure(cluster, work, part ? `${label}-${part}` : label),
     });
-    const cores = bystanderCores();
-    if (cores > QUIET_CORES) remark(`The idle systems took ${cores.toFixed(2)} cores meanwhile.`);
-    return figures;
-  }
-
-  /** The last turn must not spill into this one. */
-  async #settle(): Promise<void> {
-    await run({ program: 'sync', args: ['--file-system', this.#scratch] });
-    await untilQuiet(this.#running());
-  }
-
-  #running(except?: Cluster) {
-    return [...this.#clusters.values()]
-      .flatMap((cluster) => (cluster === except ? [] : cluster.brokers))
-      .filter(({ pid }) => pid !== undefined);
   }
 
   async #measure(

@@ -1,13 +1,12 @@
 /** How long a cluster takes to start, to grow and to fail over. Kafka's tuning bears on none of it. */
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DescribeQuorum } from '../../src/api/kafka/messages/cluster.ts';
-import { BROKER_COUNT, brokerById, type Broker, type Cluster } from '../systems/cluster.ts';
+import { BROKER_COUNT, type Broker } from '../systems/cluster.ts';
+import { findController } from '../systems/controller.ts';
 import { startBrokers } from '../systems/systems.ts';
 import { countCores, residentMiB, untilQuiet } from '../systems/usage.ts';
 import { Topic, type Content } from '../topic.ts';
 import { eventually, timed } from '../waiting.ts';
-import { ask, expectNoError } from '../wire/kafka-protocol.ts';
 import type { Row } from './row.ts';
 
 const MANY_PARTITIONS = 2000;
@@ -63,17 +62,6 @@ const startUpRow: Row = {
     };
   },
 };
-
-function findController(cluster: Cluster): Promise<Broker> {
-  const topics = [{ topicName: '__cluster_metadata', partitions: [{ partitionIndex: 0 }] }];
-  return eventually('a controller', async () => {
-    const reply = await ask(cluster.brokers[0]!, DescribeQuorum, 1, { topics });
-    expectNoError(reply);
-    const quorum = reply.topics[0]!.partitions[0]!;
-    expectNoError(quorum);
-    return brokerById(cluster, quorum.leaderId);
-  });
-}
 
 const faults = {
   kill: { signal: 'SIGKILL', mend: (victim: Broker) => victim.start() },

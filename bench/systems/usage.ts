@@ -7,7 +7,7 @@ import type { Broker } from './cluster.ts';
 const TICKS_PER_SECOND = 100;
 
 /** More than this, and brokers are not idle. */
-export const QUIET_CORES = 0.15;
+const QUIET_CORES = 0.25;
 const QUIET_MS = 250;
 const MAX_SETTLING_MS = 4000;
 
