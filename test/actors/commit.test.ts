@@ -4,7 +4,10 @@ import { createPartition, scenario } from '../support/scenario.ts';
 
 const direct = { forward: false };
 const leaderIs = (cluster, topic, id) =>
-  cluster.until(`node ${id} leads`, () => topic.state.leader === id);
+  cluster.until(`node ${id} knows that it leads`, () => {
+    const { topicsById } = cluster.node(id).operations.cluster;
+    return topicsById.get(topic.topicId).partitions[0].leader === id;
+  });
 
 test('an acknowledged write is on every in-sync replica', (t) =>
   scenario(t, {}, async (cluster) => {
@@ -26,6 +29,10 @@ test('a write that outlives its epoch is unknown, even though the next leader co
     const waiting = topic.append(old, 'b', { ...direct, timeoutMs: 60_000 });
     await leaderIs(cluster, topic, 2);
     t.deepEqual(await topic.values(next), ['a', 'b']);
+    await cluster.until('it gives up on their streams', () => {
+      const ended = cluster.log.named('peer.disconnected');
+      return ended.some(({ source, fields }) => source === 'node-1' && fields.lane === 'data');
+    });
     mend();
     t.like(await waiting, { ok: false, code: 'NOT_LEADER', outcome: 'unknown' });
   }));
@@ -38,9 +45,7 @@ test('a new leader serves nothing until it has caught up on committed state', (t
     // The followers hold the batch, but have not yet heard that it committed.
     old.crash();
     const mend = cluster.separate([next], [third]);
-    await cluster.until('it knows that it leads', () => {
-      return next.operations.cluster.topicsById.get(topic.topicId).partitions[0].leader === 5;
-    });
+    await leaderIs(cluster, topic, 5);
     const soon = { ...direct, timeoutMs: 300 };
     const early = [
       topic.endOffset(next, soon),
