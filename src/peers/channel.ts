@@ -1,13 +1,12 @@
-import protobuf from 'protobufjs/minimal.js';
-import { wire } from '#generated/internal';
+import type { wire } from '#generated/internal';
 import type { Uuid } from '../model/ids.ts';
 import type { Uptime } from '../model/uptime.ts';
 import type { Clock, PeerStream } from '../platform/ports.ts';
+import { encodeEnvelope } from './envelope.ts';
 
 export type Lane = 'control' | 'data';
 
-type Outbox = Required<Omit<wire.Envelope.$Properties, 'hello' | '$unknowns'>>;
-type Kind = Exclude<keyof Outbox, 'batches'>;
+type Outbox = Required<Omit<wire.Envelope.$Properties, 'hello' | 'batches' | '$unknowns'>>;
 
 /** An envelope leaves early at this size, so that a peer is never long without a whole one. */
 const FULL_ENVELOPE_BYTES = 2 * 1024 * 1024;
@@ -30,6 +29,7 @@ export class Channel {
   readonly #uptime: Uptime;
   readonly #onClose: (reason: string) => void;
   #outbox: Partial<Outbox> = {};
+  #batches: Buffer[] = [];
   #outboxBytes = 0;
   #isFlushDue = false;
   #isOpen = true;
@@ -65,7 +65,7 @@ export class Channel {
 
   /** Adds batches for the message that is posted next. Returns the position of the first. */
   attach(batches: readonly Buffer[]): number {
-    const attached = (this.#outbox.batches ??= []);
+    const attached = this.#batches;
     for (const batch of batches) {
       attached.push(batch);
       this.#outboxBytes += batch.length + 5;
@@ -74,7 +74,7 @@ export class Channel {
   }
 
   /** It leaves at the end of this turn, with all the others. */
-  post<K extends Kind>(kind: K, message: Outbox[K][number]): void {
+  post<K extends keyof Outbox>(kind: K, message: Outbox[K][number]): void {
     const messages: Outbox[K][number][] = (this.#outbox[kind] ??= []);
     messages.push(message);
     this.#outboxBytes += MESSAGE_BYTES;
@@ -112,12 +112,9 @@ export class Channel {
   }
 
   #send(): void {
-    if (this.#isOpen) {
-      const writer = protobuf.Writer.create();
-      // Left to itself the writer grows by doubling, and copies the batches again each time.
-      writer.buf = Buffer.allocUnsafe(this.#outboxBytes);
-      this.#stream.send(wire.Envelope.encode(this.#outbox, writer).finish(true) as Buffer);
-    }
+    if (this.#isOpen)
+      this.#stream.send(...encodeEnvelope(this.#batches, this.#outbox, this.#outboxBytes));
+    this.#batches = [];
     this.#outbox = {};
     this.#outboxBytes = 0;
     this.#sentAtMs = this.#uptime.nowMs;

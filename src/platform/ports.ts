@@ -81,7 +81,8 @@ export interface PeerNetwork {
 }
 
 export interface PeerStream {
-  send(message: Buffer): void;
+  /** One message, in pieces that nobody alters afterwards. */
+  send(...pieces: Buffer[]): void;
   /** Tries to deliver what was sent, and then ends. This end's listener hears nothing more. */
   close(): void;
 }

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
-import { connect } from 'node:http2';
 import { createServer } from 'node:net';
 import test from 'ava';
+import { dialGrpc } from '../../src/platform/grpc-connection.ts';
 import { GrpcPeerNetwork } from '../../src/platform/grpc-peer-network.ts';
 
 async function listen(t, port = 0) {
@@ -115,23 +115,38 @@ test('each dial has its own connection, which closing cuts even if the peer is f
   t.is(sockets.length, 2);
 });
 
-test.serial('a proxy in the environment is not used', async (t) => {
-  const [network, gone] = [await listen(t), await listen(t)];
-  await gone.close();
-  const { env } = process;
-  process.env = { grpc_proxy: `http://${addressOf(gone)}` };
-  t.teardown(() => (process.env = env));
+test('it is gRPC: a grpc-js client gets its messages back, and a status', async (t) => {
+  const network = await listen(t);
   network.accept(echo);
-  const heard = recorder();
-  network.dial(addressOf(network), heard).send(Buffer.from('direct'));
-  t.is(String(await Promise.race([heard.next(), heard.ended])), 'direct');
+  const { client, close } = dialGrpc(addressOf(network), 1 << 20);
+  t.teardown(close);
+  const same = (bytes) => bytes;
+  const stream = client.makeBidiStreamRequest(
+    '/keelson.internal.v1.PeerService/Connect',
+    same,
+    same,
+  );
+  const heard = [];
+  stream.on('data', (message) => heard.push(String(message))).on('error', () => {});
+  stream.end(Buffer.from('hello'));
+  const { code } = await new Promise((resolve) => stream.once('status', resolve));
+  t.deepEqual({ code, heard }, { code: 0, heard: ['hello'] });
 });
 
-test('the listener opens both of its HTTP/2 windows wide', async (t) => {
-  const session = connect(`http://${addressOf(await listen(t))}`);
-  await once(session, 'remoteSettings');
-  await new Promise((resolve) => session.ping(resolve));
-  t.is(session.remoteSettings.initialWindowSize, 8 * 1024 * 1024);
-  t.is(session.state.remoteWindowSize, 8 * 1024 * 1024);
-  session.destroy();
+test('a message that is sent in pieces arrives whole', async (t) => {
+  const network = await listen(t);
+  network.accept(echo);
+  const heard = recorder();
+  const pieces = [randomBytes(3), Buffer.alloc(0), randomBytes(100_000)];
+  network.dial(addressOf(network), heard).send(...pieces);
+  t.deepEqual(await heard.next(), [Buffer.concat(pieces)]);
+});
+
+test('an address that cannot be dialled is reported as closed', async (t) => {
+  const network = await listen(t);
+  for (const address of ['127.0.0.1:99999', '127.0.0.1']) {
+    const heard = recorder();
+    network.dial(address, heard).send(Buffer.from('lost'));
+    t.deepEqual(await heard.ended, []);
+  }
 });

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { hostAndPort } from '../../src/api/kafka/cluster-descriptions.ts';
-import { FrameSplitter } from '../../src/api/kafka/codec/frame-splitter.ts';
+import { FrameSplitter } from '../../src/model/frame-splitter.ts';
 import { decodeResponse, encodeRequest } from '../../src/api/kafka/codec/frames.ts';
 import { Metadata } from '../../src/api/kafka/messages/cluster.ts';
 import { Fetch, ListOffsets, Produce } from '../../src/api/kafka/messages/data.ts';

@@ -1,9 +1,9 @@
 /** One client's requests, from bytes in to bytes out, over any transport. */
 import { KeelsonError } from '../../model/errors.ts';
+import { FrameSplitter } from '../../model/frame-splitter.ts';
 import type { Operations } from '../../model/operations.ts';
 import type { Clock, Logger } from '../../platform/ports.ts';
 import { refuseApiVersion } from './apis/api-versions.ts';
-import { FrameSplitter } from './codec/frame-splitter.ts';
 import {
   decodeRequest,
   encodeResponse,

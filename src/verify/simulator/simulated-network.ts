@@ -138,8 +138,8 @@ export class SimulatedNetwork {
 
   #handle(socket: Socket): PeerStream {
     return {
-      send: (message) => {
-        if (!socket.closed) this.#transmit(socket.peer, Buffer.from(message));
+      send: (...pieces) => {
+        if (!socket.closed) this.#transmit(socket.peer, Buffer.concat(pieces));
       },
       close: () => this.#close(socket),
     };

@@ -1,6 +1,6 @@
 import test from 'ava';
 import fc from 'fast-check';
-import { FrameSplitter } from '../../../src/api/kafka/codec/frame-splitter.ts';
+import { FrameSplitter } from '../../../src/model/frame-splitter.ts';
 import {
   decodeRequest,
   decodeResponse,

@@ -1,5 +1,6 @@
-import { FRAME_SIZE_BYTES } from './frames.ts';
-import { MalformedMessage } from './reader.ts';
+import { KeelsonError } from './errors.ts';
+
+const SIZE_BYTES = 4;
 
 /** Chunks are joined up to this size, or a sender of single bytes would cost an object per byte. */
 const SMALL_CHUNK_BYTES = 512;
@@ -10,6 +11,7 @@ const SMALL_CHUNK_BYTES = 512;
  */
 export class FrameSplitter {
   readonly #maxFrameBytes: number;
+  readonly #prefixBytes: number;
   readonly #chunks: Buffer[] = [];
   /** Where the unread bytes start in the first chunk. */
   #at = 0;
@@ -17,7 +19,9 @@ export class FrameSplitter {
   /** Of the frame whose size has been read, else -1. */
   #frameBytes = -1;
 
-  constructor(maxFrameBytes: number) {
+  /** Each frame comes after a prefix that ends with its size. */
+  constructor(maxFrameBytes: number, prefixBytes = SIZE_BYTES) {
+    this.#prefixBytes = prefixBytes;
     this.#maxFrameBytes = maxFrameBytes;
   }
 
@@ -34,13 +38,14 @@ export class FrameSplitter {
     }
   }
 
-  /** The next whole frame, without its size. Throws as soon as a size is out of range. */
+  /** The next whole frame, without its prefix. Throws as soon as a size is out of range. */
   next(): Buffer | undefined {
     if (this.#frameBytes < 0) {
-      if (this.#bufferedBytes < FRAME_SIZE_BYTES) return undefined;
-      const size = this.#take(FRAME_SIZE_BYTES).readUInt32BE();
+      if (this.#bufferedBytes < this.#prefixBytes) return undefined;
+      const size = this.#take(this.#prefixBytes).readUInt32BE(this.#prefixBytes - SIZE_BYTES);
       if (size > this.#maxFrameBytes) {
-        throw new MalformedMessage(
+        throw new KeelsonError(
+          'REQUEST_TOO_LARGE',
           `A frame of ${size} bytes is past the limit of ${this.#maxFrameBytes}.`,
         );
       }
