@@ -113,7 +113,7 @@ export class Feed implements Follower {
     let batches = NO_BATCHES;
     if (this.#nextOffset < log.endOffset && !this.#isReading) {
       if (this.#scheduler.hasCredit) {
-        batches = log.readRecent(this.#nextOffset, log.endOffset, TURN_BYTES) ?? NO_BATCHES;
+        batches = leadership.readRecent(this.#nextOffset, TURN_BYTES) ?? NO_BATCHES;
         if (batches.length === 0) this.#readFromDisk(leadership);
       } else {
         this.#scheduler.pumpWithCredit(this);

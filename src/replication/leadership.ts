@@ -1,4 +1,4 @@
-import { stamp } from '../model/batch-header.ts';
+import { baseOffsetOf, stamp } from '../model/batch-header.ts';
 import { failure, type Failure } from '../model/errors.ts';
 import type { Uuid } from '../model/ids.ts';
 import { invariant } from '../model/invariant.ts';
@@ -60,6 +60,9 @@ export class Leadership {
   readonly #syncs = new WaitQueue();
   readonly #commits = new WaitQueue();
   readonly #confirmations = new WaitQueue();
+  /** What was appended since the last sync, as it came. The log would hand each follower a copy. */
+  #fresh: Buffer[] = [];
+  #freshOffset = 0;
   #highWatermark: number;
   #round = 1;
   #roundWasSent = false;
@@ -74,6 +77,7 @@ export class Leadership {
     this.#highWatermark = options.highWatermark;
     invariant((log.epochs.at(-1)?.epoch ?? -1) < this.epoch, 'nobody leads an epoch twice');
     log.onSynced = () => {
+      this.#dropSyncedBatches();
       this.#syncs.release(log.syncedOffset);
       this.advance();
     };
@@ -111,8 +115,24 @@ export class Leadership {
     const baseOffset = this.log.endOffset;
     stamp(batch, baseOffset, this.epoch);
     this.log.append(batch);
+    if (this.#fresh.push(batch) === 1) this.#freshOffset = baseOffset;
     for (const follower of this.followers.values()) follower.wake();
     return baseOffset;
+  }
+
+  /** Batches from `offset`, a boundary before the end of the log, if memory has them. */
+  readRecent(offset: number, maxBytes: number): Buffer[] | undefined {
+    const fresh = this.#fresh;
+    if (fresh.length === 0 || offset < this.#freshOffset) {
+      return this.log.readRecent(offset, this.log.endOffset, maxBytes);
+    }
+    let from = fresh.length - 1;
+    while (from > 0 && baseOffsetOf(fresh[from]!) > offset) from--;
+    let to = from + 1;
+    for (let bytes = fresh[from]!.length; to < fresh.length && bytes < maxBytes; to++) {
+      bytes += fresh[to]!.length;
+    }
+    return fresh.slice(from, to);
   }
 
   whenSynced(offset: number, deadlineMs: number, settle: Settle): void {
@@ -186,6 +206,15 @@ export class Leadership {
     this.log.onSynced = () => {};
     for (const follower of this.followers.values()) follower.close();
     this.expire(Infinity, why);
+  }
+
+  #dropSyncedBatches(): void {
+    const { syncedOffset, endOffset } = this.log;
+    this.#fresh =
+      syncedOffset === endOffset
+        ? []
+        : this.#fresh.filter((one) => baseOffsetOf(one) >= syncedOffset);
+    this.#freshOffset = Math.max(this.#freshOffset, syncedOffset);
   }
 
   #wait(queue: WaitQueue, until: number, deadlineMs: number, settle: Settle): void {

@@ -2,11 +2,10 @@
 const CHUNK_OVERHEAD_BYTES = 400;
 
 export interface CachedChunk {
+  /** They came from `allocate`, and go to another chunk once this one is evicted. */
   readonly bytes: Buffer;
   /** The batches in it. */
   readonly run: Buffer;
-  /** The bytes came from `allocate`, and go to another chunk once this one is evicted. */
-  readonly isRecycled: boolean;
   evict(): void;
 }
 
@@ -14,7 +13,7 @@ export interface CachedChunk {
 export interface CacheEntry {
   /** Undefined once it is evicted. */
   chunk: CachedChunk | undefined;
-  chargedBytes: number;
+  readonly chargedBytes: number;
   isWritten: boolean;
   nextAdded: CacheEntry | undefined;
 }
@@ -46,8 +45,6 @@ export class BatchCache {
   #evictedEarlyCount = 0;
   #heldBytes = 0;
   #unwrittenBytes = 0;
-  /** The last slice that was charged for all of its buffer. */
-  #payer: CacheEntry | undefined;
 
   constructor(limitBytes: number, maxUnwrittenBytes: number, onGrowth: () => void) {
     this.#limitBytes = limitBytes;
@@ -69,9 +66,10 @@ export class BatchCache {
   }
 
   add(chunk: CachedChunk): CacheEntry {
-    const entry = { chunk, chargedBytes: 0, isWritten: false, nextAdded: undefined };
-    this.#chargeFor(entry, chunk.bytes);
-    if (!chunk.isRecycled) this.#dropSpares(chunk.bytes.length);
+    const chargedBytes = CHUNK_OVERHEAD_BYTES + chunk.bytes.length;
+    const entry = { chunk, chargedBytes, isWritten: false, nextAdded: undefined };
+    this.#heldBytes += chargedBytes;
+    this.#unwrittenBytes += chargedBytes;
     if (this.#newest) this.#newest.nextAdded = entry;
     this.#oldest ??= entry;
     this.#newest = entry;
@@ -105,28 +103,9 @@ export class BatchCache {
     }
   }
 
-  /** A slice pins the whole of its buffer. Slices of one message come together, and share the cost. */
-  #chargeFor(entry: CacheEntry, { buffer, length }: Buffer): void {
-    const payer = this.#payer;
-    if (payer?.chunk?.bytes.buffer === buffer && !payer.isWritten && payer.chargedBytes > length) {
-      this.#charge(payer, -length);
-      this.#charge(entry, CHUNK_OVERHEAD_BYTES + length);
-    } else {
-      if (length < buffer.byteLength) this.#payer = entry;
-      this.#charge(entry, CHUNK_OVERHEAD_BYTES + buffer.byteLength);
-    }
-  }
-
-  #charge(entry: CacheEntry, byteCount: number): void {
-    entry.chargedBytes += byteCount;
-    this.#heldBytes += byteCount;
-    this.#unwrittenBytes += byteCount;
-  }
-
   #makeRoom(): void {
     while (this.#oldest?.isWritten && this.#heldBytes > this.#limitBytes) {
       this.#evict(this.#oldest);
-      if (this.#oldest === this.#payer) this.#payer = undefined;
       this.#oldest = this.#oldest.nextAdded;
     }
     if (!this.#oldest) this.#newest = undefined;
@@ -140,7 +119,7 @@ export class BatchCache {
     const { chunk } = entry;
     if (!chunk) return;
     chunk.evict();
-    if (chunk.isRecycled) this.#keepSpare(chunk.bytes);
+    this.#keepSpare(chunk.bytes);
     this.#heldBytes -= entry.chargedBytes;
     entry.chunk = undefined;
   }

@@ -8,13 +8,9 @@ const MIN_CHUNK_BYTES = 512;
 const MAX_CHUNK_BYTES = 32 * 1024;
 const CHUNKS_PER_WRITE = 4;
 
-/** A large batch is kept as it came, unless it would pin this many times its own size. */
-const MAX_PINNING_FACTOR = 32;
-
-/** Whole batches, end to end: small ones in recycled memory, or a large one by itself. */
+/** Whole batches, end to end, in recycled memory. */
 class Chunk implements CachedChunk {
   readonly bytes: Buffer;
-  readonly isRecycled: boolean;
   readonly baseOffset: number;
   /** Where each batch starts. */
   readonly positions: number[] = [];
@@ -22,9 +18,8 @@ class Chunk implements CachedChunk {
   endOffset: number;
   readonly #siblings: Chunk[];
 
-  constructor(siblings: Chunk[], bytes: Buffer, isRecycled: boolean, baseOffset: number) {
+  constructor(siblings: Chunk[], bytes: Buffer, baseOffset: number) {
     this.bytes = bytes;
-    this.isRecycled = isRecycled;
     this.baseOffset = baseOffset;
     this.endOffset = baseOffset;
     this.#siblings = siblings;
@@ -39,9 +34,8 @@ class Chunk implements CachedChunk {
     if (this.#siblings[0] === this) this.#siblings.shift();
   }
 
-  /** A reader may hold it for ever, so recycled memory is copied. */
+  /** A reader may hold it for ever, so it is a copy. */
   batchAt(index: number): Buffer {
-    if (!this.isRecycled) return this.bytes;
     const start = this.positionAt(index);
     const batch = Buffer.allocUnsafe(this.positionAt(index + 1) - start);
     this.bytes.copy(batch, 0, start, start + batch.length);
@@ -79,7 +73,7 @@ export interface UnwrittenRun {
 
 /**
  * The end of one log, in memory: all that is not yet in a segment, and what the cache keeps of the
- * rest. Small batches are copied into chunks. So they pin no network buffer, leave no object each
+ * rest. Batches are copied into chunks. So they pin no network buffer, leave no object each
  * for the garbage collector to trace, and reach their segment in a few large pieces.
  */
 export class LogTail {
@@ -103,7 +97,7 @@ export class LogTail {
     if (!chunk || chunk.usedBytes + batch.length > chunk.bytes.length) {
       chunk = this.#addChunk(batch, baseOffset);
     }
-    if (chunk.isRecycled) chunk.bytes.set(batch, chunk.usedBytes);
+    chunk.bytes.set(batch, chunk.usedBytes);
     chunk.positions.push(chunk.usedBytes);
     chunk.usedBytes += batch.length;
     chunk.endOffset = endOffset;
@@ -180,9 +174,7 @@ export class LogTail {
   }
 
   #addChunk(batch: Buffer, baseOffset: number): Chunk {
-    const isSmall = batch.length <= MAX_CHUNK_BYTES;
-    const bytes = isSmall ? this.#allocateFor(batch) : unpinned(batch);
-    const chunk = new Chunk(this.#chunks, bytes, isSmall, baseOffset);
+    const chunk = new Chunk(this.#chunks, this.#allocateFor(batch), baseOffset);
     this.#chunks.push(chunk);
     this.#open = chunk;
     this.#unwritten.push(this.#cache.add(chunk));
@@ -202,8 +194,4 @@ export class LogTail {
     const batchCount = Math.max(Math.floor(this.#nextChunkBytes / batch.length), 1);
     return this.#cache.allocate(batchCount * batch.length);
   }
-}
-
-function unpinned(batch: Buffer): Buffer {
-  return batch.buffer.byteLength > MAX_PINNING_FACTOR * batch.length ? Buffer.from(batch) : batch;
 }
