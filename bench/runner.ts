@@ -25,6 +25,8 @@ export interface RunOptions extends KeelsonOptions {
 }
 
 const FLAT_RISE = 1.05;
+/** Each shape runs code of its own, and one slow stretch can look like a flat rate. */
+const MIN_ROW_WARM_UP_SECONDS = 20;
 const SAMPLE_MS = 200;
 
 export class Runner {
@@ -108,7 +110,7 @@ export class Runner {
       const isRising = rate > bestRate * FLAT_RISE;
       bestRate = Math.max(bestRate, rate);
       if (warmUp !== undefined) return seconds < warmUp;
-      return isRising || seconds < lackingSeconds;
+      return isRising || seconds < Math.max(lackingSeconds, MIN_ROW_WARM_UP_SECONDS);
     });
     this.#warmedSeconds.set(cluster, earlierSeconds + seconds);
     remark(`${row.name}, ${name}: warmed up for ${seconds} s`);

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { unwrap } from '../model/errors.ts';
 import { parseNodeSettings, type SettingTexts } from '../model/settings.ts';
-import { collectLessOften } from '../platform/node-heap.ts';
+import { tuneHeapForBroker } from '../platform/node-heap.ts';
 import { LogFiles } from '../platform/node-log-files.ts';
 import { nodeLogger } from '../platform/node-logger.ts';
 import { launchNode } from '../server/start-node.ts';
@@ -29,8 +29,8 @@ export async function runNode(
   });
   process.on('uncaughtExceptionMonitor', (error) => logger.error('node.crashed', { error }));
 
+  tuneHeapForBroker();
   const { node } = await launchNode(settings, logger);
-  collectLessOften();
   const { id, grpc, kafka, peer } = node;
   let cause: Error | undefined;
   try {
