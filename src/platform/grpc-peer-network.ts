@@ -166,7 +166,8 @@ class CallStream implements PeerStream {
     try {
       return this.#frames.next();
     } catch {
-      return void this.#closedByPeer();
+      this.#closedByPeer();
+      return undefined;
     }
   }
 

@@ -94,19 +94,18 @@ scenario('a batch that was read stays as it is when its memory is used again', a
   t.true(sameBatches(read, batches.slice(40)));
 });
 
-scenario('a slice of a large buffer is copied, or charged for all that it pins', async (t, rig) => {
-  const log = await rig.openLog({ 'log.cache.bytes': '500000', 'journal.file.bytes': '4000000' });
-  const appendSlice = (bytes) => {
-    const value = Buffer.alloc(bytes);
+scenario('the log keeps its own copy of a batch, so a slice pins no message', async (t, rig) => {
+  const log = await rig.openLog();
+  for (const bytes of [1000, 100_000]) {
+    const value = Buffer.alloc(bytes, 1);
     const batch = encodeBatch([{ key: null, value, headers: [], timestampMs: 0 }]);
     const message = Buffer.alloc(1_000_000);
     stamp(batch, log.endOffset, 0);
     log.append(message.subarray(0, batch.copy(message)));
-    return log.readRecent(log.endOffset - 1, log.endOffset, 1)[0].buffer === message.buffer;
-  };
-  t.deepEqual([appendSlice(100_000), appendSlice(1000)], [true, false]);
-  await rig.scheduler.sleep(60_000);
-  t.deepEqual([log.readRecent(0, 2, 1), log.readRecent(1, 2, 1).length], [undefined, 1]);
+    await appendSynced(log, 1);
+    message.fill(0);
+    t.true(log.readRecent(log.endOffset - 2, log.endOffset, 1)[0].equals(batch));
+  }
 });
 
 scenario('segments roll by size, also in recovery, and go when trimmed', async (t, rig) => {

@@ -106,6 +106,8 @@ test.serial('a write that a deposed leader had taken is not reported as surely f
       'another node leads',
       () => cluster.partition('topic').leader === follower.id,
     );
+    // Once its streams have timed out, the followers' answers can no longer commit the write.
+    await cluster.sleep(10_000);
     mend();
     t.true([7, 20].includes((await first).errorCode));
     await cluster.sleep(500);
