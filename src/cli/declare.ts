@@ -1,6 +1,8 @@
 /** The flags and help that commands have in common. */
 import { Option, type Command } from 'commander';
+import { BootstrapError } from '../client/bootstrap-error.ts';
 import type { Acks, Client } from '../client/index.ts';
+import { KeelsonError } from '../model/errors.ts';
 import type { Compression } from '../model/records.ts';
 import { acks, addresses, durationMs, position, wholeNumber } from './flag-values.ts';
 
@@ -74,6 +76,13 @@ export async function withClient<Value>(
   const client = new Client({ bootstrap, timeoutMs: timeout });
   try {
     return await work(client);
+  } catch (error) {
+    if (!(error instanceof BootstrapError)) throw error;
+    throw new KeelsonError(
+      error.code,
+      `${error.message} Give --bootstrap the gRPC address of any node that runs. ` +
+        'For a local cluster, "keelson cluster status" lists them, and "keelson cluster up" restarts dead nodes.',
+    );
   } finally {
     await client.close();
   }

@@ -2,6 +2,7 @@
 /** A file in commands/ declares flags and help, and imports what does the work only when it runs. */
 import { createRequire } from 'node:module';
 import { program } from 'commander';
+import { KeelsonError } from '../model/errors.ts';
 import { addClusterCommands } from './commands/cluster.ts';
 import { addPerfCommands } from './commands/perf.ts';
 import { addQuorumCommands } from './commands/quorum.ts';
@@ -12,7 +13,8 @@ import { examples } from './declare.ts';
 import { reportFailure } from './output.ts';
 
 const { version } = createRequire(import.meta.url)('keelson/package.json') as { version: string };
-let json = false;
+// A mistake in the flags ends the parse, perhaps before it has reached this one.
+let json = process.argv.includes('--json');
 
 // A reader that has seen enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -24,7 +26,13 @@ program
   .name('keelson')
   .description('A Kafka-style distributed log.')
   .version(version)
-  .showHelpAfterError('Add --help for the flags and examples.')
+  .showHelpAfterError(!json && 'Add --help for the flags and examples.')
+  .configureOutput({
+    outputError(text) {
+      const message = text.replace(/^error: /, '').trimEnd();
+      reportFailure(new KeelsonError('INVALID_REQUEST', message), json);
+    },
+  })
   .hook('preAction', (_, command) => void (json = command.getOptionValue('json') === true))
   .addHelpText(
     'after',

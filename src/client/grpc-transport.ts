@@ -168,8 +168,10 @@ class GrpcCall implements Call {
     }
     const message = `The call to ${this.#address} ended with ${status[code]}: ${details}`;
     if (code === status.DEADLINE_EXCEEDED) return failure('TIMED_OUT', message, 'unknown');
-    // Whatever answers there is not a node's gRPC listener, and retries would not change that.
-    if (code === status.UNIMPLEMENTED) return failure('INVALID_REQUEST', message, 'unknown');
+    if (code === status.UNIMPLEMENTED) {
+      const cause = `${this.#address} does not serve Keelson's client API. Use the port of a node's GRPC listener.`;
+      return failure('INVALID_REQUEST', cause, 'unknown');
+    }
     return failure('UNAVAILABLE', message, 'unknown');
   }
 }

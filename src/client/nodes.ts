@@ -6,9 +6,10 @@ import {
   type Sent,
   type UnaryMethodName,
 } from '../api/grpc/contract.ts';
-import { failure, KeelsonError, success, type Failure, type Result } from '../model/errors.ts';
+import { failure, success, type Failure, type Result } from '../model/errors.ts';
 import type { Clock, Random } from '../platform/ports.ts';
 import { Attempts, type Effect } from './attempts.ts';
+import { BootstrapError } from './bootstrap-error.ts';
 import type { Transport } from './transport.ts';
 
 export interface ClientPorts {
@@ -171,7 +172,7 @@ export class Nodes {
       }
       this.avoid(address, result);
       if (!this.#reached && this.#bootstrap.every((each) => unreachable.has(each))) {
-        throw new KeelsonError('UNAVAILABLE', `No node answers at ${this.#bootstrap.join(', ')}.`);
+        throw new BootstrapError(this.#bootstrap);
       }
       if (clock.monotonicMs() - startMs > patienceMs / 2) patienceMs *= 2;
       const backoffMs = attempts.backoffMs(random);

@@ -134,6 +134,7 @@ test('perf writes and reads what it says that it did', async (t) => {
 test('a mistake gets its cause with no stack trace, and changes nothing', async (t) => {
   await client.createTopic('fixed', { partitions: 2 });
   const before = await client.describeTopic('fixed');
+  const dead = `--bootstrap 127.0.0.1:${await freePortRange(t)}`;
   const mistakes = [
     [['topic create ../up', at], /"..\/up"/],
     [['topic create wide --replicas 5', at], /5.* 4|4.* 5/],
@@ -145,7 +146,9 @@ test('a mistake gets its cause with no stack trace, and changes nothing', async 
     [['produce fixed', [join(scratchFolder(t), 'absent')], at], /no such file.*absent/],
     [['consume fixed --from 9', at], /Offset 9/],
     [['consume fixed --from 9 --exit-at-end', at], /Offset 9/],
-    [[`topic list --bootstrap 127.0.0.1:${await freePortRange(t)}`], /127.0.0.1:\d+/],
+    [['topic list', dead], /No node answers at 127.0.0.1:\d+\. Give --bootstrap/],
+    [['produce fixed', dead], /Give --bootstrap/],
+    [['consume fixed', dead], /Give --bootstrap/],
   ];
   for (const [parts, cause] of mistakes) {
     const { status, stdout, stderr } = await keelson(...parts);
@@ -154,4 +157,17 @@ test('a mistake gets its cause with no stack trace, and changes nothing', async 
     t.notRegex(stderr, /\n +at /);
   }
   t.deepEqual(await client.describeTopic('fixed'), before);
+});
+
+test('with --json, a mistake in the flags is JSON too', async (t) => {
+  for (const [flags, cause] of [
+    ['odd --partitions two', /^option '--partitions.*whole number/],
+    ['odd --partition 2', /^unknown option '--partition'/],
+    ['--replicas 1', /^missing required argument/],
+  ]) {
+    const { status, stderr } = await keelson('topic create', flags, at, '--json');
+    const { error } = JSON.parse(stderr);
+    t.like({ status, ...error }, { status: 1, code: 'INVALID_REQUEST', outcome: 'failed' });
+    t.regex(error.message, cause);
+  }
 });

@@ -73,3 +73,19 @@ test('an unknown setting, and log.dirs that is not one folder, are refused', asy
   await t.throwsAsync(start({ 'node.idd': 1 }), { message: /"node.idd"/ });
   await t.throwsAsync(start({ 'log.dirs': `${dir}/a,${dir}/b` }), { message: /one folder/ });
 });
+
+test('a listener off loopback is refused before any port is bound', async (t) => {
+  // Every listener names a taken port, so a bind would fail with another message.
+  const { port } = await occupyPort(t, await freePortRange(t));
+  const listeners = `GRPC://127.0.0.1:${port},PEER://127.0.0.1:${port},PLAINTEXT://0.0.0.0:${port}`;
+  const settings = { ...settingsIn(t), listeners };
+  await t.throwsAsync(startNode({ settings }), { message: /PLAINTEXT.*off loopback/ });
+  t.false(existsSync(settings['log.dirs']));
+});
+
+test('a client that is given the peer port is told which one it needs', async (t) => {
+  await using node = await startNode({ settings: settingsIn(t) });
+  const client = new Client({ bootstrap: node.peer });
+  t.teardown(() => client.close());
+  await t.throwsAsync(client.createTopic('never'), { message: /port of a node's GRPC listener/ });
+});
