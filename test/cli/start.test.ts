@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
+import { startNode } from '../../src/server/index.ts';
 import { feed, keelson, keelsonJson, launch, until } from '../support/command-line.ts';
 import { anyFreeListeners, freePortRange, listenersFrom } from '../support/free-ports.ts';
 import { scratchFolder } from '../support/scratch-folder.ts';
@@ -75,4 +76,34 @@ test('an unknown setting is named, and no folder is made', async (t) => {
     stderr: 'error: Unknown node setting "node.idd".\n',
   });
   t.false(existsSync(dir));
+});
+
+test('a folder of a newer format is refused, and left as it is', async (t) => {
+  const dir = scratchFolder(t);
+  writeFileSync(join(dir, 'identity'), '{"format":99}');
+  const { status, stderr } = await keelson('start', nodeIn(dir));
+  t.is(status, 1);
+  t.regex(stderr, /^error: .*format 99, which is newer.*\n$/);
+  t.deepEqual(readdirSync(dir), ['identity']);
+});
+
+test('a folder from another cluster than the voters’ is refused, and keeps its data', async (t) => {
+  const dir = scratchFolder(t);
+  const own = [...nodeIn(dir), '--set', 'node.id=9'];
+  const first = await start(t, own);
+  await keelsonJson('topic create kept --bootstrap', first.grpc);
+  first.child.kill('SIGTERM');
+  await first.finished;
+
+  await using other = await startNode({
+    settings: { listeners: anyFreeListeners, 'log.dirs': scratchFolder(t) },
+  });
+  await other.ready;
+  const voters = `--set controller.quorum.voters=1@${other.peer}`;
+  const { status, stderr } = await keelson('start', own, voters);
+  t.is(status, 1);
+  t.regex(stderr, /^error: .*another cluster/m);
+
+  const { grpc } = await start(t, own);
+  t.like(await keelsonJson('topic list --bootstrap', grpc), { topics: [{ name: 'kept' }] });
 });
