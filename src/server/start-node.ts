@@ -14,6 +14,7 @@ import { nodeDisk } from '../platform/node-disk.ts';
 import { nodeRandom as random } from '../platform/node-random.ts';
 import type { Logger } from '../platform/ports.ts';
 import { silentLogger } from '../platform/silent-logger.ts';
+import { refuseFileAsFolder } from './folder-check.ts';
 import { bindListener, planListeners } from './listeners.ts';
 
 /** Settings under the names that a properties file uses. */
@@ -105,6 +106,7 @@ function dataFolderOf({ 'log.dirs': path }: NodeSettings): string {
   if (path === '' || /,\s*\.?\//.test(path)) {
     throw new KeelsonError('INVALID_CONFIG', `log.dirs must name one folder, not ${quote(path)}.`);
   }
+  refuseFileAsFolder(path);
   return resolve(path);
 }
 

@@ -1,10 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
+import { startNode } from '../../src/server/index.ts';
 import { keelson, keelsonJson, localCluster, until } from '../support/command-line.ts';
-import { occupyPort } from '../support/free-ports.ts';
+import { anyFreeListeners, occupyPort } from '../support/free-ports.ts';
 
 test('a cluster comes up with its settings, shows its nodes, and goes down', async (t) => {
   const { dir, basePort, up, status } = await localCluster(t);
@@ -41,4 +42,19 @@ test('a node that cannot start is reported with its cause, and nothing is left',
   });
   t.false(existsSync(dir[1]));
   t.regex((await keelson('cluster down', dir)).stderr, /^error: There is no cluster in/);
+});
+
+test('a node with another cluster’s data is refused, and its folder is named', async (t) => {
+  const { dir, up } = await localCluster(t);
+  await up('--nodes 1 --set cluster.id=ours');
+  await keelsonJson('cluster down', dir);
+  const data = join(dir[1], 'node-1', 'data');
+  rmSync(data, { recursive: true });
+  const settings = { 'cluster.id': 'theirs', 'log.dirs': data, listeners: anyFreeListeners };
+  const stranger = await startNode({ settings });
+  await stranger.ready;
+  await stranger.stop();
+  await t.throwsAsync(up(), {
+    message: /did not start in .*node-1\. .*belongs to cluster.*theirs/,
+  });
 });

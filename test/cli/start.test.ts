@@ -107,3 +107,12 @@ test('a folder from another cluster than the voters’ is refused, and keeps its
   const { grpc } = await start(t, own);
   t.like(await keelsonJson('topic list --bootstrap', grpc), { topics: [{ name: 'kept' }] });
 });
+
+test('a file that is given as a folder is named, and left as it is', async (t) => {
+  const file = join(scratchFolder(t), 'notes');
+  writeFileSync(file, 'kept');
+  const refusal = { status: 1, stderr: `error: ${file} is a file, not a folder.\n` };
+  t.like(await keelson('start', nodeIn(file)), refusal);
+  t.like(await keelson(`cluster up --base-port ${await freePortRange(t)} --dir`, [file]), refusal);
+  t.is(readFileSync(file, 'utf8'), 'kept');
+});

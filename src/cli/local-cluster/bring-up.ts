@@ -140,5 +140,7 @@ function startFailure(id: number, stderrPath: string, exit: string): KeelsonErro
   const { code, message } = reported
     ? (JSON.parse(reported) as { error: KeelsonError }).error
     : ({ code: 'INTERNAL', message: `It ended with ${exit}. ${text}` } as const);
-  return new KeelsonError(code, `Node ${id} did not start. ${message}`);
+  // The node names its data folder relative to its own.
+  const where = code === 'DATA_FOLDER_UNUSABLE' ? ` in ${dirname(stderrPath)}` : '';
+  return new KeelsonError(code, `Node ${id} did not start${where}. ${message}`);
 }

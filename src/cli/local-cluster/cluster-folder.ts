@@ -13,6 +13,7 @@ import { join, resolve } from 'node:path';
 import { KeelsonError } from '../../model/errors.ts';
 import { newUuid } from '../../model/ids.ts';
 import type { SettingTexts } from '../../model/settings.ts';
+import { refuseFileAsFolder } from '../../server/folder-check.ts';
 import {
   checkLocalCluster,
   defaultPorts,
@@ -73,6 +74,7 @@ export class ClusterFolder {
   }
 
   static create(dir: string, request: ClusterRequest): ClusterFolder {
+    refuseFileAsFolder(dir);
     const { nodes = DEFAULT_NODE_COUNT, basePort, set } = request;
     const settings = { 'cluster.id': newUuid({ bytes: randomBytes }), ...set };
     const folder = new ClusterFolder(dir, { nodes, basePort, settings });
