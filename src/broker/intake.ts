@@ -16,6 +16,7 @@ export interface Arrival {
 /** How long one turn of the loop may spend inflating batches. A tiny one can take 100 ms. */
 const INFLATING_MS_PER_TURN = 20;
 
+const stopping = failure('UNAVAILABLE', 'This node is stopping.');
 const waitedTooLong = failure('TIMED_OUT', 'The node was too busy to check the batch in time.');
 
 /** Checks clients' batches in the order of arrival, and bounds the memory and the time that they take. */
@@ -37,7 +38,7 @@ export class Intake {
   }
 
   take(arrival: Arrival): void {
-    if (this.#isClosed) return arrival.reply(failure('UNAVAILABLE', 'This node is stopping.'));
+    if (this.#isClosed) return arrival.reply(stopping);
     if (this.#pendingBytes >= this.#maxPendingBytes) {
       const message = `This node already holds ${this.#maxPendingBytes} bytes of unanswered writes.`;
       return arrival.reply(failure('OVERLOADED', message));
@@ -76,13 +77,17 @@ export class Intake {
   }
 
   readonly #nextTurn = (): void => {
-    let done = 0;
     this.#inflatingMs = undefined;
-    while (done < this.#waiting.length && !this.#isTurnSpent) {
-      const arrival = this.#waiting[done++]!;
-      const isLate = arrival.deadlineMs <= this.#clock.monotonicMs();
-      this.#pass(arrival, isLate ? waitedTooLong : this.#check(arrival));
+    const nowMs = this.#clock.monotonicMs();
+    const arrivals = this.#waiting;
+    const left: Arrival[] = [];
+    // It grows meanwhile if an answer leads to another write, which so keeps its place in the order.
+    for (const arrival of arrivals) {
+      if (this.#isClosed) this.#pass(arrival, stopping);
+      else if (arrival.deadlineMs <= nowMs) this.#pass(arrival, waitedTooLong);
+      else if (this.#isTurnSpent) left.push(arrival);
+      else this.#pass(arrival, this.#check(arrival));
     }
-    this.#waiting = this.#waiting.slice(done);
+    this.#waiting = left;
   };
 }

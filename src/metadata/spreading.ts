@@ -1,4 +1,5 @@
 import type { BrokerState, ClusterView } from '../model/cluster.ts';
+import { failure, type Failure } from '../model/errors.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import { TICK_MS, type Uptime } from '../model/uptime.ts';
 import type { Liveness } from './liveness.ts';
@@ -6,8 +7,14 @@ import type { Liveness } from './liveness.ts';
 interface Change {
   readonly offset: number;
   readonly isDeletion: boolean;
-  readonly answer: () => void;
+  readonly answer: (doubt?: Failure) => void;
 }
+
+const interrupted = failure(
+  'NOT_CONTROLLER',
+  'The controller changed before every broker had learnt of the deletion.',
+  'unknown',
+);
 
 /**
  * Holds the answer to a committed topic change until the brokers know of it, so that a write through
@@ -26,15 +33,17 @@ export class Spreading {
     this.#cluster = cluster;
     this.#liveness = liveness;
     this.#uptime = uptime;
+    // A deposed controller that is cut off with the broker keeps it company for a fetch timeout.
     this.#patienceMs =
+      settings['controller.quorum.fetch.timeout.ms'] +
       settings['broker.session.timeout.ms'] +
       settings['broker.heartbeat.interval.ms'] +
       2 * TICK_MS;
   }
 
   add(change: Change): void {
-    if (this.#isClosed) change.answer();
-    else this.#waiting.push({ ...change, atMs: this.#uptime.nowMs });
+    this.#waiting.push({ ...change, atMs: this.#uptime.nowMs });
+    if (this.#isClosed) this.answerWhatIsDue();
   }
 
   answerWhatIsDue(): void {
@@ -43,14 +52,15 @@ export class Spreading {
       this.#liveness.metadataOffset(id) < offset &&
       (!fenced || (isDeletion && this.#liveness.silentMs(id, nowMs) < this.#patienceMs));
     for (const change of this.#waiting.splice(0)) {
-      const hasTime = !this.#isClosed && nowMs - change.atMs < this.#patienceMs;
+      const hasTime = nowMs - change.atMs < this.#patienceMs;
       const isMissed = [...this.#cluster.brokers.values()].some((one) => mayMiss(change, one));
-      if (hasTime && isMissed) this.#waiting.push(change);
-      else change.answer();
+      if (!hasTime || !isMissed) change.answer();
+      else if (!this.#isClosed) this.#waiting.push(change);
+      else change.answer(change.isDeletion ? interrupted : undefined);
     }
   }
 
-  /** The changes are committed, so a controller that leaves office still answers them. */
+  /** A controller that leaves office answers at once. Only a deletion is not yet a success. */
   close(): void {
     this.#isClosed = true;
     this.answerWhatIsDue();

@@ -11,6 +11,8 @@ export const NULL_LENGTH = -1;
 
 const MAX_INT32_BYTES = 5;
 const MAX_INT64_BYTES = 10;
+/** Whoever decodes a batch makes objects for each, and a few kilobytes can inflate to millions. */
+const MAX_RECORDS_AND_HEADERS = 1_000_000;
 const NO_HEADERS: readonly RecordHeader[] = Object.freeze([]);
 
 /**
@@ -33,6 +35,7 @@ export class RecordCursor {
   #valueLength = 0;
   #headersAt = 0;
   #headerCount = 0;
+  #partCount = 0;
 
   constructor(batch: Buffer) {
     const codecId = codecIdOf(batch);
@@ -60,6 +63,11 @@ export class RecordCursor {
     this.#headerCount = this.#varint(MAX_INT32_BYTES);
     this.#headersAt = this.#at;
     if (this.#headerCount < 0) throw this.#malformed('has a negative header count');
+    this.#partCount += 1 + this.#headerCount;
+    if (this.#partCount > MAX_RECORDS_AND_HEADERS) {
+      const message = `A batch holds at most ${MAX_RECORDS_AND_HEADERS} records and headers together.`;
+      throw new KeelsonError('RECORD_TOO_LARGE', message);
+    }
     for (let left = this.#headerCount; left > 0; left--) {
       if (this.#skipField() === NULL_LENGTH) throw this.#malformed('has a header with no name');
       this.#skipField();

@@ -46,6 +46,8 @@ const MAX_REDIAL_DELAY_MS = 500;
 export class Peers {
   readonly #options: PeersOptions;
   readonly #links = { control: new Map<number, Link>(), data: new Map<number, Link>() };
+  /** Streams that were accepted and have not greeted yet, and since when. */
+  readonly #strangers = new Map<PeerStream, number>();
   #greetings = 0;
   #isClosed = false;
 
@@ -54,7 +56,10 @@ export class Peers {
   }
 
   start(): void {
-    this.#options.network.accept((stream) => this.#listen((hello) => this.#answer(stream, hello)));
+    this.#options.network.accept((stream) => {
+      this.#strangers.set(stream, this.#options.uptime.nowMs);
+      return this.#listen((hello) => this.#answer(stream, hello));
+    });
   }
 
   /** Replaces the set of nodes to dial on this lane. A later address of a node overrides an earlier. */
@@ -115,6 +120,9 @@ export class Peers {
 
   tick(): void {
     const { clock, uptime, sessionTimeoutMs } = this.#options;
+    for (const [stream, sinceMs] of this.#strangers) {
+      if (uptime.nowMs - sinceMs > sessionTimeoutMs) this.#answer(stream, undefined);
+    }
     for (const link of this.#allLinks()) {
       const { channel, conversation, address } = link;
       conversation?.calls.expire(clock.monotonicMs());
@@ -183,6 +191,7 @@ export class Peers {
   /** Another node has dialled us. */
   #answer(stream: PeerStream, hello: wire.Hello | undefined): Conversation | undefined {
     const { identity } = this.#options;
+    this.#strangers.delete(stream);
     if (hello && !this.#isClosed) {
       const to = { nodeId: hello.nodeId, lane: laneOf(hello) };
       const refusal = findMismatch(identity, hello) ?? this.#findRival(hello);

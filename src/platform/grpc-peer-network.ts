@@ -87,7 +87,12 @@ export class GrpcPeerNetwork implements PeerNetwork {
     const status = onStream ? 0 : path === CONNECT ? 14 : 12;
     call.respond(GRPC, { waitForTrailers: true });
     call.once('wantTrailers', () => call.sendTrailers({ 'grpc-status': status }));
-    const stream = this.#track(new CallStream(call, () => session.destroy()));
+    // Destroying only the session would wait for writes that a frozen peer never reads.
+    const { remoteAddress, remotePort } = session.socket;
+    const socket = [...this.#sockets].find(
+      (one) => one.remotePort === remotePort && one.remoteAddress === remoteAddress,
+    );
+    const stream = this.#track(new CallStream(call, () => socket?.destroy()));
     if (onStream) stream.listen(onStream(stream));
     else stream.close();
   }

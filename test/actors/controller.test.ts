@@ -115,3 +115,25 @@ test('an isolated leader takes no write into a topic whose deletion has returned
     t.like(await topic.append(isolated, 'a', { forward: false }), { ok: false, outcome: 'failed' });
     t.like(await topic.endOffset(isolated, { forward: false }), { ok: false });
   }));
+
+test('a deletion also outwaits a leader that is cut off together with the old controller', (t) =>
+  scenario(t, { observers: 1 }, async (cluster) => {
+    const [old, isolated] = [cluster.controller, cluster.node(4)];
+    const topic = await createPartition(cluster, [4]);
+    const { operations } = cluster.others(old)[0];
+    cluster.separate([old, isolated]);
+    await cluster.until('the others elect', () => ![-1, old.id].includes(operations.controllerId));
+    unwrap(await operations.deleteTopic({ name: 'topic' }, TIMEOUT_MS));
+    t.like(await topic.append(isolated, 'a', { forward: false }), { ok: false, outcome: 'failed' });
+  }));
+
+test('a deletion is no success if its controller leaves before the brokers know of it', (t) =>
+  scenario(t, { observers: 1 }, async (cluster) => {
+    const { controller } = cluster;
+    await createPartition(cluster, [4]);
+    cluster.separate([cluster.node(4)]);
+    const deleting = controller.operations.deleteTopic({ name: 'topic' }, TIMEOUT_MS);
+    await cluster.sleep(100);
+    await controller.stop();
+    t.like(await deleting, { ok: false, outcome: 'unknown' });
+  }));

@@ -13,11 +13,11 @@ function rig(maxPendingBytes) {
   const clock = { monotonicMs: () => (nowMs += 15), defer: (work) => deferred.push(work) };
   const intake = new Intake(clock, maxPendingBytes);
   const server = { append: ({ name }, _, reply) => passed.push({ name, reply }) };
-  const take = (name, compression) =>
+  const take = (name, compression, deadlineMs = Infinity) =>
     intake.take({
       request: { name, batch: encodeBatch([record], { compression }) },
       maxBatchBytes: 1000,
-      deadlineMs: Infinity,
+      deadlineMs,
       server,
       reply: (result) => result.ok || refused.push([name, result.code]),
     });
@@ -50,4 +50,15 @@ test('writes past the budget are refused until earlier ones are answered', (t) =
   t.true(intake.isEmpty);
   take('d', 'none');
   t.is(passed.at(-1).name, 'd');
+});
+
+test('a write is refused at its deadline wherever it waits, and all are once the node stops', (t) => {
+  const { intake, take, refused, turn } = rig(1_000_000);
+  for (const name of 'abcde') take(name, 'gzip');
+  take('late', 'none', 1);
+  turn();
+  t.deepEqual(refused.splice(0), [['late', 'TIMED_OUT']]);
+  intake.close();
+  turn();
+  t.deepEqual(refused, [['e', 'UNAVAILABLE']]);
 });

@@ -56,3 +56,12 @@ test('a stranger is told why it is refused, and the cluster carries on', (t) =>
     t.true(garbler.isClosed);
     t.is(cluster.log.named('broker.fenced').length, 0);
   }));
+
+test('a stream that never greets is closed', (t) =>
+  scenario(t, { voters: 1 }, async (cluster) => {
+    const network = cluster.network.attach('mute', cluster.scheduler.clock()).port('mute');
+    const heard = [];
+    network.dial(cluster.node(1).endpoints.peer, { closed: () => heard.push('closed') });
+    await cluster.sleep(5000);
+    t.deepEqual(heard, ['closed']);
+  }));

@@ -126,7 +126,7 @@ export const controllerMachine = setup({
         office.spreading.add({
           offset: answer.metadataOffset,
           isDeletion,
-          answer: () => reply(result),
+          answer: (doubt) => reply(doubt ?? result),
         });
       });
     }),

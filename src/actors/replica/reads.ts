@@ -3,7 +3,7 @@ import { baseOffsetOf, leaderEpochOf, maxTimestampOf } from '../../model/batch-h
 import { failure, KeelsonError, success, type Failure } from '../../model/errors.ts';
 import type { Log } from '../../model/log.ts';
 import type { FoundOffset } from '../../model/operations.ts';
-import { decodeBatch } from '../../model/records.ts';
+import { RecordCursor } from '../../model/record-cursor.ts';
 import { endOfEpoch, epochBefore } from '../../replication/epochs.ts';
 import type { Leadership } from '../../replication/leadership.ts';
 import type { FetchEvent, OffsetEvent, ReplicaContext, ReplicaHost } from './context.ts';
@@ -75,10 +75,10 @@ async function findByTime(log: Log, endOffset: number, fromMs: number | undefine
     : log.findByTimestamp(fromMs, endOffset));
   if (!batch) return undefined;
   const wantedMs = fromMs ?? maxTimestampOf(batch);
-  const { offset, timestampMs } = decodeBatch(batch).find((one) => one.timestampMs >= wantedMs) ?? {
-    offset: baseOffsetOf(batch),
-    timestampMs: maxTimestampOf(batch),
-  };
+  const cursor = new RecordCursor(batch);
+  while (cursor.next() && cursor.timestampMs < wantedMs);
+  const { offsetDelta, timestampMs } = cursor;
+  const offset = baseOffsetOf(batch) + offsetDelta;
   return { found: true, offset, timestampMs, leaderEpoch: leaderEpochOf(batch) };
 }
 
