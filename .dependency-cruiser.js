@@ -4,11 +4,23 @@ const layers = {
   storage: [],
   replication: [],
   transactions: [],
+  groups: [],
+  cleaning: [],
   metadata: [],
   raft: ['replication'],
   peers: ['replication'],
-  actors: ['replication', 'transactions', 'metadata', 'raft', 'peers'],
-  broker: ['storage', 'metadata', 'raft', 'peers', 'actors'],
+  actors: ['replication', 'transactions', 'groups', 'metadata', 'raft', 'peers'],
+  broker: [
+    'storage',
+    'cleaning',
+    'replication',
+    'transactions',
+    'groups',
+    'metadata',
+    'raft',
+    'peers',
+    'actors',
+  ],
   platform: [],
   api: ['platform/grpc-'],
   client: ['api/grpc/contract', 'platform/(node-clock|node-random|grpc-connection)'],
@@ -17,7 +29,8 @@ const layers = {
   cli: ['platform', 'client', 'server'],
 };
 
-const deterministic = 'storage|replication|transactions|metadata|raft|peers|actors|broker';
+const deterministic =
+  'storage|cleaning|replication|transactions|groups|metadata|raft|peers|actors|broker';
 
 export default {
   forbidden: [

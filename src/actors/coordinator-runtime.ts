@@ -1,5 +1,5 @@
-import { success, type Reply, type Result } from '../model/errors.ts';
-import type { Leadership } from '../replication/leadership.ts';
+import { success, type Failure, type Reply, type Result } from '../model/errors.ts';
+import type { Settle } from '../replication/wait-queue.ts';
 
 /** What a command comes to: one batch of records, perhaps empty, and its answer. */
 export interface Ruling<Record, Answer> {
@@ -7,10 +7,16 @@ export interface Ruling<Record, Answer> {
   readonly answer: Answer;
 }
 
-export interface StateMachine<Record> {
-  encode(records: readonly Record[]): Buffer;
-  /** The only way in which a coordinator's state changes. */
-  replay(batch: Buffer): void;
+/** A log for as long as this node leads it. */
+export interface LedLog {
+  readonly endOffset: number;
+  /** Why a write would not commit now, if so: too few replicas, a full disk or a handover. */
+  readonly refusal: Failure | undefined;
+  /** The batch is replayed before this returns. */
+  append(batch: Buffer): void;
+  whenCommitted(offset: number, deadlineMs: number, settle: Settle): void;
+  /** All that is appended so far has committed, and no later epoch had begun at this call. */
+  whenCertain(deadlineMs: number, settle: Settle): void;
 }
 
 /**
@@ -19,20 +25,17 @@ export interface StateMachine<Record> {
  * committed; and the state is dropped with the leadership.
  */
 export class CoordinatorRuntime<Record> {
-  readonly #leadership: Leadership;
-  readonly #machine: StateMachine<Record>;
+  readonly #log: LedLog;
+  readonly #encode: (records: readonly Record[]) => Buffer;
 
-  constructor(leadership: Leadership, machine: StateMachine<Record>) {
-    this.#leadership = leadership;
-    this.#machine = machine;
+  constructor(log: LedLog, encode: (records: readonly Record[]) => Buffer) {
+    this.#log = log;
+    this.#encode = encode;
   }
 
-  /** For a decision that nobody waits on. */
+  /** For a decision that nobody waits on. It is appended even if it cannot commit for now. */
   write(records: readonly Record[]): void {
-    if (records.length === 0) return;
-    const batch = this.#machine.encode(records);
-    this.#leadership.append(batch);
-    this.#machine.replay(batch);
+    if (records.length > 0) this.#log.append(this.#encode(records));
   }
 
   run<Answer>(
@@ -40,13 +43,15 @@ export class CoordinatorRuntime<Record> {
     deadlineMs: number,
     reply: Reply<Answer>,
   ): void {
-    const leadership = this.#leadership;
+    const log = this.#log;
     const result = ruling.ok ? success(ruling.value.answer) : ruling;
     if (!ruling.ok || ruling.value.records.length === 0) {
-      return leadership.whenCertain(deadlineMs, (why) => reply(why ?? result));
+      return log.whenCertain(deadlineMs, (why) => reply(why ?? result));
     }
+    const { refusal } = log;
+    if (refusal) return reply(refusal);
     this.write(ruling.value.records);
-    leadership.whenCommitted(leadership.log.endOffset, deadlineMs, (why) =>
+    log.whenCommitted(log.endOffset, deadlineMs, (why) =>
       reply(why ? { ...why, outcome: 'unknown' } : result),
     );
   }

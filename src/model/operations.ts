@@ -2,6 +2,7 @@
 import type { ClusterView, TopicState } from './cluster.ts';
 import type { Reply, Result } from './errors.ts';
 import type { Uuid } from './ids.ts';
+import type { InternalTopic } from './internal-topics.ts';
 import type { NodeSettings, SettingTexts, TopicSettings } from './settings.ts';
 
 export interface Operations {
@@ -38,6 +39,24 @@ export interface Operations {
   deleteTopic(request: DeleteTopic, timeoutMs: number): Promise<Result<void>>;
   configureTopic(request: ConfigureTopic, timeoutMs: number): Promise<Result<void>>;
   addPartitions(request: AddPartitions, timeoutMs: number): Promise<Result<void>>;
+
+  /**
+   * Raises the partition's start to `offset`, or for -1 to its high watermark. It never lowers it.
+   * Gives the start, once every live broker knows of it.
+   */
+  trim(request: TrimPartition, timeoutMs: number): Promise<Result<number>>;
+  /** What one broker holds of these topics, or of all. */
+  describeReplicas(
+    nodeId: number,
+    topicIds: readonly Uuid[] | undefined,
+    timeoutMs: number,
+  ): Promise<Result<HeldReplicas>>;
+
+  /**
+   * The broker that coordinates a group or a transactional id, as far as this node knows. The first
+   * call creates the coordinators' topic.
+   */
+  findCoordinator(topic: InternalTopic, key: string, timeoutMs: number): Promise<Result<number>>;
 
   /** An id that this cluster has never given out, and never will again. */
   newProducerId(timeoutMs: number): Promise<Result<number>>;
@@ -76,15 +95,36 @@ export interface AppendRequest extends PartitionRequest {
    * partition, and need only rise.
    */
   readonly sparseSequence?: boolean | undefined;
+  /** Needed for a transactional batch. */
+  readonly transaction?: TransactionClaim | undefined;
+}
+
+/** The transaction that a write says it belongs to. Its coordinator is asked before the first one. */
+export interface TransactionClaim {
+  readonly transactionalId: string;
+  /** If false, the producer must have enrolled the partition itself, as in Kafka's first protocol. */
+  readonly enrols: boolean;
+}
+
+/** `committed` stops at the last stable offset, and names the aborted transactions before it. */
+export type Isolation = 'committed' | 'uncommitted';
+
+export interface AbortedTransaction {
+  readonly producerId: number;
+  readonly firstOffset: number;
 }
 
 export interface Appended {
   /** For a producer's retry, where its first attempt was written. */
   readonly baseOffset: number;
   readonly logStartOffset: number;
+  /** The timestamp that its records were given, if the topic uses `LogAppendTime`. */
+  readonly appendTimeMs?: number | undefined;
 }
 
 export interface FetchRequest extends PartitionRequest {
+  /** Absent, it is `uncommitted`. */
+  readonly isolation?: Isolation | undefined;
   readonly offset: number;
   /** The first batch is returned even if it is larger. With 0, only the offsets are. */
   readonly maxBytes: number;
@@ -95,8 +135,16 @@ export interface FetchRequest extends PartitionRequest {
 }
 
 export interface Fetched {
-  /** Whole, committed batches. The first may begin before the offset asked for. Do not alter them. */
+  /**
+   * Whole, committed batches, with no offsets between them. The first may begin before the offset
+   * asked for. Markers are among them, and compaction leaves some with few records or none. Do not
+   * alter them.
+   */
   readonly batches: readonly Buffer[];
+  /** Under `committed`: those with records in the batches, by first offset. */
+  readonly aborted: readonly AbortedTransaction[];
+  /** The first offset of the oldest transaction that is not settled, or else the high watermark. */
+  readonly lastStableOffset: number;
   /** As the answering replica knows it. Only `findOffset` gives a linearizable end. */
   readonly highWatermark: number;
   readonly logStartOffset: number;
@@ -110,6 +158,8 @@ export interface OffsetRequest extends PartitionRequest {
    */
   readonly at: 'start' | 'end' | 'timestamp' | 'latestTimestamp' | 'epochEnd';
   readonly value?: number | undefined;
+  /** Under `committed`, the last stable offset takes the place of the high watermark. */
+  readonly isolation?: Isolation | undefined;
 }
 
 export interface FoundOffset {
@@ -162,6 +212,31 @@ export interface AddPartitions {
   /** The replicas of each new partition. */
   readonly assignments?: readonly (readonly number[])[] | undefined;
   readonly validateOnly?: boolean | undefined;
+}
+
+export interface TrimPartition {
+  readonly topicId: Uuid;
+  readonly partition: number;
+  readonly offset: number;
+}
+
+export interface HeldReplicas {
+  /** The broker's data folder, and the size and free space of its filesystem. */
+  readonly path: string;
+  readonly totalBytes: number;
+  readonly freeBytes: number;
+  readonly replicas: readonly HeldReplica[];
+}
+
+export interface HeldReplica {
+  readonly topicId: Uuid;
+  readonly partition: number;
+  readonly bytes: number;
+  readonly startOffset: number;
+  readonly highWatermark: number;
+  readonly endOffset: number;
+  /** What it cannot read, and has not yet got back from another replica. */
+  readonly damage: readonly { readonly startOffset: number; readonly endOffset: number }[];
 }
 
 export interface QuorumState {

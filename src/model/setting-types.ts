@@ -1,6 +1,6 @@
 /** How the text of a setting becomes a value. */
 export interface SettingType<Value> {
-  readonly name: 'integer' | 'flag' | 'text' | 'list';
+  readonly name: 'integer' | 'fraction' | 'flag' | 'text' | 'list';
   /** Completes "… must be". */
   readonly expects: string;
   /** Undefined if the text is not allowed. */
@@ -17,6 +17,13 @@ export const integer = (min: number, max = Number.MAX_SAFE_INTEGER): SettingType
     return value >= min && value <= max ? value : undefined;
   },
 });
+
+export const fraction: SettingType<number> = {
+  name: 'fraction',
+  expects: 'a number from 0 to 1',
+  parse: (written) =>
+    written && Number(written) >= 0 && Number(written) <= 1 ? Number(written) : undefined,
+};
 
 /** For a setting whose default is worked out from others. */
 export const unsetOr = <Value>(type: SettingType<Value>): SettingType<Value | null> => type;
@@ -46,6 +53,17 @@ export const list: SettingType<readonly string[]> = {
   expects: 'a list with commas',
   parse: split,
 };
+
+export const someOf = <const Choice extends string>(
+  ...choices: Choice[]
+): SettingType<readonly Choice[]> => ({
+  name: 'list',
+  expects: `a list of ${choices.join(' or ')}, with commas`,
+  parse(written) {
+    const chosen = split(written).map((item) => choices.find((choice) => choice === item));
+    return chosen.every((item) => item !== undefined) ? chosen : undefined;
+  },
+});
 
 export interface NodeAddress {
   readonly id: number;

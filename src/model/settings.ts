@@ -3,9 +3,11 @@ import { failure, success, unwrap, type Result } from './errors.ts';
 import { quote } from './ids.ts';
 import {
   flag,
+  fraction,
   integer,
   list,
   oneOf,
+  someOf,
   text,
   unsetOr,
   voters,
@@ -25,6 +27,9 @@ export interface TopicSetting<Value> extends Setting<Value> {
 
 const KiB = 1024;
 const MiB = 1024 * KiB;
+const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
+const NEVER = Number.MAX_SAFE_INTEGER;
 const MAX_INT32 = 2 ** 31 - 1;
 
 /** The largest batch that any topic can be set to take. */
@@ -46,7 +51,17 @@ export const topicSettingTable = {
   'min.insync.replicas': topicSetting('min.insync.replicas', unsetOr(integer(1, 32_767)), null, 'How many in-sync replicas a write needs. Unset, it is 2 from three replicas up, else 1.'),
   'max.message.bytes': topicSetting('message.max.bytes', integer(0, MAX_BATCH_BYTES), MiB + 12, 'The largest batch that is accepted, after compression.'),
   'segment.bytes': topicSetting('log.segment.bytes', integer(KiB, MAX_INT32), 1024 * MiB, 'The size at which a segment rolls.'),
-  'segment.ms': topicSetting('log.roll.ms', integer(1), 7 * 24 * 3_600_000, 'The age at which a segment rolls.'),
+  'segment.ms': topicSetting('log.roll.ms', integer(1), 7 * DAY_MS, 'The age at which a segment rolls.'),
+  'cleanup.policy': topicSetting('log.cleanup.policy', someOf('delete', 'compact'), ['delete'], '`delete` applies the retention limits, and `compact` keeps the last value of each key.'),
+  'retention.ms': topicSetting('log.retention.ms', integer(-1), 7 * DAY_MS, 'How long records are kept, or -1 for ever.'),
+  'retention.bytes': topicSetting('log.retention.bytes', integer(-1), -1, 'How much of each partition is kept, or -1 for all.'),
+  'delete.retention.ms': topicSetting('log.cleaner.delete.retention.ms', integer(0), DAY_MS, 'How long a tombstone or transaction marker outlasts the compaction that first passed it.'),
+  'min.cleanable.dirty.ratio': topicSetting('log.cleaner.min.cleanable.ratio', fraction, 0.5, 'How much of a partition must be new before it is compacted.'),
+  'min.compaction.lag.ms': topicSetting('log.cleaner.min.compaction.lag.ms', integer(0), 0, 'How long a record is safe from compaction.'),
+  'max.compaction.lag.ms': topicSetting('log.cleaner.max.compaction.lag.ms', integer(1), NEVER, 'How long a record may wait for compaction, whatever the dirty ratio.'),
+  'message.timestamp.type': topicSetting('log.message.timestamp.type', oneOf('CreateTime', 'LogAppendTime'), 'CreateTime', 'Whether records keep their producer’s timestamp, or get the broker’s.'),
+  'message.timestamp.before.max.ms': topicSetting('log.message.timestamp.before.max.ms', integer(0), NEVER, 'How far a producer’s timestamp may be behind the broker’s clock.'),
+  'message.timestamp.after.max.ms': topicSetting('log.message.timestamp.after.max.ms', integer(0), HOUR_MS, 'How far it may be ahead.'),
 } satisfies Record<string, TopicSetting<unknown>>;
 
 // oxfmt-ignore
@@ -69,12 +84,33 @@ const ownSettingTable = {
   'auto.create.topics.enable': setting(flag, true, 'Whether a Kafka client’s metadata request may create a topic.'),
   'num.partitions': setting(integer(1, MAX_INT32), 1, 'The partition count of a topic that names none.'),
   'default.replication.factor': setting(unsetOr(integer(1, 32_767)), null, 'The replica count of a topic that names none. Unset, it is 3, or the number of first voters if that is less.'),
-  'producer.id.expiration.ms': setting(integer(1), 24 * 3_600_000, 'How long a partition remembers an idle producer.'),
+  'producer.id.expiration.ms': setting(integer(1), DAY_MS, 'How long a partition remembers an idle producer.'),
+  'offsets.topic.num.partitions': setting(integer(1, 1000), 12, 'The partition count that `__consumer_offsets` is created with.'),
+  'offsets.topic.segment.bytes': setting(integer(KiB, MAX_INT32), 16 * MiB, 'Its segment size.'),
+  'offsets.retention.minutes': setting(integer(1, MAX_INT32), 7 * 24 * 60, 'How long a group with no members keeps its offsets.'),
+  'offsets.retention.check.interval.ms': setting(integer(1), 600_000, 'How often that is checked.'),
+  'offset.metadata.max.bytes': setting(integer(0, 32_767), 4096, 'The longest text that can be committed with an offset.'),
+  'group.max.size': setting(integer(1, MAX_INT32), 10_000, 'How many members a group may have.'),
+  'group.min.session.timeout.ms': setting(integer(1, MAX_INT32), 1000, 'The shortest session that a member may ask for.'),
+  'group.max.session.timeout.ms': setting(integer(1, MAX_INT32), 1_800_000, 'The longest.'),
+  'group.initial.rebalance.delay.ms': setting(integer(0, MAX_INT32), 0, 'How long an empty classic group waits for more members before its first rebalance.'),
+  'group.consumer.session.timeout.ms': setting(integer(1, MAX_INT32), 45_000, 'The session of a member that names none.'),
+  'group.consumer.heartbeat.interval.ms': setting(integer(1, MAX_INT32), 1000, 'How often a member of Kafka’s consumer protocol reports while its group is stable.'),
+  'transaction.state.log.num.partitions': setting(integer(1, 1000), 12, 'The partition count that `__transaction_state` is created with.'),
+  'transaction.state.log.segment.bytes': setting(integer(KiB, MAX_INT32), 16 * MiB, 'Its segment size.'),
+  'transaction.max.timeout.ms': setting(integer(1, MAX_INT32), 900_000, 'The longest timeout that a transaction may ask for.'),
+  'transactional.id.expiration.ms': setting(integer(1), 7 * DAY_MS, 'How long an idle transactional id is remembered.'),
   'socket.request.max.bytes': setting(integer(KiB, 100 * MiB), 100 * MiB, 'The largest request that a client may send.'),
   'queued.max.request.bytes': setting(integer(MiB), 128 * MiB, 'How many bytes of unanswered writes a node holds before it refuses more.'),
   'metadata.log.max.record.bytes.between.snapshots': setting(integer(1), 4 * MiB, 'How much metadata is logged between snapshots.'),
   'journal.file.bytes': setting(integer(16 * KiB, 1024 * MiB), 32 * MiB, 'The size of each journal file.'),
   'log.cache.bytes': setting(integer(0), 32 * MiB, 'The memory for recent batches.'),
+  'log.retention.check.interval.ms': setting(integer(1), 30_000, 'How often the retention limits are applied.'),
+  'log.cleaner.backoff.ms': setting(integer(1), 15_000, 'How long the cleaner rests when nothing is due for compaction.'),
+  'log.cleaner.dedupe.buffer.size': setting(integer(KiB, 1024 * MiB), 16 * MiB, 'The cleaner’s memory for keys. More keys than fit go through a scratch file.'),
+  'log.scrub.bytes.per.second': setting(integer(0), 4 * MiB, 'How fast stored batches are checked in the background. 0 turns that off.'),
+  'log.scrub.interval.ms': setting(integer(1), DAY_MS, 'The least time from the start of one such check to the next.'),
+  'log.dirs.min.free.bytes': setting(integer(0), 256 * MiB, 'The free space below which writes are refused, beyond what the node still has to write out.'),
   'logger.level': setting(oneOf('debug', 'info', 'warn', 'error'), 'info', 'The least severe event that the node logs.'),
 } satisfies Record<string, Setting<unknown>>;
 

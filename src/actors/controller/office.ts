@@ -13,7 +13,7 @@ import type { Ports } from '../../platform/ports.ts';
 import { isSameMember, sessionOf, type Member } from '../../raft/majority.ts';
 import type { Membership } from '../../raft/membership.ts';
 import type { Leadership } from '../../replication/leadership.ts';
-import { CoordinatorRuntime } from '../coordinator-runtime.ts';
+import { CoordinatorRuntime, type LedLog } from '../coordinator-runtime.ts';
 import type { MetadataLog } from '../quorum/metadata-log.ts';
 
 export interface ControllerInput extends Pick<Ports, 'clock' | 'random' | 'logger'> {
@@ -44,13 +44,20 @@ export class Office implements Cluster, Membership {
     this.settings = settings;
     this.image = metadata.image.clone();
     this.spreading = new Spreading(this.image, this.liveness, uptime, settings);
-    this.runtime = new CoordinatorRuntime(leadership, {
-      encode: (records) => encodeRecords(records, clock.now()),
-      replay: (batch) => {
+    const log: LedLog = {
+      get endOffset() {
+        return leadership.log.endOffset;
+      },
+      refusal: undefined,
+      append: (batch) => {
+        leadership.append(batch);
         for (const record of metadata.track(batch)) this.#replay(record);
         this.image.offset = endOffsetOf(batch);
       },
-    });
+      whenCommitted: leadership.whenCommitted.bind(leadership),
+      whenCertain: leadership.whenCertain.bind(leadership),
+    };
+    this.runtime = new CoordinatorRuntime(log, (records) => encodeRecords(records, clock.now()));
     // The wait for a silent broker overlaps the election, instead of starting after it.
     for (const id of this.image.brokers.keys()) {
       this.liveness.begin(id, uptime.nowMs - peers.silentMs(id, 'control'));

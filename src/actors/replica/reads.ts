@@ -23,7 +23,15 @@ export function fetchCommitted(
   const { log, highWatermark } = partition;
   const { offset, maxBytes } = request;
   const answer = (batches: Buffer[]) =>
-    reply(success({ batches, highWatermark, logStartOffset: log.startOffset }));
+    reply(
+      success({
+        batches,
+        aborted: [],
+        highWatermark,
+        lastStableOffset: highWatermark,
+        logStartOffset: log.startOffset,
+      }),
+    );
   if (offset < log.startOffset) return reply(outOfRange(partition, offset));
   if (offset >= highWatermark || maxBytes === 0) return answer([]);
   const recent = log.readRecent(offset, highWatermark, maxBytes);

@@ -21,7 +21,7 @@ export const resourceTypes = {
 } as const;
 
 const sources = { TOPIC: 1, STATIC_BROKER: 4, DEFAULT: 5 } as const;
-const configTypes = { flag: 1, text: 2, integer: 3, long: 5, list: 7 } as const;
+const configTypes = { flag: 1, text: 2, integer: 3, long: 5, fraction: 6, list: 7 } as const;
 
 interface Synonym {
   readonly name: string;

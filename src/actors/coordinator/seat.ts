@@ -1,0 +1,47 @@
+/** What a group or transaction coordinator is given, and what it provides. */
+import type { ClusterView } from '../../model/cluster.ts';
+import type { Reply } from '../../model/errors.ts';
+import type { Uuid } from '../../model/ids.ts';
+import type { NodeSettings } from '../../model/settings.ts';
+import type { Clock, Logger, Random } from '../../platform/ports.ts';
+import type { LedLog } from '../coordinator-runtime.ts';
+
+/** One epoch of leading one partition of an internal topic. */
+export interface Seat {
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly logger: Logger;
+  readonly settings: NodeSettings;
+  readonly cluster: ClusterView;
+  /** Leaves out the node's own pauses, so deadlines count by it. */
+  readonly uptime: { readonly nowMs: number };
+  readonly topicId: Uuid;
+  readonly partition: number;
+  /** The leader epoch, and so the coordinator's. */
+  readonly epoch: number;
+  readonly log: LedLog;
+  /** Stops the node. */
+  readonly fail: (error: unknown) => void;
+}
+
+/** The state of one seat. It is built from the log, and dropped with the leadership. */
+export interface Coordinator {
+  /**
+   * The only way in which its state changes. It gets each batch of the log in order: first the
+   * stored ones, then each new one from within its append, transaction markers included.
+   */
+  replay(batch: Buffer): void;
+  /** The stored batches are replayed, and all of them are committed. Commands follow. */
+  activate(): void;
+  /**
+   * An encoded command from any node. It must be answered by `deadlineMs`, on the monotonic clock,
+   * give or take a tick.
+   */
+  command(command: Buffer, deadlineMs: number, reply: Reply<Buffer>): void;
+  /** Every `TICK_MS` while it is active. */
+  tick(): void;
+  /** These topics were created, deleted or changed. */
+  topicsChanged(topicIds: readonly Uuid[]): void;
+  /** It no longer leads. What waits on the log fails by itself; all else must be answered here. */
+  close(): void;
+}
