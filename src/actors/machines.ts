@@ -1,5 +1,6 @@
 import { brokerMachine } from './broker.ts';
 import { controllerMachine } from './controller/machine.ts';
+import { coordinatorMachine } from './coordinator/machine.ts';
 import { quorumMachine } from './quorum/machine.ts';
 import { replicaMachine } from './replica/machine.ts';
 
@@ -9,6 +10,7 @@ export const machines = {
   quorum: quorumMachine,
   controller: controllerMachine,
   replica: replicaMachine,
+  coordinator: coordinatorMachine,
 };
 
 export type Machines = typeof machines;

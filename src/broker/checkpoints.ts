@@ -43,6 +43,13 @@ export class Checkpoints {
     this.#deleted.add(keyOf(name));
   }
 
+  /** Stores another checkpoint in place of the partition's own, after any write that is under way. */
+  async replace(partition: Partition, bytes: Buffer): Promise<void> {
+    this.forget(partition);
+    await this.#writing;
+    await this.#state.write([[keyOf(partition.log.name), bytes]]);
+  }
+
   /** Joins the write that is under way, if one is. */
   write(maxProducerIdleMs: number): Promise<void> {
     return (this.#writing ??= this.#write(maxProducerIdleMs).finally(() => {
@@ -56,11 +63,16 @@ export class Checkpoints {
       undefined,
     ]);
     this.#deleted.clear();
+    const taken: Partition[] = [];
     for (const partition of this.#changed) {
       const bytes = partition.needsCheckpoint && partition.takeCheckpoint(maxProducerIdleMs);
-      if (bytes) changes.push([keyOf(partition.log.name), bytes]);
+      if (bytes) {
+        changes.push([keyOf(partition.log.name), bytes]);
+        taken.push(partition);
+      }
       if (!partition.needsCheckpoint) this.#changed.delete(partition);
     }
     if (changes.length > 0) await this.#state.write(changes);
+    for (const partition of taken) partition.onCheckpointStored();
   }
 }

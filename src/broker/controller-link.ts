@@ -70,6 +70,7 @@ export class ControllerLink {
     return new Promise((resolve) => {
       if (bytes.length > MAX_COMMAND_BYTES) return resolve(tooLarge);
       const command = wire.Command.decode(bytes);
+      let mayHaveHappened = false;
       const attempt = () => this.#send(command, deadlineMs, onResult);
       const onResult: Reply<wire.Decision.$Properties> = (result) => {
         if (result.ok) {
@@ -79,8 +80,9 @@ export class ControllerLink {
         }
         const hasTime = clock.monotonicMs() < deadlineMs && !retries.isClosed;
         const isSafe = repeatable || result.outcome === 'failed';
+        mayHaveHappened ||= result.outcome === 'unknown';
         if (hasTime && isSafe && isPassing(result)) retries.add(attempt);
-        else resolve(result);
+        else resolve(mayHaveHappened ? { ...result, outcome: 'unknown' } : result);
       };
       attempt();
     });

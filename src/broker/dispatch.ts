@@ -7,6 +7,7 @@ import type { Conversation } from '../peers/conversation.ts';
 import type { Clock } from '../platform/ports.ts';
 import { answering, serveForwarded } from './forwarding.ts';
 import type { PartitionServer } from './local-partitions.ts';
+import type { NodeCalls } from './node-calls.ts';
 import type { Replicas } from './replicas.ts';
 
 export interface Recipients {
@@ -16,6 +17,7 @@ export interface Recipients {
   readonly controller: ActorRefFrom<Machines['controller']>;
   readonly replicas: Replicas;
   readonly local: PartitionServer;
+  readonly calls: NodeCalls;
 }
 
 export function dispatch(node: Recipients, from: Conversation, envelope: wire.Envelope): void {
@@ -37,6 +39,7 @@ function dispatchData(node: Recipients, { channel, feeds }: Conversation, envelo
     const deadlineMs = clock.monotonicMs() + call.timeoutMs;
     metadata.whenApplied(call.metadataOffset, deadlineMs, (why) => {
       if (why) answering(channel, call.id, () => ({}))(why);
+      else if (call.service) node.calls.receive(channel, call, envelope, deadlineMs);
       else serveForwarded(local, channel, { call, envelope, deadlineMs });
     });
   }

@@ -23,9 +23,15 @@ export class RemotePartitions implements PartitionServer {
 
   append(request: op.AppendRequest, deadlineMs: number, reply: Reply<op.Appended>): void {
     const call = this.#address(request, deadlineMs);
-    const { acks, expectedOffset, sparseSequence } = request;
+    const { acks, expectedOffset, sparseSequence, transaction } = request;
     const batch = this.#to.channel.attach([request.batch]);
-    call.append = { batch, leaderOnly: acks === 'leader', expectedOffset, sparseSequence };
+    call.append = {
+      batch,
+      leaderOnly: acks === 'leader',
+      expectedOffset,
+      sparseSequence,
+      ...transaction,
+    };
     this.#make(call, deadlineMs, reply, ({ answer }) => {
       const { baseOffset, logStartOffset } = answer.appended!;
       return { baseOffset, logStartOffset };
@@ -35,11 +41,14 @@ export class RemotePartitions implements PartitionServer {
   fetch(request: op.FetchRequest, deadlineMs: number, reply: Reply<op.Fetched>): void {
     const call = this.#address(request, deadlineMs);
     const { offset, maxBytes, maxWaitMs } = request;
-    call.fetch = { offset, maxBytes, maxWaitMs };
+    call.fetch = { offset, maxBytes, maxWaitMs, readCommitted: request.isolation === 'committed' };
     this.#make(call, deadlineMs, reply, ({ answer, envelope }) => {
       const { firstBatch, batchCount, highWatermark, logStartOffset } = answer.fetched!;
+      const { aborted, lastStableOffset } = answer.fetched!;
       return {
         batches: batchesOf(envelope, firstBatch, batchCount),
+        aborted,
+        lastStableOffset,
         highWatermark,
         logStartOffset,
       };
@@ -48,7 +57,11 @@ export class RemotePartitions implements PartitionServer {
 
   findOffset(request: op.OffsetRequest, deadlineMs: number, reply: Reply<op.FoundOffset>): void {
     const call = this.#address(request, deadlineMs);
-    call.findOffset = { at: request.at, value: request.value };
+    call.findOffset = {
+      at: request.at,
+      value: request.value,
+      readCommitted: request.isolation === 'committed',
+    };
     this.#make(call, deadlineMs, reply, ({ answer }) => {
       const { found, offset, timestampMs, leaderEpoch } = answer.foundOffset!;
       return { found, offset, timestampMs, leaderEpoch };
@@ -85,6 +98,9 @@ export function answering<Value>(
   };
 }
 
+const isolationOf = (call: { readCommitted: boolean }): op.Isolation =>
+  call.readCommitted ? 'committed' : 'uncommitted';
+
 /** A forwarded call is never forwarded again: its first node decides where to try next. */
 export function serveForwarded(
   local: PartitionServer,
@@ -102,7 +118,7 @@ export function serveForwarded(
     }
     const acks = append.leaderOnly ? 'leader' : 'all';
     const expectedOffset = append.expectedOffset ?? undefined;
-    const { sparseSequence } = append;
+    const { sparseSequence, transactionalId, enrols } = append;
     local.append(
       {
         topicId,
@@ -114,6 +130,7 @@ export function serveForwarded(
         acks,
         expectedOffset,
         sparseSequence,
+        transaction: transactionalId ? { transactionalId, enrols } : undefined,
       },
       deadlineMs,
       reply,
@@ -131,16 +148,31 @@ export function serveForwarded(
         maxBytes,
         maxWaitMs,
         fromFollower: false,
+        isolation: isolationOf(fetch),
       },
       deadlineMs,
-      answering(channel, id, ({ batches, ...offsets }) => ({
-        fetched: { firstBatch: channel.attach(batches), batchCount: batches.length, ...offsets },
+      answering(channel, id, ({ batches, aborted, ...offsets }) => ({
+        fetched: {
+          firstBatch: channel.attach(batches),
+          batchCount: batches.length,
+          aborted: [...aborted],
+          ...offsets,
+        },
       })),
     );
   } else if (findOffset) {
     const at = findOffset.at as op.OffsetRequest['at'];
     local.findOffset(
-      { topicId, partition, timeoutMs, forward, leaderEpoch, at, value: findOffset.value },
+      {
+        topicId,
+        partition,
+        timeoutMs,
+        forward,
+        leaderEpoch,
+        at,
+        value: findOffset.value,
+        isolation: isolationOf(findOffset),
+      },
       deadlineMs,
       answering(channel, id, (foundOffset) => ({ foundOffset })),
     );

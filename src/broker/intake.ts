@@ -1,13 +1,14 @@
-import { codecIdOf, BATCH_HEADER_BYTES } from '../model/batch-header.ts';
+import { appendTimeOf, codecIdOf, BATCH_HEADER_BYTES } from '../model/batch-header.ts';
 import { checkBatch } from '../model/batch-validation.ts';
-import { failure, type Failure, type Reply } from '../model/errors.ts';
+import { failure, success, type Failure, type Reply } from '../model/errors.ts';
 import type { Appended, AppendRequest } from '../model/operations.ts';
+import type { TopicSettings } from '../model/settings.ts';
 import type { Clock } from '../platform/ports.ts';
 import type { PartitionServer } from './local-partitions.ts';
 
 export interface Arrival {
   readonly request: AppendRequest;
-  readonly maxBatchBytes: number;
+  readonly settings: TopicSettings;
   readonly deadlineMs: number;
   readonly server: PartitionServer;
   readonly reply: Reply<Appended>;
@@ -56,13 +57,13 @@ export class Intake {
     return (this.#inflatingMs ?? 0) >= INFLATING_MS_PER_TURN;
   }
 
-  #check({ request: { batch }, maxBatchBytes }: Arrival): Failure | undefined {
+  #check({ request: { batch }, settings }: Arrival): Failure | undefined {
     if (batch.length < BATCH_HEADER_BYTES || codecIdOf(batch) === 0) {
-      return checkBatch(batch, maxBatchBytes);
+      return checkBatch(batch, settings, this.#clock.now());
     }
     if (this.#inflatingMs === undefined) this.#clock.defer(this.#nextTurn);
     const fromMs = this.#clock.monotonicMs();
-    const refusal = checkBatch(batch, maxBatchBytes);
+    const refusal = checkBatch(batch, settings, this.#clock.now());
     this.#inflatingMs = (this.#inflatingMs ?? 0) + this.#clock.monotonicMs() - fromMs;
     return refusal;
   }
@@ -70,7 +71,12 @@ export class Intake {
   #pass({ request, deadlineMs, server, reply }: Arrival, refusal: Failure | undefined): void {
     const settle: Reply<Appended> = (result) => {
       this.#pendingBytes -= request.batch.length;
-      reply(result);
+      const appendTimeMs = result.ok ? appendTimeOf(request.batch) : undefined;
+      reply(
+        result.ok && appendTimeMs !== undefined
+          ? success({ ...result.value, appendTimeMs })
+          : result,
+      );
     };
     if (refusal) settle(refusal);
     else server.append(request, deadlineMs, settle);

@@ -2,8 +2,9 @@ import type { wire } from '#generated/internal';
 import type { ClusterImage } from '../metadata/image.ts';
 import { unknownTopic } from '../metadata/topic-rules.ts';
 import type { TopicState } from '../model/cluster.ts';
-import { success, type Reply, type Result } from '../model/errors.ts';
+import { failure, success, type Reply, type Result } from '../model/errors.ts';
 import { checkTopicName, type Uuid } from '../model/ids.ts';
+import { checkNotInternal, type InternalTopic } from '../model/internal-topics.ts';
 import type * as op from '../model/operations.ts';
 import {
   topicSettings,
@@ -13,6 +14,7 @@ import {
 } from '../model/settings.ts';
 import type { Clock } from '../platform/ports.ts';
 import type { ControllerLink } from './controller-link.ts';
+import type { Coordinators } from './coordinators.ts';
 import { Intake } from './intake.ts';
 import type { LocalPartitions, PartitionServer } from './local-partitions.ts';
 import { ProducerIds } from './producer-ids.ts';
@@ -24,6 +26,7 @@ interface Options {
   readonly local: LocalPartitions;
   readonly router: PartitionServer;
   readonly controller: ControllerLink;
+  readonly coordinators: Coordinators;
   readonly clock: Clock;
   /** Until then the image may be as old as the node's last run. */
   readonly isRegistered: () => boolean;
@@ -89,10 +92,12 @@ export class BrokerOperations implements op.Operations {
     const topic = this.cluster.topicsById.get(topicId);
     if (!topic?.partitions[partition])
       return reply(missingPartition(this.cluster, topicId, partition));
+    const internal = checkNotInternal(topic.name, 'write to');
+    if (internal) return reply(internal);
     this.intake.take({
       request,
       reply,
-      maxBatchBytes: this.settingsOf(topic)['max.message.bytes'],
+      settings: this.settingsOf(topic),
       deadlineMs: this.#deadlineOf(request),
       server: this.#serverFor(request),
     });
@@ -131,6 +136,37 @@ export class BrokerOperations implements op.Operations {
   addPartitions(request: op.AddPartitions, timeoutMs: number): Promise<Result<void>> {
     const addPartitions = { ...request, assignments: assignmentsOf(request.assignments) };
     return this.#change({ addPartitions, validateOnly: request.validateOnly }, timeoutMs);
+  }
+
+  async trim({ topicId, partition, offset }: op.TrimPartition, timeoutMs: number) {
+    const deadlineMs = this.#deadlineOf({ timeoutMs });
+    const topic = this.cluster.topicsById.get(topicId);
+    if (!topic?.partitions[partition]) return missingPartition(this.cluster, topicId, partition);
+    const internal = checkNotInternal(topic.name, 'trim');
+    if (internal) return internal;
+    const policy = this.settingsOf(topic)['cleanup.policy'];
+    if (policy.length > 0 && !policy.includes('delete')) {
+      const message = `Topic ${topic.name} cannot be trimmed: its cleanup.policy lacks "delete".`;
+      return failure('POLICY_VIOLATION', message);
+    }
+    const end = await new Promise<Result<op.FoundOffset>>((reply) =>
+      this.findOffset({ topicId, partition, timeoutMs, forward: true, at: 'end' }, reply),
+    );
+    if (!end.ok) return end;
+    if (offset < -1 || offset > end.value.offset) {
+      const message = `${topic.name}/${partition} can be trimmed at offsets from 0 to its high watermark, ${end.value.offset}, and not at ${offset}.`;
+      return failure('OFFSET_OUT_OF_RANGE', message);
+    }
+    const partitions = [{ topicId, partition, offset: offset < 0 ? end.value.offset : offset }];
+    const leftMs = deadlineMs - this.#options.clock.monotonicMs();
+    const trimmed = await this.#change({ trim: { partitions } }, leftMs, repeatable);
+    if (!trimmed.ok) return trimmed;
+    const state = this.cluster.topicsById.get(topicId)?.partitions[partition];
+    return state ? success(state.startOffset) : missingPartition(this.cluster, topicId, partition);
+  }
+
+  findCoordinator(topic: InternalTopic, key: string, timeoutMs: number): Promise<Result<number>> {
+    return this.#options.coordinators.find(topic, key, timeoutMs);
   }
 
   async newProducerId(timeoutMs: number): Promise<Result<number>> {
@@ -181,7 +217,7 @@ export class BrokerOperations implements op.Operations {
     return forward ? this.#options.router : this.#options.local;
   }
 
-  #deadlineOf({ timeoutMs }: op.PartitionRequest): number {
+  #deadlineOf({ timeoutMs }: { timeoutMs: number }): number {
     return this.#options.clock.monotonicMs() + timeoutMs;
   }
 }

@@ -14,9 +14,11 @@ import type { Clock, Logger, Ports } from '../platform/ports.ts';
 import type { DataFolder } from '../storage/data-folder.ts';
 import type { Checkpoints } from './checkpoints.ts';
 import { ControllerLink } from './controller-link.ts';
+import { Coordinators } from './coordinators.ts';
 import { dispatch, type Recipients } from './dispatch.ts';
 import { Foreigners } from './foreigners.ts';
 import { LocalPartitions } from './local-partitions.ts';
+import { NodeCalls } from './node-calls.ts';
 import { BrokerOperations } from './operations.ts';
 import { replicaHost } from './replica-host.ts';
 import { Replicas } from './replicas.ts';
@@ -52,6 +54,7 @@ export class Parts implements BrokerParts, Recipients {
   readonly controller: ActorRefFrom<Machines['controller']>;
   readonly replicas: Replicas;
   readonly local: LocalPartitions;
+  readonly calls: NodeCalls;
   readonly operations: BrokerOperations;
   readonly #options: PartsOptions;
   readonly #nodeId: number;
@@ -60,6 +63,7 @@ export class Parts implements BrokerParts, Recipients {
   readonly #peers: Peers;
   readonly #link: ControllerLink;
   readonly #router: Router;
+  readonly #coordinators: Coordinators;
   readonly #retries = new Retries();
   readonly #foreigners: Foreigners;
   readonly #intervals: Record<'heartbeat' | 'checkpoint' | 'rebalance', Interval>;
@@ -140,8 +144,24 @@ export class Parts implements BrokerParts, Recipients {
       clock,
     });
 
+    const calls = (this.calls = new NodeCalls({ nodeId, image, peers, clock }));
+    const coordinators = (this.#coordinators = new Coordinators({
+      node: { clock, random, logger, settings, uptime, fail, cluster: image },
+      machine: machines.coordinator,
+      calls,
+      controller: this.#link,
+      retries,
+    }));
     this.replicas = new Replicas({
-      host: replicaHost({ ...node, image, contact, fail, logs: folder.logs, link: this.#link }),
+      host: replicaHost({
+        ...node,
+        image,
+        contact,
+        fail,
+        coordinators,
+        logs: folder.logs,
+        link: this.#link,
+      }),
       machine: machines.replica,
       image,
       logs: folder.logs,
@@ -157,6 +177,7 @@ export class Parts implements BrokerParts, Recipients {
       local,
       router: this.#router,
       controller: this.#link,
+      coordinators,
       clock,
       isRegistered: () => this.registration !== undefined,
     });
@@ -215,6 +236,7 @@ export class Parts implements BrokerParts, Recipients {
     this.quorum.send({ type: 'tick' });
     this.controller.send({ type: 'tick' });
     this.replicas.tick();
+    this.#coordinators.tick();
     this.metadata.expire(nowMs, behind);
     this.#retries.run();
     if (this.#intervals.checkpoint.isDue()) this.#checkpoint().catch(this.#options.fail);
@@ -294,6 +316,7 @@ export class Parts implements BrokerParts, Recipients {
     if (!folder.clusterId) this.#savingClusterId ??= folder.setClusterId(clusterId).catch(fail);
     for (const id of topicIds) if (deletedTopics.has(id)) this.#router.forget(id);
     this.replicas.update(topicIds);
+    this.#coordinators.topicsChanged(topicIds);
     this.#peers.want(
       'data',
       Array.from(brokers.values(), ({ id, endpoints }) => ({ id, address: endpoints.peer })),

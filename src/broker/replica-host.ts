@@ -6,6 +6,7 @@ import type { Peers } from '../peers/peers.ts';
 import type { Ports } from '../platform/ports.ts';
 import type { LogStore } from '../storage/log-store.ts';
 import type { ControllerLink } from './controller-link.ts';
+import type { Coordinators } from './coordinators.ts';
 
 interface Node extends Pick<Ports, 'clock' | 'logger'> {
   readonly settings: NodeSettings;
@@ -14,6 +15,7 @@ interface Node extends Pick<Ports, 'clock' | 'logger'> {
   readonly peers: Peers;
   readonly link: ControllerLink;
   readonly logs: LogStore;
+  readonly coordinators: Coordinators;
   readonly fail: (error: unknown) => void;
   readonly contact: { readonly monotonicMs: number };
 }
@@ -29,6 +31,7 @@ export function replicaHost({
   link,
   contact,
   logs,
+  coordinators,
   fail,
 }: Node): ReplicaHost {
   const nodeId = settings['node.id'];
@@ -64,5 +67,6 @@ export function replicaHost({
     isReachable: (id) => !peers.isLost(id, 'data'),
     subscriptionsTo: (id) => peers.conversation(id, 'data')?.subscriptions,
     propose: (proposal) => link.propose(proposal),
+    seat: (stored, epoch, log) => coordinators.seat(stored, epoch, log),
   };
 }

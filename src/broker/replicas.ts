@@ -142,7 +142,8 @@ export class Replicas {
     const partition = new Partition(log, host.clock, checkpoints.take(log.name));
     const wantTick = () => void this.#wantTick.add(replica);
     const wantCheckpoint = () => checkpoints.want(partition);
-    const input = { host, partition, assignment, wantTick, wantCheckpoint };
+    const saveCheckpoint = (bytes: Buffer) => checkpoints.replace(partition, bytes);
+    const input = { host, partition, assignment, wantTick, wantCheckpoint, saveCheckpoint };
     const actor = createActor(machine, { input, clock: host.clock });
     const replica: Replica = {
       actor,

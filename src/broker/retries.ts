@@ -1,8 +1,16 @@
-import type { Failure } from '../model/errors.ts';
+import type { ErrorCode, Failure } from '../model/errors.ts';
+
+const passing = new Set<ErrorCode>([
+  'NOT_LEADER',
+  'NOT_CONTROLLER',
+  'NOT_COORDINATOR',
+  'COORDINATOR_NOT_AVAILABLE',
+  'UNAVAILABLE',
+]);
 
 /** Whether the refusal only says "not here, or not now", which a change in the cluster may cure. */
 export function isPassing({ code }: Failure): boolean {
-  return code === 'NOT_LEADER' || code === 'NOT_CONTROLLER' || code === 'UNAVAILABLE';
+  return passing.has(code);
 }
 
 /** Calls that wait for a change of metadata, controller or connection, or failing that, a tick. */

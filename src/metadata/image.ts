@@ -109,12 +109,20 @@ export class ClusterImage implements ClusterView {
   }
 
   #applyPartition(record: wire.PartitionRecord): void {
-    const { topicId, partition, replicas, isr, leader, leaderEpoch, partitionEpoch, lostDiskId } =
-      record;
+    const { topicId, partition, replicas, isr, leader, leaderEpoch, partitionEpoch } = record;
+    const { lostDiskId, startOffset } = record;
     const partitions = this.topicsById.get(topicId)?.partitions;
     invariant(partitions && partition <= partitions.length, 'partitions are added in order');
     if (partition === partitions.length) this.partitionCount++;
-    partitions[partition] = { replicas, isr, leader, leaderEpoch, partitionEpoch, lostDiskId };
+    partitions[partition] = {
+      replicas,
+      isr,
+      leader,
+      leaderEpoch,
+      partitionEpoch,
+      lostDiskId,
+      startOffset,
+    };
   }
 
   #applyDeletion({ topicId, name }: wire.DeletionRecord): void {

@@ -25,6 +25,7 @@ function changed(state: PartitionState, isr: readonly number[], leader: number):
     leader,
     leaderEpoch: state.leaderEpoch + (leader === state.leader ? 0 : 1),
     partitionEpoch: state.partitionEpoch + 1,
+    startOffset: state.startOffset,
     lostDiskId: '',
   };
 }
@@ -40,6 +41,7 @@ export function newPartition(replicas: number[], minimum: number, isLive: IsLive
     leader: chooseLeader(replicas, isr, isLive),
     leaderEpoch: 0,
     partitionEpoch: 0,
+    startOffset: 0,
     lostDiskId: '',
   };
 }

@@ -1,7 +1,8 @@
 /** The controller's decisions on topics. */
-import type { wire } from '#generated/internal';
+import { wire } from '#generated/internal';
 import { failure, success, type Failure, type Result } from '../model/errors.ts';
 import { checkTopicName, newUuid, quote, type Uuid } from '../model/ids.ts';
+import { checkNotInternal, OFFSETS_TOPIC } from '../model/internal-topics.ts';
 import {
   defaultReplicaCount,
   minInSyncReplicas,
@@ -29,11 +30,26 @@ const MAX_SETTING_LENGTH = 256;
 export const unknownTopic = (name: string): Failure =>
   failure('UNKNOWN_TOPIC', `There is no topic ${quote(name)}.`);
 
-export function createTopic(
-  cluster: Cluster,
-  request: wire.CreateTopic,
-  random: Random,
-): Result<Decided> {
+export const createTopic = (cluster: Cluster, request: wire.CreateTopic, random: Random) =>
+  checkNotInternal(request.name, 'create') ?? newTopic(cluster, request, random);
+
+/** It gets as many replicas as a new topic would, and up to three if there are the brokers. */
+export function createInternalTopic(cluster: Cluster, name: string, random: Random) {
+  const { image, settings: node } = cluster;
+  const prefix = name === OFFSETS_TOPIC ? 'offsets.topic' : 'transaction.state.log';
+  const request = new wire.CreateTopic({
+    name,
+    partitionCount: node[`${prefix}.num.partitions`],
+    replicaCount: Math.max(defaultReplicaCount(node), Math.min(3, image.brokers.size)),
+    settings: {
+      'cleanup.policy': 'compact',
+      'segment.bytes': String(node[`${prefix}.segment.bytes`]),
+    },
+  });
+  return newTopic(cluster, request, random);
+}
+
+function newTopic(cluster: Cluster, request: wire.CreateTopic, random: Random): Result<Decided> {
   const { image, settings: node } = cluster;
   const { name, settings, assignments } = request;
   const badName = checkTopicName(name);
@@ -72,7 +88,10 @@ export function deleteTopic(
 ): Result<Decided> {
   const topic = image.topicsByName.get(name);
   if (!topic || (topicId ?? topic.id) !== topic.id) return unknownTopic(name);
-  return success({ records: [{ deletion: { topicId: topic.id, name } }] });
+  return (
+    checkNotInternal(name, 'delete') ??
+    success({ records: [{ deletion: { topicId: topic.id, name } }] })
+  );
 }
 
 export function configureTopic(cluster: Cluster, request: wire.ConfigureTopic): Result<Decided> {
@@ -86,7 +105,10 @@ export function configureTopic(cluster: Cluster, request: wire.ConfigureTopic): 
     ([name]) => !request.unset.includes(name),
   );
   const settings = { ...Object.fromEntries(kept), ...request.set };
-  const badSetting = checkSettings(cluster, settings, topic.partitions[0]!.replicas.length);
+  const keepsPolicy = settings['cleanup.policy'] === topic.settings['cleanup.policy'];
+  const badSetting =
+    (keepsPolicy ? undefined : checkNotInternal(topic.name, 'change the cleanup.policy of')) ??
+    checkSettings(cluster, settings, topic.partitions[0]!.replicas.length);
   return badSetting ?? success({ records: [topicRecord({ ...topic, settings })] });
 }
 
@@ -98,6 +120,8 @@ export function addPartitions(
   const { name, partitionCount: to, assignments } = request;
   const topic = cluster.image.topicsByName.get(name);
   if (!topic) return unknownTopic(name);
+  const internal = checkNotInternal(name, 'add partitions to');
+  if (internal) return internal;
   const from = topic.partitions.length;
   if (to <= from) {
     const message = `Topic ${quote(name)} has ${from} partitions. Partitions can only be added, so the new count must be above that, not ${to}.`;
@@ -110,6 +134,16 @@ export function addPartitions(
     : placed;
 }
 
+/** The partition epoch stays, since no proposal rests on the start. */
+export function trim({ image }: Cluster, { partitions }: wire.Trims): Result<Decided> {
+  const records = partitions.flatMap(({ topicId, partition, offset }) => {
+    const state = image.topicsById.get(topicId)?.partitions[partition];
+    if (!state || offset <= state.startOffset) return [];
+    return [partitionRecord(topicId, partition, { ...state, startOffset: offset })];
+  });
+  return success({ records });
+}
+
 function checkSettings(cluster: Cluster, texts: SettingTexts, replicaCount: number) {
   const [longName] =
     Object.entries(texts).find(([, text]) => text.length > MAX_SETTING_LENGTH) ?? [];
@@ -119,6 +153,9 @@ function checkSettings(cluster: Cluster, texts: SettingTexts, replicaCount: numb
   }
   const parsed = parseTopicSettings(texts, cluster.settings);
   if (!parsed.ok) return parsed;
+  if (parsed.value['max.compaction.lag.ms'] < parsed.value['min.compaction.lag.ms']) {
+    return failure('INVALID_CONFIG', 'max.compaction.lag.ms is below min.compaction.lag.ms.');
+  }
   const minimum = Number(texts['min.insync.replicas']);
   if (minimum > replicaCount) {
     const message = `min.insync.replicas is ${minimum}, but the topic has ${replicaCount} replicas.`;

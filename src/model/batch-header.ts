@@ -65,6 +65,16 @@ export const codecIdOf = (batch: Buffer): number => batch.readInt16BE(batchField
 
 export const maxTimestampOf = (batch: Buffer): number => readInt64(batch, batchField.maxTimestamp);
 
+export const hasFlag = (batch: Buffer, flag: number): boolean =>
+  (batch.readInt16BE(batchField.attributes) & flag) !== 0;
+
+/** The timestamp of all its records, if a broker has given them one. */
+export const appendTimeOf = (batch: Buffer): number | undefined =>
+  hasFlag(batch, batchFlag.logAppendTime) ? maxTimestampOf(batch) : undefined;
+
+/** After compaction, fewer than its offsets. */
+export const recordCountOf = (batch: Buffer): number => batch.readInt32BE(batchField.recordCount);
+
 export const producerIdOf = (batch: Buffer): number => readInt64(batch, batchField.producerId);
 
 export const producerEpochOf = (batch: Buffer): number =>

@@ -17,21 +17,35 @@ import {
 } from './batch-header.ts';
 import { failure, KeelsonError, type Failure } from './errors.ts';
 import { RecordCursor } from './record-cursor.ts';
+import type { TopicSettings } from './settings.ts';
+
+const NO_TIMESTAMP = -1;
 
 const invalid = (why: string) => failure('INVALID_RECORD', `The batch ${why}.`);
 
 /**
  * A batch that passes can be decoded. If its header misstates the latest timestamp, as some clients'
- * do, that is corrected in place, since the time index relies on it.
+ * do, that is corrected in place, since the time index relies on it. So is the append time set, for a
+ * topic that uses it.
  *
  * The base offset is not looked at: a batch that is tried again may have been stamped already.
  */
-export function checkBatch(batch: Buffer, maxBytes: number): Failure | undefined {
+export function checkBatch(
+  batch: Buffer,
+  topic: TopicSettings,
+  nowMs: number,
+): Failure | undefined {
+  const maxBytes = topic['max.message.bytes'];
   if (batch.length > maxBytes) {
     const message = `The batch has ${batch.length} bytes, and max.message.bytes is ${maxBytes}.`;
     return failure('RECORD_TOO_LARGE', message);
   }
-  return checkIntact(batch) ?? checkHeader(batch) ?? checkProducer(batch) ?? checkRecords(batch);
+  return (
+    checkIntact(batch) ??
+    checkHeader(batch) ??
+    checkProducer(batch) ??
+    checkRecords(batch, topic, nowMs)
+  );
 }
 
 /** Whether these are exactly the bytes of one batch, as its writer sealed them. */
@@ -60,7 +74,9 @@ function checkHeader(batch: Buffer): Failure | undefined {
   if (flags & batchFlag.control) return invalid('holds control records, which only brokers write');
   if (flags & batchFlag.deleteHorizon)
     return invalid('has a delete horizon, which only brokers set');
-  if (flags & batchFlag.transactional) return invalid('is transactional, which is not supported');
+  if (flags & batchFlag.transactional && producerIdOf(batch) === NO_PRODUCER_ID) {
+    return invalid('is transactional, but has no producer id');
+  }
   if (flags & batchFlag.logAppendTime) {
     return failure('INVALID_TIMESTAMP', 'Only a broker may give a batch the log’s append time.');
   }
@@ -76,7 +92,11 @@ function checkProducer(batch: Buffer): Failure | undefined {
   return undefined;
 }
 
-function checkRecords(batch: Buffer): Failure | undefined {
+function checkRecords(batch: Buffer, topic: TopicSettings, nowMs: number): Failure | undefined {
+  const needsKeys = topic['cleanup.policy'].includes('compact');
+  const takesNow = topic['message.timestamp.type'] === 'LogAppendTime';
+  const earliestMs = takesNow ? -Infinity : nowMs - topic['message.timestamp.before.max.ms'];
+  const latestMs = takesNow ? Infinity : nowMs + topic['message.timestamp.after.max.ms'];
   let maxTimestampMs = -1;
   try {
     for (const cursor = new RecordCursor(batch); cursor.next();) {
@@ -88,14 +108,24 @@ function checkRecords(batch: Buffer): Failure | undefined {
           `Record ${index} has a timestamp that is out of range.`,
         );
       }
+      if (timestampMs > latestMs || (timestampMs < earliestMs && timestampMs !== NO_TIMESTAMP)) {
+        const limit = `message.timestamp.${timestampMs > latestMs ? 'after' : 'before'}.max.ms`;
+        const message = `Record ${index} has the timestamp ${timestampMs}, further from the broker’s time, ${nowMs}, than ${limit} allows.`;
+        return failure('INVALID_TIMESTAMP', message);
+      }
+      if (needsKeys && !cursor.hasKey) {
+        const message = `Record ${index} has no key, which a compacted topic needs.`;
+        return failure('INVALID_RECORD', message);
+      }
       if (timestampMs > maxTimestampMs) maxTimestampMs = timestampMs;
     }
   } catch (error) {
     if (error instanceof KeelsonError) return failure(error.code, error.message);
     throw error;
   }
-  if (maxTimestampOf(batch) !== maxTimestampMs) {
-    writeInt64(batch, maxTimestampMs, batchField.maxTimestamp);
+  if (takesNow) batch[batchField.attributes + 1]! |= batchFlag.logAppendTime;
+  if (takesNow || maxTimestampOf(batch) !== maxTimestampMs) {
+    writeInt64(batch, takesNow ? nowMs : maxTimestampMs, batchField.maxTimestamp);
     seal(batch);
   }
   return undefined;

@@ -35,6 +35,8 @@ export interface PartitionState {
   readonly partitionEpoch: number;
   /** While `isr` is empty: the disk that its last member came back without. Otherwise empty. */
   readonly lostDiskId: Uuid;
+  /** Retention or a trim has deleted all before this, whatever a replica still has on disk. */
+  readonly startOffset: number;
 }
 
 export interface TopicState {

@@ -1,4 +1,10 @@
-import { BATCH_HEADER_BYTES, batchField, codecIdOf, readInt64 } from './batch-header.ts';
+import {
+  appendTimeOf,
+  BATCH_HEADER_BYTES,
+  batchField,
+  codecIdOf,
+  readInt64,
+} from './batch-header.ts';
 import { decompress } from './compression/codecs.ts';
 import { KeelsonError } from './errors.ts';
 
@@ -28,7 +34,9 @@ export class RecordCursor {
   readonly #bytes: Buffer;
   readonly #count: number;
   readonly #baseTimestampMs: number;
+  readonly #appendTimeMs: number | undefined;
   #at: number;
+  #recordAt = 0;
   #keyAt = 0;
   #keyLength = 0;
   #valueAt = 0;
@@ -43,6 +51,7 @@ export class RecordCursor {
     this.#at = codecId === 0 ? BATCH_HEADER_BYTES : 0;
     this.#count = batch.readInt32BE(batchField.recordCount);
     this.#baseTimestampMs = readInt64(batch, batchField.baseTimestamp);
+    this.#appendTimeMs = appendTimeOf(batch);
   }
 
   /** False once the declared number of records has been read. */
@@ -51,10 +60,12 @@ export class RecordCursor {
       if (this.#at !== this.#bytes.length) throw this.#malformed('is more than the batch declares');
       return false;
     }
+    this.#recordAt = this.#at;
     const length = this.#varint(MAX_INT32_BYTES);
     const end = this.#at + length;
     this.#at++; // The record's attributes, which have no use yet.
-    this.timestampMs = this.#baseTimestampMs + this.#varint(MAX_INT64_BYTES);
+    const createdMs = this.#baseTimestampMs + this.#varint(MAX_INT64_BYTES);
+    this.timestampMs = this.#appendTimeMs ?? createdMs;
     this.offsetDelta = this.#varint(MAX_INT32_BYTES);
     this.#keyLength = this.#skipField();
     this.#keyAt = this.#at - this.#keyLength;
@@ -74,6 +85,19 @@ export class RecordCursor {
     }
     if (this.#at !== end) throw this.#malformed('is not as long as it declares');
     return true;
+  }
+
+  get hasKey(): boolean {
+    return this.#keyLength !== NULL_LENGTH;
+  }
+
+  get hasValue(): boolean {
+    return this.#valueLength !== NULL_LENGTH;
+  }
+
+  /** The whole record as it is encoded. */
+  encoded(): Buffer {
+    return this.#bytes.subarray(this.#recordAt, this.#at);
   }
 
   key(): Buffer | null {

@@ -1,6 +1,7 @@
 import test from 'ava';
 import { Intake } from '../../src/broker/intake.ts';
 import { encodeBatch } from '../../src/model/records.ts';
+import { lenientTopic } from '../support/batch-forgery.ts';
 
 const record = { key: null, value: Buffer.from('v'), headers: [], timestampMs: 0 };
 
@@ -10,13 +11,17 @@ function rig(maxPendingBytes) {
   const passed = [];
   const refused = [];
   let nowMs = 0;
-  const clock = { monotonicMs: () => (nowMs += 15), defer: (work) => deferred.push(work) };
+  const clock = {
+    now: () => 0,
+    monotonicMs: () => (nowMs += 15),
+    defer: (work) => deferred.push(work),
+  };
   const intake = new Intake(clock, maxPendingBytes);
   const server = { append: ({ name }, _, reply) => passed.push({ name, reply }) };
   const take = (name, compression, deadlineMs = Infinity) =>
     intake.take({
       request: { name, batch: encodeBatch([record], { compression }) },
-      maxBatchBytes: 1000,
+      settings: lenientTopic(),
       deadlineMs,
       server,
       reply: (result) => result.ok || refused.push([name, result.code]),

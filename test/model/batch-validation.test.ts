@@ -4,7 +4,14 @@ import { batchField, batchFlag, maxTimestampOf, writeInt64 } from '../../src/mod
 import { checkBatch } from '../../src/model/batch-validation.ts';
 import { compress, compressions } from '../../src/model/compression/codecs.ts';
 import { decodeBatch, encodeBatch } from '../../src/model/records.ts';
-import { altered, payloadOf, recordOf, withPayload } from '../support/batch-forgery.ts';
+import {
+  checkWithin,
+  lenientTopic,
+  altered,
+  payloadOf,
+  recordOf,
+  withPayload,
+} from '../support/batch-forgery.ts';
 
 const records = [
   recordOf('first '.repeat(12), 2000),
@@ -34,7 +41,7 @@ const refusals = {
   'a future format': [set('magic', 1, 3), 'CORRUPT_BATCH', /format 3/],
   'an unknown codec': [set('attributes', 2, 5), 'UNSUPPORTED_COMPRESSION', /id 5/],
   'control records': [set('attributes', 2, batchFlag.control), 'INVALID_RECORD', /control/],
-  'a transaction': [set('attributes', 2, batchFlag.transactional), 'INVALID_RECORD', /transactional/],
+  'a transaction but no producer': [altered(encodeBatch(records), (batch) => batch.writeInt16BE(batchFlag.transactional, batchField.attributes)), 'INVALID_RECORD', /transactional/],
   'a delete horizon': [set('attributes', 2, batchFlag.deleteHorizon), 'INVALID_RECORD', /horizon/],
   'the log’s append time': [set('attributes', 2, batchFlag.logAppendTime), 'INVALID_TIMESTAMP', /append time/],
   'a timestamp past 2^53': [set('baseTimestamp', 8, 2n ** 63n - 1n), 'INVALID_TIMESTAMP', /out of range/],
@@ -58,7 +65,7 @@ const refusals = {
 for (const [what, [batch, code, message]] of Object.entries(refusals)) {
   test(`a batch with ${what} is refused, and left as it was`, (t) => {
     const checked = Buffer.from(batch);
-    const refusal = checkBatch(checked, Infinity);
+    const refusal = checkWithin(checked, Infinity);
     t.like(refusal, { code, outcome: 'failed' });
     t.regex(refusal.message, message);
     t.true(checked.equals(batch));
@@ -66,15 +73,15 @@ for (const [what, [batch, code, message]] of Object.entries(refusals)) {
 }
 
 test('a batch may be as large as the limit, and no larger', (t) => {
-  t.is(checkBatch(good, good.length), undefined);
-  t.like(checkBatch(good, good.length - 1), { code: 'RECORD_TOO_LARGE' });
+  t.is(checkWithin(good, good.length), undefined);
+  t.like(checkWithin(good, good.length - 1), { code: 'RECORD_TOO_LARGE' });
 });
 
 test('a flipped bit anywhere under the checksum is found', (t) => {
   for (let at = batchField.checksum; at < good.length; at++) {
     const batch = Buffer.from(good);
     batch[at] ^= 1 << (at % 8);
-    t.is(checkBatch(batch, Infinity)?.code, 'CORRUPT_BATCH');
+    t.is(checkWithin(batch, Infinity)?.code, 'CORRUPT_BATCH');
   }
 });
 
@@ -84,7 +91,7 @@ for (const compression of compressions) {
   test(`a misstated latest timestamp is corrected: ${compression}`, (t) => {
     for (const stated of [-1, 4000, 9001]) {
       const sent = altered(batch, (bytes) => writeInt64(bytes, stated, batchField.maxTimestamp));
-      t.is(checkBatch(sent, Infinity), undefined);
+      t.is(checkWithin(sent, Infinity), undefined);
       t.is(maxTimestampOf(sent), 9000);
       t.true(sent.equals(batch));
     }
@@ -106,7 +113,7 @@ for (const compression of compressions) {
     const verdicts = new Set();
     const survives = (target, edits) => {
       const fuzzed = target((bytes) => edits.reduce(splice, bytes));
-      const refusal = checkBatch(fuzzed, Infinity);
+      const refusal = checkWithin(fuzzed, Infinity);
       verdicts.add(refusal?.code ?? 'accepted');
       return refusal !== undefined || decodeBatch(fuzzed).length === records.length;
     };
@@ -120,3 +127,33 @@ for (const compression of compressions) {
     }
   });
 }
+
+test('a compacted topic refuses a record with no key, by name', (t) => {
+  const topic = lenientTopic({ 'cleanup.policy': ['compact', 'delete'] });
+  t.regex(checkBatch(good, topic, 0).message, /Record 0 has no key/);
+  t.is(checkBatch(encodeBatch([records[1]]), topic, 0), undefined);
+});
+
+test('a timestamp too far from the broker’s clock is refused, and none at all is not', (t) => {
+  const topic = lenientTopic({
+    'message.timestamp.before.max.ms': 5000,
+    'message.timestamp.after.max.ms': 3000,
+  });
+  t.regex(checkBatch(good, topic, 5999).message, /Record 1 .*after.max.ms/);
+  t.is(checkBatch(good, topic, 6000), undefined);
+  t.is(checkBatch(good, topic, 7000), undefined);
+  t.regex(checkBatch(good, topic, 7001).message, /Record 0 .*before.max.ms/);
+  t.is(checkBatch(encodeBatch([recordOf('v', -1)]), topic, 7001), undefined);
+});
+
+test('under LogAppendTime every record reads with the broker’s time', (t) => {
+  const batch = encodeBatch(records, { compression: 'gzip' });
+  t.is(
+    checkBatch(batch, lenientTopic({ 'message.timestamp.type': 'LogAppendTime' }), 77),
+    undefined,
+  );
+  t.deepEqual(
+    decodeBatch(batch).map(({ timestampMs }) => timestampMs),
+    [77, 77, 77],
+  );
+});

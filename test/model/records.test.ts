@@ -1,7 +1,6 @@
 import test from 'ava';
 import fc from 'fast-check';
 import { BATCH_HEADER_BYTES, batchField, stamp } from '../../src/model/batch-header.ts';
-import { checkBatch } from '../../src/model/batch-validation.ts';
 import { compressions } from '../../src/model/compression/codecs.ts';
 import {
   compressionOf,
@@ -10,7 +9,7 @@ import {
   encodedRecordBytes,
   splitBatches,
 } from '../../src/model/records.ts';
-import { altered, recordOf, withPayload } from '../support/batch-forgery.ts';
+import { checkWithin, altered, recordOf, withPayload } from '../support/batch-forgery.ts';
 
 const producer = { id: 4_000_000_000, epoch: 3, baseSequence: 17 };
 const sample = [
@@ -67,7 +66,7 @@ test('a batch is encoded byte for byte as another client encodes it', (t) => {
 for (const compression of compressions) {
   test(`another client's batch is accepted and read: ${compression}`, (t) => {
     const batch = Buffer.from(foreignBatches[compression], 'base64');
-    t.is(checkBatch(batch, batch.length), undefined);
+    t.is(checkWithin(batch, batch.length), undefined);
     t.is(batch.toString('base64'), foreignBatches[compression]);
     t.is(compressionOf(batch), compression);
     t.deepEqual(decodeBatch(batch), storedFrom(0, sample));
@@ -77,7 +76,7 @@ for (const compression of compressions) {
     const roundTrip = (records, baseOffset) => {
       const batch = encodeBatch(records, { compression });
       const sent = Buffer.from(batch);
-      t.is(checkBatch(batch, Infinity), undefined);
+      t.is(checkWithin(batch, Infinity), undefined);
       t.true(batch.equals(sent));
       stamp(batch, baseOffset, 7);
       t.deepEqual(decodeBatch(batch), storedFrom(baseOffset, records));

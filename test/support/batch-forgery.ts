@@ -7,6 +7,9 @@ import {
 } from '../../src/model/batch-header.ts';
 import { compressions } from '../../src/model/compression/codecs.ts';
 import { encodeBatch } from '../../src/model/records.ts';
+import { checkBatch } from '../../src/model/batch-validation.ts';
+import { unwrap } from '../../src/model/errors.ts';
+import { parseNodeSettings, topicSettings } from '../../src/model/settings.ts';
 
 export const recordOf = (value, timestampMs = 1000) => ({
   key: null,
@@ -32,3 +35,17 @@ export function withPayload(payload, compression = 'none', like = encodeBatch([r
   seal(batch);
   return batch;
 }
+
+/** The settings of a topic that takes any size and any time, unless these say otherwise. */
+export const lenientTopic = (settings = {}) => ({
+  ...topicSettings({}, unwrap(parseNodeSettings({}))),
+  'max.message.bytes': Infinity,
+  'message.timestamp.before.max.ms': Infinity,
+  'message.timestamp.after.max.ms': Infinity,
+  ...settings,
+});
+
+const lenient = lenientTopic();
+
+export const checkWithin = (batch, maxBytes) =>
+  checkBatch(batch, { ...lenient, 'max.message.bytes': maxBytes }, 0);

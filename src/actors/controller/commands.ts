@@ -16,6 +16,10 @@ export function decide(
       return success({ records: [] });
     case 'createTopic':
       return topics.createTopic(office, command.createTopic!, node.random);
+    case 'createInternalTopic':
+      return topics.createInternalTopic(office, command.createInternalTopic!, node.random);
+    case 'trim':
+      return topics.trim(office, command.trim!);
     case 'deleteTopic':
       return topics.deleteTopic(office, command.deleteTopic!);
     case 'configureTopic':

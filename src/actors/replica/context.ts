@@ -1,12 +1,14 @@
 /** What a replica's chart works with, and what it is told. */
 import type { wire } from '#generated/internal';
 import type { Reply } from '../../model/errors.ts';
+import type { Log } from '../../model/log.ts';
 import type * as operations from '../../model/operations.ts';
 import type { Feed } from '../../peers/feed.ts';
 import type { LeaderEvent, Subscription, Subscriptions } from '../../peers/subscriptions.ts';
 import type { Clock, Logger } from '../../platform/ports.ts';
 import type { InSyncSet, Surroundings } from '../../replication/in-sync-set.ts';
 import type { Leadership } from '../../replication/leadership.ts';
+import type { LedLog } from '../coordinator-runtime.ts';
 import type { Assignment, Partition } from './partition.ts';
 
 /** The broker, as its replicas see it. */
@@ -23,6 +25,14 @@ export interface ReplicaHost extends Surroundings {
   readonly fail: (error: unknown) => void;
   subscriptionsTo(nodeId: number): Subscriptions | undefined;
   propose(proposal: wire.Proposal.$Properties): void;
+  /** Starts a coordinator on the log, if it belongs to an internal topic. */
+  seat(stored: Log, epoch: number, log: LedLog): Tenant | undefined;
+}
+
+/** A coordinator, as the leader of its partition sees it. */
+export interface Tenant {
+  appended(batch: Buffer): void;
+  evict(): void;
 }
 
 export interface ReplicaInput {
@@ -33,6 +43,8 @@ export interface ReplicaInput {
   readonly wantTick: () => void;
   /** The high watermark has risen. */
   readonly wantCheckpoint: () => void;
+  /** Stores this checkpoint in place of the partition's own. */
+  readonly saveCheckpoint: (bytes: Buffer) => Promise<void>;
 }
 
 export interface ReplicaContext extends ReplicaInput {
@@ -45,6 +57,7 @@ export interface ReplicaContext extends ReplicaInput {
 export interface Lead {
   readonly leadership: Leadership;
   readonly inSync: InSyncSet;
+  tenant: Tenant | undefined;
   /** A proposal may be lost, so it is repeated, but not at every tick. */
   lastProposal: { readonly partitionEpoch: number; readonly atMs: number } | undefined;
 }

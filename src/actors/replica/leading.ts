@@ -2,9 +2,11 @@
 import { offsetCountOf } from '../../model/batch-header.ts';
 import { failure, success, type Failure } from '../../model/errors.ts';
 import { invariant } from '../../model/invariant.ts';
+import type { Feed } from '../../peers/feed.ts';
 import { InSyncSet } from '../../replication/in-sync-set.ts';
 import { Leadership } from '../../replication/leadership.ts';
 import type { AppendEvent, Lead, ReplicaContext, Request } from './context.ts';
+import { encodeSnapshot } from './snapshot.ts';
 
 const PROPOSAL_REPEAT_MS = 300;
 
@@ -29,16 +31,18 @@ export function beginLead(context: ReplicaContext, onCaughtUp: () => void): Lead
       // Under load a follower is level only for an instant, which a tick would miss.
       if (inSync.isOutside(follower) && inSync.mayJoin(follower, leadership)) onCaughtUp();
     },
-    onBehindStart: () => invariant(false, 'no follower is behind the start of a topic’s log'),
+    onBehindStart: (follower) => (follower as Feed).sendSnapshot(encodeSnapshot(partition)),
   });
-  return { leadership, inSync, lastProposal: undefined };
+  return { leadership, inSync, tenant: undefined, lastProposal: undefined };
 }
 
 export function write(context: ReplicaContext, event: AppendEvent): void {
   const { batch } = event.request;
-  const baseOffset = leadOf(context).leadership.append(batch);
+  const { leadership, tenant } = leadOf(context);
+  const baseOffset = leadership.append(batch);
   context.partition.apply(batch);
   acknowledge(context, event, baseOffset);
+  tenant?.appended(batch);
 }
 
 /** Answers once the batch at `baseOffset` is as safe as the request asks. */
@@ -51,7 +55,7 @@ export function acknowledge(context: ReplicaContext, event: AppendEvent, baseOff
     reply(
       why
         ? { ...why, outcome: 'unknown' }
-        : success({ baseOffset, logStartOffset: leadership.log.startOffset }),
+        : success({ baseOffset, logStartOffset: context.partition.startOffset }),
     );
   if (request.acks === 'all') leadership.whenCommitted(endOffset, deadlineMs, settle);
   else leadership.whenSynced(endOffset, deadlineMs, settle);

@@ -1,4 +1,4 @@
-import { and } from 'xstate';
+import { and, assertEvent } from 'xstate';
 import { replicaSetup } from './setup.ts';
 
 const refuseOtherEpoch = { guard: 'namesOtherEpoch', actions: 'refuseEpoch' } as const;
@@ -76,7 +76,11 @@ export const replicaMachine = replicaSetup.createMachine({
         establishing: {
           description: 'Serves nothing until all that it inherited is committed.',
           entry: 'awaitCommit',
-          always: { guard: 'hasCommittedEpochStart', target: 'serving', actions: 'release' },
+          always: {
+            guard: 'hasCommittedEpochStart',
+            target: 'serving',
+            actions: ['seatCoordinator', 'release'],
+          },
           on: {
             append: [
               { guard: 'isRetry', ...hold },
@@ -89,6 +93,7 @@ export const replicaMachine = replicaSetup.createMachine({
           },
         },
         serving: {
+          tags: 'takesWrites',
           on: {
             append: [
               refuseOtherEpoch,
@@ -134,6 +139,7 @@ export const replicaMachine = replicaSetup.createMachine({
           initial: 'reconciling',
           on: {
             disconnected: 'disconnected',
+            snapshot: 'installing',
             fetch: [
               refuseOtherEpoch,
               { guard: and(['acceptsFollower', 'isPastEnd']), actions: 'refuseAsBehind' },
@@ -149,6 +155,17 @@ export const replicaMachine = replicaSetup.createMachine({
               },
             },
             replicating: { on: { batches: { actions: 'copy' } } },
+          },
+        },
+        installing: {
+          description: 'Its leader has deleted what comes next, so it starts over from there.',
+          invoke: {
+            src: 'installSnapshot',
+            input: ({ context, event }) => {
+              assertEvent(event, 'snapshot');
+              return { context, snapshot: event.snapshot };
+            },
+            onDone: '#replica.choosing',
           },
         },
       },

@@ -2,7 +2,7 @@ import { wire } from '#generated/internal';
 import { endOffsetOf } from '../../model/batch-header.ts';
 import type { PartitionState } from '../../model/cluster.ts';
 import { invariant } from '../../model/invariant.ts';
-import type { Log } from '../../model/log.ts';
+import type { EpochStart, Log } from '../../model/log.ts';
 import type { Clock } from '../../platform/ports.ts';
 import { epochBefore } from '../../replication/epochs.ts';
 import { ProducerTable } from '../../transactions/producer-table.ts';
@@ -30,6 +30,9 @@ export class Partition {
   readonly watchers = new Set<() => void>();
   readonly #clock: Clock;
   #highWatermark: number;
+  #startOffset = 0;
+  #storedOffset: number;
+  #patchCount = 0;
   #producers!: ProducerTable;
   /** How much of the log the producer table reflects. */
   #appliedOffset = 0;
@@ -44,7 +47,23 @@ export class Partition {
     this.#clock = clock;
     this.#checkpoint = stored && crossCheck(log, stored);
     this.#highWatermark = this.#checkpoint?.offset ?? log.startOffset;
+    this.#storedOffset = this.#checkpoint?.offset ?? 0;
     this.#rewind();
+  }
+
+  /** Where readers may begin. The log lets go of whole segments, and so may hold more. */
+  get startOffset(): number {
+    return Math.max(this.#startOffset, this.log.startOffset);
+  }
+
+  /** Where the checkpoint on disk stands. A restart replays from there, so cleaning stops short of it. */
+  get storedOffset(): number {
+    return this.#storedOffset;
+  }
+
+  /** Rises whenever batches that were here are replaced by another replica's. */
+  get patchCount(): number {
+    return this.#patchCount;
   }
 
   get highWatermark(): number {
@@ -80,6 +99,42 @@ export class Partition {
     if (offset <= this.#highWatermark) return;
     this.#highWatermark = offset;
     this.notify();
+  }
+
+  raiseStart(offset: number): void {
+    if (offset <= this.#startOffset) return;
+    this.#startOffset = offset;
+    this.notify();
+  }
+
+  onPatched(): void {
+    this.#patchCount++;
+  }
+
+  /** The checkpoint that was last taken has reached the disk. */
+  onCheckpointStored(): void {
+    this.#storedOffset = this.#checkpoint?.offset ?? 0;
+  }
+
+  /** A checkpoint from which a replay of this whole log gives its producers. */
+  checkpointAtStart(): Buffer {
+    const offset = this.log.startOffset;
+    const table = this.#producers.describe();
+    const producers = (table.producers ?? []).flatMap((producer) => {
+      const batches = (producer.batches ?? []).filter(({ baseOffset }) => baseOffset! < offset);
+      return batches.length > 0 ? [{ ...producer, batches }] : [];
+    });
+    const record = { ...table, producers, offset, epoch: epochBefore(this.log, offset) };
+    return wire.PartitionCheckpoint.encode(record).finish() as Buffer;
+  }
+
+  /** Drops the log, and carries on from a checkpoint that is already stored. */
+  reset(offset: number, epochs: readonly EpochStart[], bytes: Buffer): void {
+    this.log.reset(offset, epochs);
+    this.#checkpoint = { offset, bytes };
+    this.#highWatermark = this.#storedOffset = offset;
+    this.onPatched();
+    this.#rewind();
   }
 
   notify(): void {

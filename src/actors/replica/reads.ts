@@ -10,8 +10,11 @@ import type { FetchEvent, OffsetEvent, ReplicaContext, ReplicaHost } from './con
 import { leadOf } from './leading.ts';
 import type { Partition } from './partition.ts';
 
-export function outOfRange({ label, log, highWatermark }: Partition, offset: number): Failure {
-  const message = `Offset ${offset} is outside ${label}, which runs from ${log.startOffset} to ${highWatermark}.`;
+export function outOfRange(
+  { label, startOffset, highWatermark }: Partition,
+  offset: number,
+): Failure {
+  const message = `Offset ${offset} is outside ${label}, which runs from ${startOffset} to ${highWatermark}.`;
   return failure('OFFSET_OUT_OF_RANGE', message);
 }
 
@@ -29,10 +32,10 @@ export function fetchCommitted(
         aborted: [],
         highWatermark,
         lastStableOffset: highWatermark,
-        logStartOffset: log.startOffset,
+        logStartOffset: partition.startOffset,
       }),
     );
-  if (offset < log.startOffset) return reply(outOfRange(partition, offset));
+  if (offset < partition.startOffset) return reply(outOfRange(partition, offset));
   if (offset >= highWatermark || maxBytes === 0) return answer([]);
   const recent = log.readRecent(offset, highWatermark, maxBytes);
   if (recent) return answer(recent);
@@ -44,6 +47,7 @@ export function fetchCommitted(
 export function findOffset(context: ReplicaContext, { request, reply }: OffsetEvent) {
   const { leadership } = leadOf(context);
   const { log, highWatermark } = leadership;
+  const { startOffset } = context.partition;
   const { at, value = 0 } = request;
   const position = (offset: number, found = true): FoundOffset => ({
     found,
@@ -55,7 +59,7 @@ export function findOffset(context: ReplicaContext, { request, reply }: OffsetEv
   const nothing = position(highWatermark, false);
   switch (at) {
     case 'start':
-      return reply(success(position(log.startOffset)));
+      return reply(success(position(startOffset)));
     case 'end':
       return reply(success(position(highWatermark)));
     case 'epochEnd':

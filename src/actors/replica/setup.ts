@@ -2,6 +2,7 @@
 import { assign, enqueueActions, fromPromise, setup } from 'xstate';
 import { NO_PRODUCER_ID, producerIdOf } from '../../model/batch-header.ts';
 import { failure } from '../../model/errors.ts';
+import { clipFiller } from '../../model/filler.ts';
 import { NO_NODE } from '../../model/ids.ts';
 import { truncationOffset } from '../../replication/epochs.ts';
 import { narrowing } from '../narrowing.ts';
@@ -10,6 +11,8 @@ import * as leading from './leading.ts';
 import { leadOf } from './leading.ts';
 import type { Partition } from './partition.ts';
 import { fetchCommitted, findOffset, outOfRange } from './reads.ts';
+import { installSnapshot } from './snapshot.ts';
+import { ledLog } from './tenant.ts';
 
 const on = narrowing<ReplicaContext, ReplicaEvent>();
 
@@ -27,6 +30,9 @@ export const replicaSetup = setup({
   delays: { handOverTimeout: 1000 },
   actors: {
     replayLog: fromPromise<void, Partition>(({ input, signal }) => input.replay(signal)),
+    installSnapshot: fromPromise<void, { context: ReplicaContext; snapshot: Buffer }>(
+      ({ input, signal }) => installSnapshot(input.context, input.snapshot, signal),
+    ),
   },
   guards: {
     needsReplay: ({ context }) => context.partition.needsReplay,
@@ -73,7 +79,12 @@ export const replicaSetup = setup({
     }),
   },
   actions: {
-    adopt: assign(on('assigned', (_, { assignment }) => ({ assignment }))),
+    adopt: assign(
+      on('assigned', ({ partition }, { assignment }) => {
+        partition.raiseStart(assignment.state.startOffset);
+        return { assignment };
+      }),
+    ),
     notifyWatchers: ({ context }) => context.partition.notify(),
     hold: on([...requests, 'follow'], ({ held, wantTick }, event) => {
       held.push(event);
@@ -112,9 +123,19 @@ export const replicaSetup = setup({
     })),
     endLeadership: assign(({ context }) => {
       const message = `Node ${context.host.nodeId} stopped leading ${context.partition.label}.`;
-      leadOf(context).leadership.end(failure('NOT_LEADER', message));
+      const { leadership, tenant } = leadOf(context);
+      tenant?.evict();
+      leadership.end(failure('NOT_LEADER', message));
       return { lead: undefined };
     }),
+    seatCoordinator: ({ context, self }) => {
+      const lead = leadOf(context);
+      const log = ledLog(context, () => {
+        const now = self.getSnapshot();
+        return { context: now.context, takesWrites: now.hasTag('takesWrites') };
+      });
+      lead.tenant = context.host.seat(context.partition.log, lead.leadership.epoch, log);
+    },
     applyAssignment: ({ context }) => {
       const { inSync, leadership } = leadOf(context);
       inSync.update(context.assignment.state, context.assignment.minInSyncReplicas);
@@ -180,7 +201,8 @@ export const replicaSetup = setup({
       return { subscription: undefined };
     }),
     copy: on('batches', ({ partition, subscription, wantCheckpoint }, event) => {
-      for (const batch of event.batches) {
+      for (const sent of event.batches) {
+        const batch = clipFiller(sent, partition.log.endOffset);
         partition.log.append(batch);
         partition.apply(batch);
       }

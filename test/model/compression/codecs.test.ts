@@ -4,13 +4,12 @@ import { gzipSync } from 'node:zlib';
 import { xxh32 } from '@node-rs/xxhash';
 import test from 'ava';
 import fc from 'fast-check';
-import { checkBatch } from '../../../src/model/batch-validation.ts';
 import { MAX_INFLATED_BYTES } from '../../../src/model/compression/codecs.ts';
 import { gzip } from '../../../src/model/compression/gzip.ts';
 import { lz4 } from '../../../src/model/compression/lz4.ts';
 import { snappy } from '../../../src/model/compression/snappy.ts';
 import { zstd } from '../../../src/model/compression/zstd.ts';
-import { withPayload } from '../../support/batch-forgery.ts';
+import { checkWithin, withPayload } from '../../support/batch-forgery.ts';
 
 const MiB = 1 << 20;
 const text = Buffer.from('keelson '.repeat(20));
@@ -114,7 +113,7 @@ const bombs = {
 for (const [what, make] of Object.entries(bombs)) {
   test(`a bomb is refused: ${what}`, (t) => {
     const [compression, payload] = make();
-    const refusal = checkBatch(withPayload(payload, compression), Infinity);
+    const refusal = checkWithin(withPayload(payload, compression), Infinity);
     t.is(refusal.code, 'RECORD_TOO_LARGE');
     t.true(refusal.message.includes(String(MAX_INFLATED_BYTES)));
   });
