@@ -30,6 +30,25 @@ export const methods = {
   ConfigureTopic: method('TopicService', wire.ConfigureTopicRequest, wire.ConfigureTopicResponse),
   AddPartitions: method('TopicService', wire.AddPartitionsRequest, wire.AddPartitionsResponse),
   DeleteTopic: method('TopicService', wire.DeleteTopicRequest, wire.DeleteTopicResponse),
+  TrimTopic: method('TopicService', wire.TrimTopicRequest, wire.TrimTopicResponse),
+  Poll: method('GroupService', wire.PollRequest, wire.PollResponse),
+  Consume: method('GroupService', wire.ConsumeRequest, wire.ConsumeResponse),
+  Commit: method('GroupService', wire.CommitRequest, wire.CommitResponse),
+  LeaveGroup: method('GroupService', wire.LeaveGroupRequest, wire.LeaveGroupResponse),
+  FetchOffsets: method('GroupService', wire.FetchOffsetsRequest, wire.FetchOffsetsResponse),
+  ListGroups: method('GroupService', wire.ListGroupsRequest, wire.ListGroupsResponse),
+  DescribeGroup: method('GroupService', wire.DescribeGroupRequest, wire.DescribeGroupResponse),
+  SeekGroup: method('GroupService', wire.SeekGroupRequest, wire.SeekGroupResponse),
+  DeleteGroup: method('GroupService', wire.DeleteGroupRequest, wire.DeleteGroupResponse),
+  OpenTransactionalProducer: method('TransactionService', wire.OpenTransactionalProducerRequest, wire.OpenTransactionalProducerResponse),
+  Transact: method('TransactionService', wire.TransactRequest, wire.TransactResponse),
+  BeginTransaction: method('TransactionService', wire.BeginTransactionRequest, wire.BeginTransactionResponse),
+  CommitTransaction: method('TransactionService', wire.CommitTransactionRequest, wire.CommitTransactionResponse),
+  AbortTransaction: method('TransactionService', wire.AbortTransactionRequest, wire.AbortTransactionResponse),
+  ListTransactions: method('TransactionService', wire.ListTransactionsRequest, wire.ListTransactionsResponse),
+  DescribeTransaction: method('TransactionService', wire.DescribeTransactionRequest, wire.DescribeTransactionResponse),
+  TerminateTransaction: method('TransactionService', wire.TerminateTransactionRequest, wire.TerminateTransactionResponse),
+  DescribeProducers: method('TransactionService', wire.DescribeProducersRequest, wire.DescribeProducersResponse),
   DescribeCluster: method('ClusterService', wire.DescribeClusterRequest, wire.DescribeClusterResponse),
   DescribeQuorum: method('ClusterService', wire.DescribeQuorumRequest, wire.DescribeQuorumResponse),
   AddVoter: method('ClusterService', wire.AddVoterRequest, wire.AddVoterResponse),
@@ -38,7 +57,7 @@ export const methods = {
 };
 
 export type MethodName = keyof typeof methods;
-export type UnaryMethodName = Exclude<MethodName, 'ProduceStream' | 'Read'>;
+export type UnaryMethodName = Exclude<MethodName, 'ProduceStream' | 'Read' | 'Consume'>;
 
 type Side = 'request' | 'response';
 
