@@ -22,6 +22,7 @@ export const errorTable = {
   INVALID_REQUEST: kind('INVALID_ARGUMENT', 42, 'final', 'The request is malformed or contradicts itself.'),
   REQUEST_TOO_LARGE: kind('RESOURCE_EXHAUSTED', 18, 'final', 'The request is past the size limit.'),
   TIMED_OUT: kind('DEADLINE_EXCEEDED', 7, 'retriable', 'The deadline passed.'),
+  CANCELLED: kind('CANCELLED', -1, 'final', 'The caller gave the operation up.'),
   UNAVAILABLE: kind('UNAVAILABLE', 13, 'retriable', 'A node could not be reached, or is stopping.'),
   OVERLOADED: kind('RESOURCE_EXHAUSTED', 7, 'retriable', 'The node holds too much unfinished work.'),
 

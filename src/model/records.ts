@@ -5,6 +5,7 @@ import {
   BATCH_PREFIX_BYTES,
   baseOffsetOf,
   batchField,
+  batchFlag,
   codecIdOf,
   declaredBytesAt,
   NO_PRODUCER_ID,
@@ -37,6 +38,7 @@ export interface StoredRecord extends NewRecord {
 export interface BatchOptions {
   compression?: Compression | undefined;
   producer?: { id: number; epoch: number; baseSequence: number } | undefined;
+  transactional?: boolean | undefined;
 }
 
 const NO_PRODUCER = { id: NO_PRODUCER_ID, epoch: -1, baseSequence: -1 };
@@ -59,7 +61,8 @@ export function encodeBatch(records: readonly NewRecord[], options: BatchOptions
   stamp(batch, 0, NO_EPOCH);
   batch.writeInt32BE(batch.length - BATCH_PREFIX_BYTES, batchField.length);
   batch.writeInt8(BATCH_MAGIC, batchField.magic);
-  batch.writeInt16BE(compressions.indexOf(compression), batchField.attributes);
+  const flags = options.transactional ? batchFlag.transactional : 0;
+  batch.writeInt16BE(flags | compressions.indexOf(compression), batchField.attributes);
   batch.writeInt32BE(records.length - 1, batchField.lastOffsetDelta);
   writeInt64(batch, baseTimestampMs, batchField.baseTimestamp);
   writeInt64(batch, maxTimestampMs, batchField.maxTimestamp);

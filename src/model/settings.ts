@@ -105,7 +105,7 @@ const ownSettingTable = {
   'metadata.log.max.record.bytes.between.snapshots': setting(integer(1), 4 * MiB, 'How much metadata is logged between snapshots.'),
   'journal.file.bytes': setting(integer(16 * KiB, 1024 * MiB), 32 * MiB, 'The size of each journal file.'),
   'log.cache.bytes': setting(integer(0), 32 * MiB, 'The memory for recent batches.'),
-  'log.retention.check.interval.ms': setting(integer(1), 30_000, 'How often the retention limits are applied.'),
+  'log.retention.check.interval.ms': setting(integer(1), 300_000, 'How often the retention limits are applied.'),
   'log.cleaner.backoff.ms': setting(integer(1), 15_000, 'How long the cleaner rests when nothing is due for compaction.'),
   'log.cleaner.dedupe.buffer.size': setting(integer(KiB, 1024 * MiB), 16 * MiB, 'The cleaner’s memory for keys. More keys than fit go through a scratch file.'),
   'log.scrub.bytes.per.second': setting(integer(0), 4 * MiB, 'How fast stored batches are checked in the background. 0 turns that off.'),
