@@ -23,6 +23,35 @@ export interface SegmentLimits {
   readonly ageMs: number;
 }
 
+/** Half-open, and on batch boundaries. */
+export interface OffsetRange {
+  readonly baseOffset: number;
+  readonly endOffset: number;
+}
+
+/** One file's worth of a log. The first starts at the log's `startOffset`, whatever its file holds. */
+export interface SegmentSummary extends OffsetRange {
+  readonly bytes: number;
+  /** Below 0 if no batch has a timestamp. */
+  readonly maxTimestampMs: number;
+  /** These two are by the node's clock, and may be up to 30 s late. */
+  readonly createdMs: number;
+  readonly writtenMs: number;
+  /** It takes no more batches. Only the last can be unsealed. */
+  readonly isSealed: boolean;
+}
+
+/** Whole batches in order, a few at a time. */
+export type BatchStream = AsyncIterable<readonly Buffer[]> | Iterable<readonly Buffer[]>;
+
+/** Room on the disk for one job's own use. Its calls run one at a time. A restart removes it. */
+export interface ScratchFile {
+  /** Rejects with `DISK_FULL` rather than take the last of the disk. */
+  write(position: number, pieces: readonly Buffer[]): Promise<void>;
+  read(position: number, length: number): Promise<Buffer>;
+  remove(): Promise<void>;
+}
+
 /**
  * A sequence of record batches, each stamped with its offset and leader epoch. A change shows at
  * once in memory, and reaches the disk in order: after a crash the log is as it was after some
@@ -38,6 +67,14 @@ export interface Log {
   readonly syncedOffset: number;
   /** Where each epoch began, oldest first, epochs before `startOffset` included. */
   readonly epochs: readonly EpochStart[];
+  /** What its segments hold, and will once they are written. */
+  readonly bytes: number;
+  /** They cover the log from `startOffset` to `endOffset`. Each use makes the list anew. */
+  readonly segments: readonly SegmentSummary[];
+  /** What is known to be unreadable, in order. Each range lies within one segment. */
+  readonly damage: readonly OffsetRange[];
+  /** Recovery could not prove that the log still reaches as far as was acknowledged. It is durable. */
+  readonly isTailSuspect: boolean;
   segmentLimits: SegmentLimits;
   /** Called when `syncedOffset` has risen, once per sync, and never from within another method. */
   onSynced: () => void;
@@ -46,8 +83,15 @@ export interface Log {
   append(batch: Buffer): void;
   /** Drops everything from this batch boundary on. */
   truncate(endOffset: number): void;
-  /** Lets go of everything before this batch boundary. It may be undone by a crash. */
+  /**
+   * Lets go of everything before this batch boundary, which may be `endOffset`. Segments that lie
+   * wholly before it are soon removed. It may be undone by a crash.
+   */
   trim(startOffset: number): void;
+  /** Seals the last segment soon, even if nothing more is appended. */
+  roll(): void;
+  /** Sets `isTailSuspect`, in order with the other changes. */
+  setTailSuspect(isSuspect: boolean): void;
   /** Drops everything, and carries on from `offset` as a log with that history would. */
   reset(offset: number, epochs: readonly EpochStart[]): void;
 
@@ -57,13 +101,32 @@ export interface Log {
    * `startOffset <= offset < endOffset <= this.endOffset`, with `endOffset` on a batch boundary.
    *
    * It is empty if a truncation, trim, reset or deletion took `offset` away meanwhile, and rejects
-   * with `STORAGE_FAILED` rather than return damaged data.
+   * with `DATA_DAMAGED` if `offset` is damaged. It stops short of later damage.
    */
   read(offset: number, endOffset: number, maxBytes: number): Promise<Buffer[]>;
+  /** The same for upkeep, which waits its turn behind writers and other readers. */
+  readInBackground(offset: number, endOffset: number, maxBytes: number): Promise<Buffer[]>;
   /** The same from memory, or undefined if `offset` is not there. */
   readRecent(offset: number, endOffset: number, maxBytes: number): Buffer[] | undefined;
   /** The first batch that ends at or before `endOffset` and has a timestamp this late. */
   findByTimestamp(timestampMs: number, endOffset: number): Promise<Buffer | undefined>;
   /** The first batch that has the latest timestamp of those that end at or before `endOffset`. */
   findLatestTimestamp(endOffset: number): Promise<Buffer | undefined>;
+
+  /**
+   * Replaces adjacent sealed segments by one, from batches that cover exactly their offsets, in the
+   * same epochs, and that span less than 2^31 offsets and bytes. The result has the latest
+   * `writtenMs` of them. A crash leaves the old ones or the new one.
+   *
+   * Resolves with true once the new one is durable, and with false if a truncation, trim, reset,
+   * deletion or another rewrite took any of the range meanwhile. If the stream throws, or there is no
+   * room (`DISK_FULL`), it rejects and nothing has changed.
+   */
+  rewrite(range: OffsetRange, batches: BatchStream): Promise<boolean>;
+  /**
+   * Fills in one range of `damage` with batches that follow each other from its start, for all of it
+   * or a first part. It copies the segment, so one call should bring all that can be had. It settles
+   * as `rewrite` does, and rejects with `DATA_DAMAGED` if a batch has a wrong checksum, offset or epoch.
+   */
+  patch(range: OffsetRange, batches: BatchStream): Promise<boolean>;
 }

@@ -3,7 +3,7 @@
  * pages costs several times the CPU of a copy to an aligned buffer and a direct write.
  */
 import fs from 'node:fs';
-import { mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { mkdir, readdir, rename, rm, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Disk, DiskFile } from './ports.ts';
@@ -209,6 +209,10 @@ export function nodeDisk(root: string): Disk {
     async syncDirectory(name) {
       const descriptor = await open(join(root, name), O_RDONLY);
       await fsync(descriptor).finally(() => close(descriptor));
+    },
+    async space() {
+      const { bavail, blocks, bsize } = await statfs(root);
+      return { freeBytes: bavail * bsize, totalBytes: blocks * bsize };
     },
   };
 }

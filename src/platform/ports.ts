@@ -50,6 +50,13 @@ export interface Disk {
   /** Removes a file, or a directory with all that it holds. Does nothing if it is missing. */
   remove(path: string): Promise<void>;
   syncDirectory(path: string): Promise<void>;
+  /** Of the filesystem that holds the folder. */
+  space(): Promise<DiskSpace>;
+}
+
+export interface DiskSpace {
+  readonly freeBytes: number;
+  readonly totalBytes: number;
 }
 
 export interface DiskFile {

@@ -1,4 +1,4 @@
-import type { Clock, Disk, DiskFile } from '../platform/ports.ts';
+import type { Clock, Disk, DiskFile, DiskSpace } from '../platform/ports.ts';
 
 /** A disk that knows how long its slowest operation has been in flight. */
 export class TimedDisk implements Disk {
@@ -44,6 +44,10 @@ export class TimedDisk implements Disk {
 
   syncDirectory(path: string): Promise<void> {
     return this.#time(this.#disk.syncDirectory(path));
+  }
+
+  space(): Promise<DiskSpace> {
+    return this.#disk.space();
   }
 
   #timedFile(file: DiskFile): DiskFile {

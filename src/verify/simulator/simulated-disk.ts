@@ -1,4 +1,4 @@
-import type { Disk, DiskFile, StateStore } from '../../platform/ports.ts';
+import type { Disk, DiskFile, DiskSpace, StateStore } from '../../platform/ports.ts';
 import type { Scheduler, SimulatedClock } from './scheduler.ts';
 import type { SeededRandom } from './seeded-random.ts';
 import { diskError, SimulatedFileTree } from './simulated-file-tree.ts';
@@ -13,6 +13,7 @@ export interface Mount {
 type Perform = <Value>(effect: () => Value, flush?: () => void) => Promise<Value>;
 
 const CACHE_MS = 0.4;
+const TOTAL_BYTES = 2 ** 40;
 
 const nothing = () => {};
 
@@ -29,6 +30,8 @@ export class SimulatedDisk {
   #locked = false;
   #faults = 0;
   #stalledUntilMs = 0;
+  /** What the folder's files may take in all. */
+  #capacityBytes = TOTAL_BYTES;
 
   constructor(scheduler: Scheduler, random: SeededRandom) {
     this.#scheduler = scheduler;
@@ -40,19 +43,24 @@ export class SimulatedDisk {
   mount(clock: SimulatedClock = this.#scheduler.clock()): Mount {
     const perform = this.#performer(clock);
     const tree = this.#tree;
+    const claim = (byteCount: number, path: string) => {
+      const isLimited = this.#capacityBytes < TOTAL_BYTES && byteCount > 0;
+      if (isLimited && byteCount > this.#space.freeBytes) throw diskError('ENOSPC', path);
+    };
     return {
       disk: {
         open: (path, options) =>
           perform(() => {
             const file = tree.open(path);
-            return file && openFile(file, path, perform, options?.durable);
+            return file && openFile(file, path, perform, claim, options?.durable);
           }),
-        create: (path) => perform(() => openFile(tree.create(path), path, perform)),
+        create: (path) => perform(() => openFile(tree.create(path), path, perform, claim)),
         list: (path) => perform(() => tree.list(path)),
         makeDirectory: (path) => perform(() => tree.makeDirectory(path)),
         rename: (from, to) => perform(() => tree.rename(from, to)),
         remove: (path) => perform(() => tree.remove(path)),
         syncDirectory: (path) => perform(nothing, tree.beginSync(path)),
+        space: () => perform(() => this.#space),
       },
       openStateStore: () => perform(() => this.#lockStateStore(perform)),
     };
@@ -80,6 +88,53 @@ export class SimulatedDisk {
   /** Operations that begin from now on wait until this long has passed. 0 ends a stall for new ones. */
   stall(durationMs: number): void {
     this.#stalledUntilMs = this.#scheduler.nowMs + durationMs;
+  }
+
+  /** The faults from here on strike at once and for good, whether or not the node is running. */
+  files(): { readonly path: string; readonly bytes: number }[] {
+    return Array.from(this.#tree.files(), ([path, file]) => ({ path, bytes: file.size }));
+  }
+
+  flipBit(path: string, position: number, bit = 0): void {
+    this.#tree.open(path)?.flipBit(position, bit);
+  }
+
+  cut(path: string, length: number): void {
+    this.#tree.open(path)?.cut(length);
+  }
+
+  /** A file, or a directory with all that it holds. */
+  remove(path: string): void {
+    this.#tree.destroy(path);
+  }
+
+  stateKeys(): string[] {
+    return [...this.#state.keys()].sort();
+  }
+
+  loseState(keys: readonly string[] = this.stateKeys()): void {
+    for (const key of keys) this.#state.delete(key);
+  }
+
+  /** Something else takes all but this much of the disk. A write that needs more fails with ENOSPC. */
+  fill(freeBytes: number): void {
+    this.#capacityBytes = this.#usedBytes + freeBytes;
+  }
+
+  free(): void {
+    this.#capacityBytes = TOTAL_BYTES;
+  }
+
+  get #usedBytes(): number {
+    let usedBytes = 0;
+    for (const [, file] of this.#tree.files()) usedBytes += file.size;
+    return usedBytes;
+  }
+
+  /** Adding up the files takes time, so it is done only on a disk that has been filled. */
+  get #space(): DiskSpace {
+    const usedBytes = this.#capacityBytes < TOTAL_BYTES ? this.#usedBytes : 0;
+    return { freeBytes: Math.max(this.#capacityBytes - usedBytes, 0), totalBytes: TOTAL_BYTES };
   }
 
   #performer(clock: SimulatedClock): Perform {
@@ -138,7 +193,13 @@ export class SimulatedDisk {
   }
 }
 
-function openFile(file: SimulatedFile, path: string, perform: Perform, durable = false): DiskFile {
+function openFile(
+  file: SimulatedFile,
+  path: string,
+  perform: Perform,
+  claim: (byteCount: number, path: string) => void,
+  durable = false,
+): DiskFile {
   const { whileOpen, close } = handle(perform, path);
   return {
     size: () => whileOpen(() => file.size),
@@ -146,7 +207,11 @@ function openFile(file: SimulatedFile, path: string, perform: Perform, durable =
     // The bytes are taken late, which exposes a caller that reuses them too early.
     write(position, pieces) {
       let force = nothing;
-      const write = () => void (force = file.change({ position, bytes: Buffer.concat(pieces) }));
+      const write = () => {
+        const bytes = Buffer.concat(pieces);
+        claim(position + bytes.length - file.size, path);
+        force = file.change({ position, bytes });
+      };
       return whileOpen(write, durable ? () => force() : undefined);
     },
     truncate: (length) => whileOpen(() => void file.change({ position: length })),

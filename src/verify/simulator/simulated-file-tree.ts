@@ -64,6 +64,26 @@ export class SimulatedFileTree {
     if (entry) this.#change([[this.#link(path), undefined]]);
   }
 
+  /** Removes a file or a directory from the medium too. */
+  destroy(path: string): void {
+    if (!this.#find(namesIn(path))) return;
+    const link = this.#link(path);
+    for (const change of this.#unsynced) {
+      if (change.some(([changed]) => changed === link)) this.#persist(change);
+    }
+    link.cached = link.durable = undefined;
+  }
+
+  /** Every file under a directory, in order of path. */
+  *files(directory = ''): Generator<[path: string, file: SimulatedFile]> {
+    for (const name of this.list(directory)) {
+      const path = directory ? `${directory}/${name}` : name;
+      const entry = this.#find(namesIn(path))!;
+      if (entry instanceof Map) yield* this.files(path);
+      else yield [path, entry];
+    }
+  }
+
   /** Returns what completes the sync. It covers only the changes made so far. */
   beginSync(path: string): () => void {
     const directory = this.#find(namesIn(path));

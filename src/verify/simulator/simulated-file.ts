@@ -73,6 +73,21 @@ export class SimulatedFile {
     };
   }
 
+  /** The medium itself changes, and the page cache has let go of what it held there. */
+  flipBit(position: number, bit: number): void {
+    for (const content of [this.#cached, this.#durable]) {
+      const byte = content.slice(position, position + 1);
+      if (byte.length > 0) byte[0]! ^= 1 << bit;
+    }
+  }
+
+  cut(length: number): void {
+    this.syncThrough(this.#version);
+    for (const content of [this.#cached, this.#durable]) {
+      content.resize(Math.min(length, content.length));
+    }
+  }
+
   syncThrough(version: number): void {
     const covered = this.#unsynced.length - (this.#version - version);
     for (const change of this.#unsynced.splice(0, covered)) this.#durable.apply(change);
