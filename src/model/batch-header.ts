@@ -21,6 +21,8 @@ export const batchField = {
   recordCount: 57,
 } as const;
 
+export const CODEC_MASK = 0x07;
+
 /** The bits of `attributes` above the three that name the codec. */
 export const batchFlag = {
   logAppendTime: 0x08,
@@ -61,7 +63,8 @@ export const endOffsetOf = (batch: Buffer): number => baseOffsetOf(batch) + offs
 
 export const leaderEpochOf = (batch: Buffer): number => batch.readInt32BE(batchField.leaderEpoch);
 
-export const codecIdOf = (batch: Buffer): number => batch.readInt16BE(batchField.attributes) & 0x07;
+export const codecIdOf = (batch: Buffer): number =>
+  batch.readInt16BE(batchField.attributes) & CODEC_MASK;
 
 export const maxTimestampOf = (batch: Buffer): number => readInt64(batch, batchField.maxTimestamp);
 

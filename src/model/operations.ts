@@ -1,9 +1,11 @@
 /** The one set of operations that a broker offers. Each protocol is a thin adapter over it. */
 import type { ClusterView, TopicState } from './cluster.ts';
 import type { Reply, Result } from './errors.ts';
+import type { GroupOperations } from './group-operations.ts';
 import type { Uuid } from './ids.ts';
 import type { InternalTopic } from './internal-topics.ts';
 import type { NodeSettings, SettingTexts, TopicSettings } from './settings.ts';
+import type { TransactionOperations } from './transaction-operations.ts';
 
 export interface Operations {
   readonly settings: NodeSettings;
@@ -11,6 +13,8 @@ export interface Operations {
   readonly cluster: ClusterView;
   /** The quorum's leader as far as this node knows, or `NO_NODE`. */
   readonly controllerId: number;
+  readonly groups: GroupOperations;
+  readonly transactions: TransactionOperations;
   /** The settings in force for a topic, defaults included. */
   settingsOf(topic: TopicState): TopicSettings;
 
@@ -104,6 +108,8 @@ export interface TransactionClaim {
   readonly transactionalId: string;
   /** If false, the producer must have enrolled the partition itself, as in Kafka's first protocol. */
   readonly enrols: boolean;
+  /** Set only by its coordinator, which has just enrolled the partition for this turn. */
+  readonly turn?: number | undefined;
 }
 
 /** `committed` stops at the last stable offset, and names the aborted transactions before it. */
