@@ -190,6 +190,11 @@ export interface NewOffset extends TopicPartition {
   /** Absent, it is -1. */
   readonly leaderEpoch?: number | undefined;
   readonly metadata?: string | undefined;
+  /**
+   * Refuses it with `UNEXPECTED_OFFSET` unless the committed offset, or -1, is in this range, and
+   * with `UNSTABLE_OFFSET_COMMIT` while another producer's transaction may yet change that.
+   */
+  readonly follows?: { readonly atLeast: number; readonly atMost: number } | undefined;
 }
 
 export interface ResetOffsets extends GroupRequest {

@@ -1,0 +1,113 @@
+/** Evens out how many partitions the members have, and within that moves as few as it can. */
+import type { Assignor, SubscribedTopic } from './assignors.ts';
+
+const NOBODY = -1;
+/** One pass is exact if all members read the same topics. Otherwise each pass only improves. */
+const MAX_PASSES = 16;
+
+/** Topics with the same subscribers, whose partitions are therefore interchangeable. */
+interface Pool {
+  readonly subscribers: readonly number[];
+  /** For each topic, the member that has each partition. */
+  readonly owners: number[][];
+}
+
+export const assignSticky: Assignor = (topics, previous) => {
+  const owners = new Map(
+    topics.map(({ id, partitionCount }) => [id, Array<number>(partitionCount).fill(NOBODY)]),
+  );
+  previous.forEach((lists, member) => {
+    for (const { topicId, partitions } of lists) {
+      const ofTopic = owners.get(topicId) ?? [];
+      for (const partition of partitions)
+        if (partition < ofTopic.length) ofTopic[partition] = member;
+    }
+  });
+
+  const pools = poolsOf(topics, owners);
+  const loads = previous.map(() => 0);
+  for (const pool of pools) {
+    const subscribers = new Set(pool.subscribers);
+    for (const ofTopic of pool.owners) {
+      ofTopic.forEach((member, partition) => {
+        if (subscribers.has(member)) loads[member]!++;
+        else ofTopic[partition] = NOBODY;
+      });
+    }
+  }
+  for (let pass = 0, moved = 1; moved > 0 && pass < MAX_PASSES; pass++) {
+    moved = pools.reduce((sum, pool) => sum + level(pool, loads), 0);
+  }
+  return [...owners.values()];
+};
+
+/** Those with the least choice come first. */
+function poolsOf(
+  topics: readonly SubscribedTopic[],
+  owners: ReadonlyMap<string, number[]>,
+): Pool[] {
+  const pools = new Map<string, Pool>();
+  for (const { id, subscribers } of topics) {
+    const key = subscribers.join();
+    if (!pools.has(key)) pools.set(key, { subscribers, owners: [] });
+    pools.get(key)!.owners.push(owners.get(id)!);
+  }
+  return [...pools.values()].sort((a, b) => a.subscribers.length - b.subscribers.length);
+}
+
+/** Shares a pool out as evenly as its members' other loads allow. Gives how many partitions moved. */
+function level({ subscribers, owners }: Pool, loads: number[]): number {
+  const all = owners.flat();
+  const held = new Map(subscribers.map((member) => [member, 0]));
+  for (const member of all) if (member !== NOBODY) held.set(member, held.get(member)! + 1);
+  const quotas = quotasOf(
+    subscribers.map((member) => ({
+      held: held.get(member)!,
+      other: loads[member]! - held.get(member)!,
+    })),
+    all.length,
+  );
+  const surplus = new Map(
+    subscribers.map((member, at) => [member, held.get(member)! - quotas[at]!]),
+  );
+  const takers = subscribers.filter((member) => surplus.get(member)! < 0);
+
+  // Dealing in turn spreads each topic over the takers.
+  let moved = 0;
+  for (const ofTopic of owners) {
+    ofTopic.forEach((giver, partition) => {
+      if (giver !== NOBODY) {
+        if (surplus.get(giver)! <= 0) return;
+        surplus.set(giver, surplus.get(giver)! - 1);
+        loads[giver]!--;
+      }
+      const taker = takers[moved++]!;
+      ofTopic[partition] = taker;
+      loads[taker]!++;
+      surplus.set(taker, surplus.get(taker)! + 1);
+      if (surplus.get(taker)! < 0) takers.push(taker);
+    });
+  }
+  return moved;
+}
+
+/** Pours `total` partitions over the members' other loads, like water. */
+function quotasOf(members: readonly { held: number; other: number }[], total: number): number[] {
+  const needed = (height: number) =>
+    members.reduce((sum, { other }) => sum + Math.max(0, height - other), 0);
+  let height = 0;
+  for (let step = 2 ** 24; step >= 1; step /= 2) if (needed(height + step) <= total) height += step;
+
+  const quotas = members.map(({ other }) => Math.max(0, height - other));
+  let left = total - needed(height);
+  // The remainder goes first to those who have it already.
+  for (const hasItAlready of [true, false]) {
+    members.forEach(({ held, other }, at) => {
+      const isAtLevel = other + quotas[at]! === height;
+      if (left === 0 || !isAtLevel || held > quotas[at]! !== hasItAlready) return;
+      quotas[at]!++;
+      left--;
+    });
+  }
+  return quotas;
+}
