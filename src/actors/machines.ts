@@ -1,6 +1,7 @@
 import { brokerMachine } from './broker.ts';
 import { controllerMachine } from './controller/machine.ts';
 import { coordinatorMachine } from './coordinator/machine.ts';
+import { groupMachine } from './group/machine.ts';
 import { quorumMachine } from './quorum/machine.ts';
 import { replicaMachine } from './replica/machine.ts';
 
@@ -11,6 +12,7 @@ export const machines = {
   controller: controllerMachine,
   replica: replicaMachine,
   coordinator: coordinatorMachine,
+  group: groupMachine,
 };
 
 export type Machines = typeof machines;

@@ -3,6 +3,7 @@ import type { ClusterImage } from '../metadata/image.ts';
 import { unknownTopic } from '../metadata/topic-rules.ts';
 import type { TopicState } from '../model/cluster.ts';
 import { failure, success, type Reply, type Result } from '../model/errors.ts';
+import type { GroupOperations } from '../model/group-operations.ts';
 import { checkTopicName, type Uuid } from '../model/ids.ts';
 import { checkNotInternal, type InternalTopic } from '../model/internal-topics.ts';
 import type * as op from '../model/operations.ts';
@@ -15,8 +16,10 @@ import {
 import type { Clock } from '../platform/ports.ts';
 import type { ControllerLink } from './controller-link.ts';
 import type { Coordinators } from './coordinators.ts';
+import { askHeldReplicas } from './held-replicas.ts';
 import { Intake } from './intake.ts';
 import type { LocalPartitions, PartitionServer } from './local-partitions.ts';
+import type { NodeCalls } from './node-calls.ts';
 import { ProducerIds } from './producer-ids.ts';
 import { missingPartition } from './router.ts';
 
@@ -27,6 +30,8 @@ interface Options {
   readonly router: PartitionServer;
   readonly controller: ControllerLink;
   readonly coordinators: Coordinators;
+  readonly calls: NodeCalls;
+  readonly groups: GroupOperations;
   readonly clock: Clock;
   /** Until then the image may be as old as the node's last run. */
   readonly isRegistered: () => boolean;
@@ -48,6 +53,7 @@ const assignmentsOf = (lists: op.CreateTopic['assignments']) =>
 export class BrokerOperations implements op.Operations {
   readonly settings: NodeSettings;
   readonly cluster: ClusterImage;
+  readonly groups: GroupOperations;
   readonly intake: Intake;
   readonly #options: Options;
   readonly #topicSettings = new WeakMap<SettingTexts, TopicSettings>();
@@ -57,6 +63,7 @@ export class BrokerOperations implements op.Operations {
     this.#options = options;
     this.settings = options.settings;
     this.cluster = options.image;
+    this.groups = options.groups;
     this.intake = new Intake(options.clock, options.settings['queued.max.request.bytes']);
     this.#producerIds = new ProducerIds(options.controller, options.image, options.clock);
   }
@@ -163,6 +170,11 @@ export class BrokerOperations implements op.Operations {
     if (!trimmed.ok) return trimmed;
     const state = this.cluster.topicsById.get(topicId)?.partitions[partition];
     return state ? success(state.startOffset) : missingPartition(this.cluster, topicId, partition);
+  }
+
+  async describeReplicas(nodeId: number, topicIds: readonly Uuid[] | undefined, timeoutMs: number) {
+    const deadlineMs = this.#deadlineOf({ timeoutMs });
+    return asRead(await askHeldReplicas(this.#options.calls, nodeId, topicIds, deadlineMs));
   }
 
   findCoordinator(topic: InternalTopic, key: string, timeoutMs: number): Promise<Result<number>> {

@@ -13,17 +13,22 @@ import { Peers } from '../peers/peers.ts';
 import type { Clock, Logger, Ports } from '../platform/ports.ts';
 import type { DataFolder } from '../storage/data-folder.ts';
 import type { Checkpoints } from './checkpoints.ts';
+import { Cleaner } from './cleaner.ts';
 import { ControllerLink } from './controller-link.ts';
 import { Coordinators } from './coordinators.ts';
 import { dispatch, type Recipients } from './dispatch.ts';
 import { Foreigners } from './foreigners.ts';
+import { serveGroups } from './group-operations.ts';
+import { serveHeldReplicas } from './held-replicas.ts';
 import { LocalPartitions } from './local-partitions.ts';
 import { NodeCalls } from './node-calls.ts';
 import { BrokerOperations } from './operations.ts';
 import { replicaHost } from './replica-host.ts';
 import { Replicas } from './replicas.ts';
+import { Retainer } from './retainer.ts';
 import { Retries } from './retries.ts';
 import { Router } from './router.ts';
+import type { UpkeepOptions } from './upkeep.ts';
 
 export interface PartsOptions {
   readonly settings: NodeSettings;
@@ -64,6 +69,8 @@ export class Parts implements BrokerParts, Recipients {
   readonly #link: ControllerLink;
   readonly #router: Router;
   readonly #coordinators: Coordinators;
+  readonly #retainer: Retainer;
+  readonly #cleaner: Cleaner;
   readonly #retries = new Retries();
   readonly #foreigners: Foreigners;
   readonly #intervals: Record<'heartbeat' | 'checkpoint' | 'rebalance', Interval>;
@@ -171,16 +178,41 @@ export class Parts implements BrokerParts, Recipients {
     });
     const local = (this.local = new LocalPartitions(nodeId, this.replicas, clock));
     this.#router = new Router({ nodeId, image, local, peers, retries, clock });
+    const groups = serveGroups({
+      coordinators,
+      settings,
+      random,
+      machine: machines.group,
+      admit: (_write, _deadlineMs, reply) =>
+        reply(failure('INVALID_TRANSACTION_STATE', 'No transaction is open.')),
+    });
     this.operations = new BrokerOperations({
+      groups,
       settings,
       image,
       local,
       router: this.#router,
       controller: this.#link,
       coordinators,
+      calls,
       clock,
       isRegistered: () => this.registration !== undefined,
     });
+
+    const upkeep: UpkeepOptions = {
+      ...node,
+      image,
+      folder,
+      calls,
+      coordinators,
+      fail,
+      replicas: this.replicas,
+      controller: this.#link,
+      settingsOf: (topic) => this.operations.settingsOf(topic),
+    };
+    this.#retainer = new Retainer(upkeep);
+    this.#cleaner = new Cleaner(upkeep);
+    serveHeldReplicas(upkeep);
   }
 
   get registration(): BrokerState | undefined {
@@ -296,7 +328,12 @@ export class Parts implements BrokerParts, Recipients {
     this.metadata.expire(Infinity, failure('UNAVAILABLE', `Node ${this.#nodeId} is stopping.`));
     this.#peers.close();
     try {
-      await Promise.all([this.metadata.close(), this.#savingClusterId, this.#checkpoint()]);
+      await Promise.all([
+        this.metadata.close(),
+        this.#savingClusterId,
+        this.#cleaner.close(),
+        this.#checkpoint(),
+      ]);
       // The first may have joined an older write.
       await this.#checkpoint();
     } finally {
@@ -317,6 +354,7 @@ export class Parts implements BrokerParts, Recipients {
     for (const id of topicIds) if (deletedTopics.has(id)) this.#router.forget(id);
     this.replicas.update(topicIds);
     this.#coordinators.topicsChanged(topicIds);
+    this.#retainer.topicsChanged(topicIds);
     this.#peers.want(
       'data',
       Array.from(brokers.values(), ({ id, endpoints }) => ({ id, address: endpoints.peer })),

@@ -82,7 +82,6 @@ export const errorTable = {
   INVALID_TRANSACTION_TIMEOUT: kind('INVALID_ARGUMENT', 50, 'final', 'The timeout is not from 1 to `transaction.max.timeout.ms`.'),
   CONCURRENT_TRANSACTIONS: kind('UNAVAILABLE', 51, 'retriable', 'The transaction before this one is still being completed.'),
   TRANSACTION_ABORTED: kind('ABORTED', 120, 'final', 'The transaction was aborted, or can only be. The producer may begin another.'),
-  SUPERSEDED_CONNECTION: kind('UNAVAILABLE', 16, 'retriable', 'The producer has gone on to a later connection, so this request may be a stale one.'),
   COORDINATOR_FENCED: kind('FAILED_PRECONDITION', 52, 'final', 'A later transaction coordinator has written to the partition.'),
   UNKNOWN_TRANSACTIONAL_ID: kind('NOT_FOUND', 105, 'final', 'No producer has that transactional id.'),
 

@@ -204,6 +204,9 @@ export interface DeleteTopic {
 export interface ConfigureTopic {
   readonly name: string;
   readonly set: SettingTexts;
+  /** Items, with commas, to add to the list in force or take from it. */
+  readonly append?: SettingTexts | undefined;
+  readonly subtract?: SettingTexts | undefined;
   /** These go back to their defaults. */
   readonly unset: readonly string[];
   /** So does everything that `set` does not name. */

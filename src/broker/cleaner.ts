@@ -1,0 +1,160 @@
+import { wire } from '#generated/internal';
+import { Pacer } from '../cleaning/pacer.ts';
+import { Pass } from '../cleaning/pass.ts';
+import { planPass } from '../cleaning/plan.ts';
+import { KeelsonError, success } from '../model/errors.ts';
+import type { TopicSettings } from '../model/settings.ts';
+import { Interval } from '../model/uptime.ts';
+import { CleanerProgress } from './cleaner-progress.ts';
+import type { Replica } from './replicas.ts';
+import { replicasWithPolicy, type UpkeepOptions } from './upkeep.ts';
+
+const SERVICE = 'cleaner';
+const CALL_TIMEOUT_MS = 2000;
+
+/**
+ * Compacts this node's replicas, one at a time and the dirtiest first.
+ *
+ * A tombstone or marker goes only once every replica has compacted past it. No replica then holds
+ * the value or the aborted records that it stands against, so none can keep them for good or pass
+ * them to another, however long it was away. The replicas are asked twice, `delete.retention.ms`
+ * apart, which is the time that a reader has to reach the tombstone.
+ */
+export class Cleaner {
+  readonly #options: UpkeepOptions;
+  readonly #progress: CleanerProgress;
+  readonly #pacer: Pacer;
+  readonly #backoff: Interval;
+  #working: Promise<void> | undefined;
+
+  constructor(options: UpkeepOptions) {
+    const { settings, clock, uptime, folder, calls, replicas } = options;
+    this.#options = options;
+    this.#progress = new CleanerProgress(folder.state);
+    this.#pacer = new Pacer(clock, () => folder.logs.unwrittenBytes);
+    this.#backoff = new Interval(uptime, settings['log.cleaner.backoff.ms']);
+    this.#work(
+      this.#progress.load(folder.logs.all()).then(() =>
+        calls.serve(SERVICE, (payload, _, reply) => {
+          const { topicId, partition } = wire.CleanerCall.decode(payload);
+          const held = replicas.get(topicId, partition)?.partition;
+          const progress = held?.log.damage.length === 0 ? this.#progress.of(held) : {};
+          reply(success(wire.CleanerProgress.encode(progress).finish() as Buffer));
+        }),
+      ),
+    );
+  }
+
+  tick(): void {
+    if (!this.#working && !this.#pacer.isClosed && this.#backoff.isDue()) this.#work(this.#round());
+  }
+
+  async close(): Promise<void> {
+    this.#pacer.close();
+    await this.#working;
+  }
+
+  #work(job: Promise<void>): void {
+    this.#working = job.catch(this.#options.fail).finally(() => (this.#working = undefined));
+  }
+
+  async #round(): Promise<void> {
+    const { image, logger } = this.#options;
+    const due = [];
+    for await (const { replica, settings } of replicasWithPolicy(this.#options, 'compact')) {
+      if (this.#pacer.isClosed) return;
+      await this.#agree(replica, settings);
+      const plan = this.#plan(replica, settings);
+      if (plan) due.push({ replica, settings, dirtyRatio: plan.dirtyRatio });
+    }
+    await this.#progress.save(image.deletedTopics);
+    for (const { replica } of due.sort((a, b) => b.dirtyRatio - a.dirtyRatio)) {
+      if (this.#pacer.isClosed) return;
+      try {
+        await this.#compact(replica);
+      } catch (error) {
+        if (!(error instanceof KeelsonError) || !(error.retriable || error.code === 'CANCELLED'))
+          throw error;
+        logger.info('cleaner.interrupted', {
+          partition: replica.partition.label,
+          reason: error.message,
+        });
+      }
+      await this.#progress.save(image.deletedTopics);
+    }
+  }
+
+  /** Undefined if the replica is not due. */
+  #plan({ partition }: Replica, settings: TopicSettings) {
+    const { clock, folder, coordinators } = this.#options;
+    const { log, lastStableOffset, storedOffset } = partition;
+    // A replay that has met a value must still find its tombstone.
+    const isReplaying = partition.needsReplay || coordinators.isLoading(log.name);
+    if (isReplaying || folder.logs.isFull || log.damage.length > 0) return undefined;
+    const { cleanedOffset, removableOffset, purgeOffset } = this.#progress.of(partition);
+    const limitOffset = Math.min(lastStableOffset, storedOffset);
+    const plan = planPass(log.segments, { cleanedOffset, limitOffset }, settings, clock.now());
+    if (plan.needsRoll) log.roll();
+    const mayPurge = removableOffset < Math.min(purgeOffset, cleanedOffset);
+    return plan.segments.length > 0 && (plan.isDue || mayPurge) ? plan : undefined;
+  }
+
+  async #compact(replica: Replica): Promise<void> {
+    const { settings: node, image, folder, logger, settingsOf } = this.#options;
+    const { partition } = replica;
+    const { log, patchCount } = partition;
+    // Other partitions have had their turn since it was chosen, so its settings may have changed.
+    const topic = image.topicsById.get(log.name.topicId);
+    if (!topic) return;
+    const settings = settingsOf(topic);
+    const plan = settings['cleanup.policy'].includes('compact') && this.#plan(replica, settings);
+    if (!plan) return;
+    const { purgeOffset, removableOffset } = this.#progress.of(partition);
+    const bytesBefore = log.bytes;
+    const done = await new Pass({
+      partition,
+      purgeOffset,
+      segments: plan.segments,
+      segmentBytes: settings['segment.bytes'],
+      memoryBytes: node['log.cleaner.dedupe.buffer.size'],
+      openScratch: () => folder.logs.scratchFile(),
+      pace: this.#pacer.pace,
+    }).run();
+    if (partition.patchCount !== patchCount) return;
+    this.#progress.update(partition, done);
+    partition.forgetAbortedBefore(Math.min(purgeOffset, done.cleanedOffset));
+    const fields = { partition: partition.label, ...done, bytesBefore, bytes: log.bytes };
+    logger.info('cleaner.compacted', fields);
+    if (removableOffset < purgeOffset) logger.debug('cleaner.purged', { ...fields, purgeOffset });
+  }
+
+  /** Takes the replica a step nearer to dropping its tombstones and markers, if it has any. */
+  async #agree(replica: Replica, settings: TopicSettings): Promise<void> {
+    const { clock } = this.#options;
+    const progress = this.#progress.of(replica.partition);
+    const { cleanedOffset, removableOffset, agreedOffset, agreedAtMs, purgeOffset } = progress;
+    if (removableOffset >= cleanedOffset || removableOffset < purgeOffset) return;
+    const isWaiting = agreedOffset > removableOffset;
+    if (isWaiting && clock.now() - agreedAtMs < settings['delete.retention.ms']) return;
+    const least = await this.#leastCleanedOffset(replica);
+    if (least <= removableOffset) return;
+    this.#progress.update(replica.partition, {
+      purgeOffset: isWaiting ? Math.min(agreedOffset, least) : purgeOffset,
+      agreedOffset: least,
+      agreedAtMs: clock.now(),
+    });
+  }
+
+  async #leastCleanedOffset({ state, partition }: Replica): Promise<number> {
+    const { calls, clock } = this.#options;
+    const payload = wire.CleanerCall.encode(partition.log.name).finish() as Buffer;
+    const deadlineMs = clock.monotonicMs() + CALL_TIMEOUT_MS;
+    const ask = (nodeId: number) =>
+      new Promise<number>((resolve) =>
+        calls.call(nodeId, SERVICE, payload, deadlineMs, (result) =>
+          resolve(result.ok ? wire.CleanerProgress.decode(result.value).cleanedOffset : 0),
+        ),
+      );
+    return Math.min(...(await Promise.all(state.replicas.map(ask))));
+  }
+}

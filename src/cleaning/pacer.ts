@@ -1,0 +1,53 @@
+import { KeelsonError } from '../model/errors.ts';
+import type { Clock } from '../platform/ports.ts';
+
+/** About half a millisecond of work, in records. */
+const SLICE_WORK = 512;
+/** How long after the last write a node still counts as busy. */
+const BUSY_MS = 500;
+/** On a busy node, background work rests this many times as long as it ran. */
+const REST_FACTOR = 4;
+/** A slice that took longer was waiting for the disk, or the node was paused. */
+const MAX_SLICE_MS = 20;
+
+/** Cuts background work into slices. Traffic gets a turn after each, and most of the time if it needs it. */
+export class Pacer {
+  readonly #clock: Clock;
+  readonly #traffic: () => number;
+  #work = 0;
+  #lastTraffic = 0;
+  #busyUntilMs = 0;
+  #resumedAtMs = 0;
+  #isClosed = false;
+
+  /** `traffic` gives a number that changes whenever the node writes. */
+  constructor(clock: Clock, traffic: () => number) {
+    this.#clock = clock;
+    this.#traffic = traffic;
+  }
+
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
+  readonly pace = async (work: number): Promise<void> => {
+    if (this.#isClosed) throw new KeelsonError('CANCELLED', 'The node is stopping.');
+    if ((this.#work += work) < SLICE_WORK) return;
+    const clock = this.#clock;
+    const nowMs = clock.monotonicMs();
+    const traffic = this.#traffic();
+    if (traffic !== this.#lastTraffic) this.#busyUntilMs = nowMs + BUSY_MS;
+    this.#lastTraffic = traffic;
+    this.#work = 0;
+    const restMs = REST_FACTOR * Math.min(nowMs - this.#resumedAtMs, MAX_SLICE_MS);
+    await new Promise<void>((resolve) => {
+      if (nowMs < this.#busyUntilMs) clock.setTimeout(resolve, restMs);
+      else clock.defer(resolve);
+    });
+    this.#resumedAtMs = clock.monotonicMs();
+  };
+
+  close(): void {
+    this.#isClosed = true;
+  }
+}

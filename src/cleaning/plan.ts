@@ -1,0 +1,72 @@
+/** When a log is due for compaction, and how much of it. */
+import type { SegmentSummary } from '../model/log.ts';
+import type { TopicSettings } from '../model/settings.ts';
+import { newestMs } from './retention.ts';
+
+export interface Plan {
+  /** From the start of the log, all sealed. */
+  readonly segments: readonly SegmentSummary[];
+  /** The share of their bytes that no pass has seen. */
+  readonly dirtyRatio: number;
+  readonly isDue: boolean;
+  /** The last segment holds a record that has waited too long, and must be sealed first. */
+  readonly needsRoll: boolean;
+}
+
+const MAX_SEGMENT_OFFSETS = 2 ** 31 - 1;
+
+const totalBytes = (segments: readonly SegmentSummary[]) =>
+  segments.reduce((sum, { bytes }) => sum + bytes, 0);
+
+export function planPass(
+  all: readonly SegmentSummary[],
+  { cleanedOffset, limitOffset }: { cleanedOffset: number; limitOffset: number },
+  settings: TopicSettings,
+  nowMs: number,
+): Plan {
+  const minLagMs = settings['min.compaction.lag.ms'];
+  const isDirty = ({ endOffset }: SegmentSummary) => endOffset > cleanedOffset;
+  const isOverdue = (segment: SegmentSummary) =>
+    isDirty(segment) && nowMs - segment.createdMs >= settings['max.compaction.lag.ms'];
+  const end = all.findIndex(
+    (segment) =>
+      !segment.isSealed ||
+      segment.endOffset > limitOffset ||
+      (minLagMs > 0 && isDirty(segment) && nowMs - newestMs(segment) < minLagMs),
+  );
+  const segments = end < 0 ? all : all.slice(0, end);
+  const dirtyRatio = totalBytes(segments.filter(isDirty)) / Math.max(1, totalBytes(segments));
+  const last = all.at(-1);
+  return {
+    segments,
+    dirtyRatio,
+    isDue:
+      (dirtyRatio > 0 && dirtyRatio >= settings['min.cleanable.dirty.ratio']) ||
+      segments.some(isOverdue),
+    needsRoll: last !== undefined && !last.isSealed && last.bytes > 0 && isOverdue(last),
+  };
+}
+
+/** Neighbours that together fit in one segment become one. */
+export function mergeGroups(
+  segments: readonly SegmentSummary[],
+  maxBytes: number,
+): SegmentSummary[][] {
+  const groups: SegmentSummary[][] = [];
+  let bytes = 0;
+  for (const segment of segments) {
+    const group = groups.at(-1);
+    bytes += segment.bytes;
+    if (
+      group &&
+      bytes <= maxBytes &&
+      segment.endOffset - group[0]!.baseOffset <= MAX_SEGMENT_OFFSETS
+    ) {
+      group.push(segment);
+    } else {
+      groups.push([segment]);
+      bytes = segment.bytes;
+    }
+  }
+  return groups;
+}
