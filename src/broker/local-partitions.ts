@@ -37,10 +37,13 @@ export class LocalPartitions implements PartitionServer {
     if (request.maxWaitMs <= 0) return this.#send({ type: 'fetch', request, deadlineMs, reply });
     const clock = this.#clock;
     const untilMs = Math.min(deadlineMs, clock.monotonicMs() + request.maxWaitMs);
+    const readableOffset = (fetched: op.Fetched) =>
+      request.isolation === 'committed' ? fetched.lastStableOffset : fetched.highWatermark;
     const attempt = (): void => this.#send({ type: 'fetch', request, deadlineMs, reply: onResult });
     const onResult: Reply<op.Fetched> = (result) => {
       const waitMs = untilMs - clock.monotonicMs();
-      if (!result.ok || result.value.batches.length > 0 || waitMs < 1) return reply(result);
+      if (!result.ok || readableOffset(result.value) > request.offset || waitMs < 1)
+        return reply(result);
       const wake = () => {
         unwatch();
         clock.clearTimeout(timer);
