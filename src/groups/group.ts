@@ -23,7 +23,10 @@ const NO_TERMS: Terms = {
   leaderId: '',
 };
 
-export interface Owner {
+export const unknownGroup = (groupId: string) =>
+  failure('UNKNOWN_GROUP', `No group has the id ${quote(groupId)}.`);
+
+interface Owner {
   readonly memberId: string;
   /** The member epoch in which it got the partition. */
   readonly epoch: number;

@@ -8,7 +8,7 @@ import { readSubscription } from './classic-consumer.ts';
 import { checkGeneration } from './classic-rules.ts';
 import type { Commit, Fetch } from './commands.ts';
 import { checkMember } from './consumer-rules.ts';
-import type { Group } from './group.ts';
+import { unknownGroup, type Group } from './group.ts';
 import type { CommittedOffset, GroupRecord } from './records.ts';
 
 interface Surroundings {
@@ -26,9 +26,10 @@ const NO_OFFSET: CommittedOffset = {
 /** Why the caller may not commit these offsets, if it may not. */
 export function checkCommitter(
   group: Group,
-  { member: claim, transaction, offsets }: Commit,
+  { member: claim, transaction, offsets, origin }: Commit,
 ): Failure | undefined {
   if (group.members.size === 0 && (!claim || claim.epoch < 0)) return undefined;
+  if (origin === 'kafka' && !group.exists) return unknownGroup(group.id);
   if (!claim || (claim.memberId === '' && claim.epoch < 0 && !claim.instanceId)) {
     // Kafka's producers from before KIP-447 name no member, and are fenced by their own epoch only.
     if (claim && transaction) return undefined;

@@ -1,41 +1,14 @@
 /** Which topics a consumer group's members read, by list and by pattern. */
-import { RE2JS, RE2JSException } from 're2js';
+import type { RE2JS } from 're2js';
 import type { ClusterView, TopicState } from '../model/cluster.ts';
-import { failure, success, unwrap, type Failure, type Result } from '../model/errors.ts';
-import { quote, type Uuid } from '../model/ids.ts';
+import { unwrap, type Failure } from '../model/errors.ts';
+import type { Uuid } from '../model/ids.ts';
 import { isInternalTopic } from '../model/internal-topics.ts';
+import { compilePattern } from '../model/pattern.ts';
 import type { SubscribedTopic } from './assignors.ts';
 import type { Member } from './records.ts';
 
-const MAX_PATTERN_LENGTH = 1000;
-/** Matching a name takes at most this many steps for each character. */
-const MAX_PROGRAM_SIZE = 1000;
-/** RE2 refuses counted repeats that multiply to more. */
-const MAX_REPEATS = 1000;
-const MAX_EXPANDED_LENGTH = 100_000;
 const STEPS_PER_SLICE = 500_000;
-
-function compile(source: string): Result<RE2JS> {
-  const refuse = (why: string) =>
-    failure('INVALID_PATTERN', `The pattern ${quote(source)} ${why}.`);
-  if (source.length > MAX_PATTERN_LENGTH)
-    return refuse(`is longer than ${MAX_PATTERN_LENGTH} characters`);
-  // Compiling writes counted repeats out, so it has to be bounded before it starts.
-  let repeats = 1;
-  for (const [, least, most] of source.matchAll(/\{(\d+),?(\d*)\}/g))
-    repeats *= Math.max(1, Number(most || least));
-  if (source.length * Math.min(repeats, MAX_REPEATS) > MAX_EXPANDED_LENGTH)
-    return refuse('repeats too much');
-  try {
-    const program = RE2JS.compile(source);
-    return program.programSize() > MAX_PROGRAM_SIZE
-      ? refuse('is too costly to match')
-      : success(program);
-  } catch (error) {
-    if (error instanceof RE2JSException) return refuse(`is not valid RE2: ${quote(error.message)}`);
-    throw error;
-  }
-}
 
 interface Pattern {
   readonly program: RE2JS;
@@ -53,7 +26,7 @@ export class Subscriptions {
 
   checkPattern(source: string): Failure | undefined {
     if (source === '' || this.#patterns.has(source)) return undefined;
-    const compiled = compile(source);
+    const compiled = compilePattern(source);
     return compiled.ok ? undefined : compiled;
   }
 
@@ -117,7 +90,7 @@ export class Subscriptions {
   #patternOf(source: string): Pattern {
     let pattern = this.#patterns.get(source);
     if (!pattern) {
-      pattern = { program: unwrap(compile(source)), verdicts: new Map() };
+      pattern = { program: unwrap(compilePattern(source)), verdicts: new Map() };
       this.#patterns.set(source, pattern);
     }
     return pattern;

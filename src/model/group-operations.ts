@@ -202,6 +202,8 @@ export interface ResetOffsets extends GroupRequest {
 }
 
 export interface CommitOffsets extends ResetOffsets {
+  /** As in a heartbeat, Kafka's members are told `UNKNOWN_GROUP` if their whole group is gone. */
+  readonly origin?: Heartbeat['origin'] | undefined;
   /**
    * Without one, the group must have no members. Kafka's way to say "none" is an empty id and epoch
    * -1; as in Kafka, a transaction that says it that way is not fenced by the group at all.

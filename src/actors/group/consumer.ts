@@ -1,5 +1,6 @@
 /** The guards and actions of the consumer protocol. */
 import * as rules from '../../groups/consumer-rules.ts';
+import { unknownGroup } from '../../groups/group.ts';
 import { reconcile } from '../../groups/reconciliation.ts';
 import { areTargetsStale, assignTargets } from '../../groups/targets.ts';
 import { success } from '../../model/errors.ts';
@@ -12,9 +13,9 @@ import type { Call } from './desk.ts';
 const WORK_PER_REST_MS = 200;
 
 function admissionRefusal({ group, seat }: GroupContext, { request }: Call<'heartbeat'>) {
-  return request.member.epoch === JOIN_EPOCH
-    ? rules.checkJoin(group, request, seat.settings)
-    : rules.checkMember(group, request.member);
+  if (request.member.epoch === JOIN_EPOCH) return rules.checkJoin(group, request, seat.settings);
+  if (request.origin === 'kafka' && !group.exists) return unknownGroup(group.id);
+  return rules.checkMember(group, request.member);
 }
 
 function isDue({ group, seat }: GroupContext, held: HeldHeartbeat): boolean {

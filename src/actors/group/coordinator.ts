@@ -1,6 +1,6 @@
 import { commandCodecs, envelopes, type CommandKind } from '../../groups/commands.ts';
 import { describe, summarize } from '../../groups/descriptions.ts';
-import type { Group } from '../../groups/group.ts';
+import { unknownGroup, type Group } from '../../groups/group.ts';
 import { success, type Reply } from '../../model/errors.ts';
 import type { OffsetTransaction, TopicPartition } from '../../model/group-operations.ts';
 import type { Uuid } from '../../model/ids.ts';
@@ -10,7 +10,6 @@ import { Charts, type GroupMachine } from './charts.ts';
 import { Desk, type Call } from './desk.ts';
 import { Fetches } from './fetches.ts';
 import { deposed } from './members.ts';
-import { unknownGroup } from './offsets.ts';
 
 /** Has the transaction's coordinator vouch for a write. It succeeds at a moment when that holds. */
 export type Admit = (

@@ -1,12 +1,10 @@
 /** The guards and actions that change a group's offsets. */
+import { unknownGroup } from '../../groups/group.ts';
 import * as rules from '../../groups/offset-rules.ts';
 import type { TopicState } from '../../model/cluster.ts';
 import { failure } from '../../model/errors.ts';
 import { quote } from '../../model/ids.ts';
 import { anyEvent, on } from './context.ts';
-
-export const unknownGroup = (groupId: string) =>
-  failure('UNKNOWN_GROUP', `No group has the id ${quote(groupId)}.`);
 
 export const offsetGuards = {
   isFencedCommit: on(
