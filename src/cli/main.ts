@@ -5,6 +5,7 @@ import { program } from 'commander';
 import { KeelsonError } from '../model/errors.ts';
 import { addClusterCommands } from './commands/cluster.ts';
 import { addPerfCommands } from './commands/perf.ts';
+import { addProtoCommands } from './commands/proto.ts';
 import { addQuorumCommands } from './commands/quorum.ts';
 import { addRecordCommands } from './commands/records.ts';
 import { addStartCommand } from './commands/start.ts';
@@ -50,5 +51,6 @@ addTopicCommands(program);
 addRecordCommands(program);
 addQuorumCommands(program);
 addPerfCommands(program);
+addProtoCommands(program);
 
 await program.parseAsync().catch((error: unknown) => reportFailure(error, json));
