@@ -3,6 +3,7 @@ import { wire } from '#generated/internal';
 import { failure, success, type Failure, type Result } from '../model/errors.ts';
 import { checkTopicName, newUuid, quote, type Uuid } from '../model/ids.ts';
 import { checkNotInternal, OFFSETS_TOPIC } from '../model/internal-topics.ts';
+import { list } from '../model/setting-types.ts';
 import {
   defaultReplicaCount,
   minInSyncReplicas,
@@ -105,6 +106,17 @@ export function configureTopic(cluster: Cluster, request: wire.ConfigureTopic): 
     ([name]) => !request.unset.includes(name),
   );
   const settings = { ...Object.fromEntries(kept), ...request.set };
+  const inForce: Record<string, unknown> = topicSettings(topic.settings, cluster.settings);
+  for (const name of Object.keys({ ...request.append, ...request.subtract })) {
+    const items = inForce[name];
+    if (!Array.isArray(items)) {
+      return failure('INVALID_CONFIG', `The setting ${quote(name)} is not a list.`);
+    }
+    const added = list.parse(request.append[name] ?? '')!;
+    const removed = list.parse(request.subtract[name] ?? '')!;
+    const all = new Set([...(items as string[]), ...added]);
+    settings[name] = [...all].filter((item) => !removed.includes(item)).join();
+  }
   const keepsPolicy = settings['cleanup.policy'] === topic.settings['cleanup.policy'];
   const badSetting =
     (keepsPolicy ? undefined : checkNotInternal(topic.name, 'change the cleanup.policy of')) ??
