@@ -27,7 +27,7 @@ interface Options {
 }
 
 const MAX_COMMAND_BYTES = 16 * 1024 * 1024;
-const MAX_CHANGES = 20_000;
+const MAX_ENTRIES = 20_000;
 
 /** `reads` and `repeats` may be sent again after an attempt whose outcome is unknown. */
 type Effect = 'reads' | 'repeats' | 'once';
@@ -41,8 +41,8 @@ function encode<Kind extends CommandKind>(
 }
 
 function checkCount({ length }: readonly unknown[]): Failure | undefined {
-  if (length <= MAX_CHANGES) return undefined;
-  return failure('REQUEST_TOO_LARGE', `One call may change ${MAX_CHANGES} offsets or members.`);
+  if (length <= MAX_ENTRIES) return undefined;
+  return failure('REQUEST_TOO_LARGE', `One call may name ${MAX_ENTRIES} partitions or members.`);
 }
 
 /** Has the node coordinate groups, and gives its way to call on any group. */
@@ -100,7 +100,8 @@ export function serveGroups({
       return call('commit', effect, request, request, checkCount(request.offsets));
     },
     resetOffsets: (request) => call('reset', 'once', request, request, checkCount(request.offsets)),
-    fetchOffsets: (request) => call('fetch', 'reads', request, request),
+    fetchOffsets: (request) =>
+      call('fetch', 'reads', request, request, checkCount(request.partitions ?? [])),
     deleteOffsets: (request) =>
       call('deleteOffsets', 'once', request, request, checkCount(request.partitions)),
     describe: (request) => call('describe', 'reads', request, undefined),

@@ -29,10 +29,12 @@ export function describe(group: Group, state: GroupState, cluster: ClusterView):
       classicAssignment: NO_BYTES,
     };
     if (type === 'consumer') return described;
+    const parts = classicParts(group, memberId, member, cluster);
     return {
       ...described,
+      ...parts,
       epoch,
-      ...(state === 'Stable' && classicParts(group, memberId, member, cluster)),
+      ...(state !== 'Stable' && { classicMetadata: NO_BYTES }),
     };
   });
   return { ...summarize(group, state), protocolName, epoch, assignmentEpoch, members };

@@ -199,7 +199,7 @@ export function orphans(group: Group, { topicsById }: ClusterView): GroupRecord[
 
 /**
  * For a group with no members. An offset lasts from when it was committed or the group emptied,
- * whichever is later, and the group goes with its last one.
+ * whichever is later, and the group goes with its last one, though not within a check of emptying.
  */
 export function expiry(group: Group, settings: NodeSettings, timeMs: number): GroupRecord[] {
   const { offsets, terms } = group;
@@ -210,5 +210,8 @@ export function expiry(group: Group, settings: NodeSettings, timeMs: number): Gr
       !offsets.isPending(topicId, partition) &&
       Math.max(terms.timeMs, offsets.committed.get(topicId, partition)!.commitTimeMs) <= horizonMs,
   );
-  return expired.length === partitions.length ? deletion(group) : tombstones(group, expired);
+  const mayGo = terms.timeMs <= timeMs - settings['offsets.retention.check.interval.ms'];
+  return mayGo && expired.length === partitions.length
+    ? deletion(group)
+    : tombstones(group, expired);
 }

@@ -58,56 +58,51 @@ function poolsOf(
 /** Shares a pool out as evenly as its members' other loads allow. Gives how many partitions moved. */
 function level({ subscribers, owners }: Pool, loads: number[]): number {
   const all = owners.flat();
-  const held = new Map(subscribers.map((member) => [member, 0]));
-  for (const member of all) if (member !== NOBODY) held.set(member, held.get(member)! + 1);
-  const quotas = quotasOf(
-    subscribers.map((member) => ({
-      held: held.get(member)!,
-      other: loads[member]! - held.get(member)!,
-    })),
-    all.length,
-  );
-  const surplus = new Map(
-    subscribers.map((member, at) => [member, held.get(member)! - quotas[at]!]),
-  );
-  const takers = subscribers.filter((member) => surplus.get(member)! < 0);
+  // By member: first what it holds of the pool, and then how much of that is beyond its quota.
+  const surplus = loads.map(() => 0);
+  for (const member of all) if (member !== NOBODY) surplus[member]!++;
+  const held = subscribers.map((member) => surplus[member]!);
+  const others = subscribers.map((member) => loads[member]! - surplus[member]!);
+  quotasOf(held, others, all.length).forEach((quota, at) => (surplus[subscribers[at]!]! -= quota));
+  const takers = subscribers.filter((member) => surplus[member]! < 0);
 
   // Dealing in turn spreads each topic over the takers.
   let moved = 0;
   for (const ofTopic of owners) {
     ofTopic.forEach((giver, partition) => {
       if (giver !== NOBODY) {
-        if (surplus.get(giver)! <= 0) return;
-        surplus.set(giver, surplus.get(giver)! - 1);
+        if (surplus[giver]! <= 0) return;
+        surplus[giver]!--;
         loads[giver]!--;
       }
       const taker = takers[moved++]!;
       ofTopic[partition] = taker;
       loads[taker]!++;
-      surplus.set(taker, surplus.get(taker)! + 1);
-      if (surplus.get(taker)! < 0) takers.push(taker);
+      if (++surplus[taker]! < 0) takers.push(taker);
     });
   }
   return moved;
 }
 
 /** Pours `total` partitions over the members' other loads, like water. */
-function quotasOf(members: readonly { held: number; other: number }[], total: number): number[] {
+function quotasOf(held: readonly number[], others: readonly number[], total: number): number[] {
   const needed = (height: number) =>
-    members.reduce((sum, { other }) => sum + Math.max(0, height - other), 0);
-  let height = 0;
-  for (let step = 2 ** 24; step >= 1; step /= 2) if (needed(height + step) <= total) height += step;
+    others.reduce((sum, other) => sum + Math.max(0, height - other), 0);
+  let height = others.reduce((least, other) => Math.min(least, other));
+  for (let step = 2 ** Math.floor(Math.log2(total)); step >= 1; step /= 2) {
+    if (needed(height + step) <= total) height += step;
+  }
 
-  const quotas = members.map(({ other }) => Math.max(0, height - other));
+  const quotas = others.map((other) => Math.max(0, height - other));
   let left = total - needed(height);
   // The remainder goes first to those who have it already.
-  for (const hasItAlready of [true, false]) {
-    members.forEach(({ held, other }, at) => {
-      const isAtLevel = other + quotas[at]! === height;
-      if (left === 0 || !isAtLevel || held > quotas[at]! !== hasItAlready) return;
+  for (const isKeeping of [true, false]) {
+    for (let at = 0; at < quotas.length && left > 0; at++) {
+      const isAtLevel = others[at]! + quotas[at]! === height;
+      if (!isAtLevel || (isKeeping && held[at]! <= quotas[at]!)) continue;
       quotas[at]!++;
       left--;
-    });
+    }
   }
   return quotas;
 }

@@ -286,7 +286,7 @@ export interface MemberDescription {
   readonly pattern: string;
   readonly assignment: readonly TopicPartitions[];
   readonly target: readonly TopicPartitions[];
-  /** A classic member's own bytes, while its group is stable. */
+  /** A classic member's own bytes: its metadata while the group is stable, and its last assignment. */
   readonly classicMetadata: Uint8Array;
   readonly classicAssignment: Uint8Array;
 }
