@@ -1,33 +1,47 @@
-import type { Partition } from '../actors/replica/partition.ts';
+import type { Partition, StoredCheckpoint, TakenCheckpoint } from '../actors/replica/partition.ts';
 import type { LogName } from '../model/log.ts';
 import type { StateStore } from '../platform/ports.ts';
 
 const PREFIX = 'checkpoint/';
 
+type Change = [key: string, value: Buffer | undefined];
+
+/** A page of aborted transactions has this key, then `#` and its name. */
 const keyOf = ({ topicId, partition }: LogName) => `${PREFIX}${topicId}/${partition}`;
 
 /** Stores the checkpoints of the partitions that have changed, many to a write. */
 export class Checkpoints {
   readonly #state: StateStore;
-  readonly #stored: Map<string, Buffer>;
+  readonly #stored = new Map<string, { bytes?: Buffer; pages: Map<number, Buffer> }>();
+  /** The pages that the store holds, by their checkpoint's key. */
+  readonly #pages = new Map<string, Set<number>>();
   readonly #changed = new Set<Partition>();
   readonly #deleted = new Set<string>();
   #writing: Promise<void> | undefined;
 
-  private constructor(state: StateStore, stored: Map<string, Buffer>) {
+  private constructor(state: StateStore, entries: [string, Buffer][]) {
     this.#state = state;
-    this.#stored = stored;
+    for (const [fullKey, bytes] of entries) {
+      const [key = '', page] = fullKey.split('#');
+      const stored = this.#stored.get(key) ?? { pages: new Map<number, Buffer>() };
+      this.#stored.set(key, stored);
+      if (page === undefined) stored.bytes = bytes;
+      else stored.pages.set(Number(page), bytes);
+    }
+    for (const [key, { pages }] of this.#stored) {
+      if (pages.size > 0) this.#pages.set(key, new Set(pages.keys()));
+    }
   }
 
   static async open(state: StateStore): Promise<Checkpoints> {
-    return new Checkpoints(state, new Map(await state.entries(PREFIX)));
+    return new Checkpoints(state, await state.entries(PREFIX));
   }
 
   /** What was stored when the node started. It is handed out once. */
-  take(name: LogName): Buffer | undefined {
-    const bytes = this.#stored.get(keyOf(name));
+  take(name: LogName): StoredCheckpoint | undefined {
+    const stored = this.#stored.get(keyOf(name));
     this.#stored.delete(keyOf(name));
-    return bytes;
+    return stored?.bytes && { bytes: stored.bytes, pages: stored.pages };
   }
 
   want(partition: Partition): void {
@@ -58,21 +72,29 @@ export class Checkpoints {
   }
 
   async #write(maxProducerIdleMs: number): Promise<void> {
-    const changes: [string, Buffer | undefined][] = Array.from(this.#deleted, (key) => [
-      key,
-      undefined,
-    ]);
+    const changes = [...this.#deleted].flatMap((key) => this.#changesOf(key, undefined));
     this.#deleted.clear();
     const taken: Partition[] = [];
     for (const partition of this.#changed) {
-      const bytes = partition.needsCheckpoint && partition.takeCheckpoint(maxProducerIdleMs);
-      if (bytes) {
-        changes.push([keyOf(partition.log.name), bytes]);
+      const next = partition.needsCheckpoint && partition.takeCheckpoint(maxProducerIdleMs);
+      if (next) {
+        for (const change of this.#changesOf(keyOf(partition.log.name), next)) changes.push(change);
         taken.push(partition);
       }
       if (!partition.needsCheckpoint) this.#changed.delete(partition);
     }
     if (changes.length > 0) await this.#state.write(changes);
     for (const partition of taken) partition.onCheckpointStored();
+  }
+
+  #changesOf(key: string, next: TakenCheckpoint | undefined): Change[] {
+    const changes: Change[] = [[key, next?.bytes]];
+    for (const [page, bytes] of next?.newPages ?? []) changes.push([`${key}#${page}`, bytes]);
+    for (const page of this.#pages.get(key) ?? []) {
+      if (!next?.livePages.has(page)) changes.push([`${key}#${page}`, undefined]);
+    }
+    if (next?.livePages.size) this.#pages.set(key, new Set(next.livePages));
+    else this.#pages.delete(key);
+    return changes;
   }
 }

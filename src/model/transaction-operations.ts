@@ -93,12 +93,6 @@ export interface StartedProducer {
 
 export interface ProducerRequest extends TransactionRequest {
   readonly producer: Producer;
-  /**
-   * For Kafka's first protocol, where nothing else tells a late request from a new one: a number
-   * above 0 that rises with each connection that this node accepts. Once the producer has used a
-   * later one, the call fails with `SUPERSEDED_CONNECTION`, and the connection is to be closed.
-   */
-  readonly connection?: number | undefined;
 }
 
 export interface Enrol extends ProducerRequest {

@@ -5,6 +5,8 @@ import { invariant } from '../../model/invariant.ts';
 import type { EpochStart, Log } from '../../model/log.ts';
 import type { Clock } from '../../platform/ports.ts';
 import { epochBefore } from '../../replication/epochs.ts';
+import { AbortedIndex, type AbortedRange } from '../../transactions/aborted-index.ts';
+import type { Pages, SavedIndex } from '../../transactions/aborted-index.ts';
 import { ProducerTable } from '../../transactions/producer-table.ts';
 
 /** What the metadata says of a partition. */
@@ -20,6 +22,16 @@ interface Checkpoint {
   readonly bytes: Buffer;
 }
 
+/** An encoded `PartitionCheckpoint`, and the pages of aborted transactions that it may lead to. */
+export interface StoredCheckpoint {
+  readonly bytes: Buffer;
+  readonly pages: Pages;
+}
+
+export interface TakenCheckpoint extends Omit<SavedIndex, 'fields'> {
+  readonly bytes: Buffer;
+}
+
 const REPLAY_BYTES = 1024 * 1024;
 
 /** What a replica holds in every role: its log, how much of that is committed, and its producers. */
@@ -30,10 +42,13 @@ export class Partition {
   readonly watchers = new Set<() => void>();
   readonly #clock: Clock;
   #highWatermark: number;
+  #stableOffset = 0;
   #startOffset = 0;
   #storedOffset: number;
   #patchCount = 0;
   #producers!: ProducerTable;
+  /** Unlike the table, it is never rewound: reads of what is stable may be under way. */
+  #aborted: AbortedIndex;
   /** How much of the log the producer table reflects. */
   #appliedOffset = 0;
   /** Lies below the high watermark, so no truncation reaches it, and replay can start there. */
@@ -41,11 +56,13 @@ export class Partition {
   /** The next checkpoint, taken at the end of the log and waiting for that to commit. */
   #candidate: Checkpoint | undefined;
 
-  constructor(log: Log, clock: Clock, stored: Buffer | undefined) {
+  constructor(log: Log, clock: Clock, stored: StoredCheckpoint | undefined) {
     this.log = log;
     this.label = `${log.name.topic}/${log.name.partition}`;
     this.#clock = clock;
-    this.#checkpoint = stored && crossCheck(log, stored);
+    const restored = stored && crossCheck(log, stored);
+    this.#checkpoint = restored?.checkpoint;
+    this.#aborted = restored?.aborted ?? new AbortedIndex();
     this.#highWatermark = this.#checkpoint?.offset ?? log.startOffset;
     this.#storedOffset = this.#checkpoint?.offset ?? 0;
     this.#rewind();
@@ -70,6 +87,15 @@ export class Partition {
     return this.#highWatermark;
   }
 
+  /** Every transaction with records from the start up to here has a committed marker. */
+  get lastStableOffset(): number {
+    return Math.max(this.#stableOffset, Math.min(this.startOffset, this.#highWatermark));
+  }
+
+  get aborted(): Pick<AbortedIndex, 'among'> {
+    return this.#aborted;
+  }
+
   get producers(): ProducerTable {
     return this.#producers;
   }
@@ -82,9 +108,20 @@ export class Partition {
     return (this.#checkpoint?.offset ?? 0) < this.#highWatermark;
   }
 
+  /** The aborted transactions that overlap these offsets, by first offset. */
+  abortedBetween(from: number, to: number): AbortedRange[] {
+    return this.#aborted.between(from, to);
+  }
+
+  /** No record of a transaction that was aborted before this offset is left to read. */
+  forgetAbortedBefore(offset: number): void {
+    this.#aborted.forgetBefore(offset);
+  }
+
   /** Takes note of the next batch of the log. */
   apply(batch: Buffer): void {
-    this.#producers.apply(batch);
+    const aborted = this.#producers.apply(batch);
+    if (aborted) this.#aborted.add(aborted);
     this.#appliedOffset = endOffsetOf(batch);
   }
 
@@ -92,18 +129,21 @@ export class Partition {
     while (this.needsReplay && !signal.aborted) {
       const batches = await this.log.read(this.#appliedOffset, this.log.endOffset, REPLAY_BYTES);
       for (const batch of batches) this.apply(batch);
+      this.#settle();
     }
   }
 
   commit(offset: number): void {
     if (offset <= this.#highWatermark) return;
     this.#highWatermark = offset;
+    this.#settle();
     this.notify();
   }
 
   raiseStart(offset: number): void {
     if (offset <= this.#startOffset) return;
     this.#startOffset = offset;
+    this.#aborted.forgetBefore(offset);
     this.notify();
   }
 
@@ -118,20 +158,14 @@ export class Partition {
 
   /** A checkpoint from which a replay of this whole log gives its producers. */
   checkpointAtStart(): Buffer {
-    const offset = this.log.startOffset;
-    const table = this.#producers.describe();
-    const producers = (table.producers ?? []).flatMap((producer) => {
-      const batches = (producer.batches ?? []).filter(({ baseOffset }) => baseOffset! < offset);
-      return batches.length > 0 ? [{ ...producer, batches }] : [];
-    });
-    const record = { ...table, producers, offset, epoch: epochBefore(this.log, offset) };
-    return wire.PartitionCheckpoint.encode(record).finish() as Buffer;
+    return this.#snapshot(this.log.startOffset).bytes;
   }
 
   /** Drops the log, and carries on from a checkpoint that is already stored. */
   reset(offset: number, epochs: readonly EpochStart[], bytes: Buffer): void {
     this.log.reset(offset, epochs);
     this.#checkpoint = { offset, bytes };
+    this.#aborted = new AbortedIndex();
     this.#highWatermark = this.#storedOffset = offset;
     this.onPatched();
     this.#rewind();
@@ -144,47 +178,63 @@ export class Partition {
   truncate(offset: number): void {
     invariant(offset >= this.#highWatermark, 'nothing committed is ever truncated');
     this.log.truncate(offset);
+    this.#aborted.truncate(offset);
     this.#rewind();
   }
 
   /** A later checkpoint than the last, once one is both committed and on this disk. */
-  takeCheckpoint(maxProducerIdleMs: number): Buffer | undefined {
+  takeCheckpoint(maxProducerIdleMs: number): TakenCheckpoint | undefined {
     if (!this.#candidate && !this.needsReplay) {
       this.#producers.forgetIdle(maxProducerIdleMs);
-      const offset = this.#appliedOffset;
-      const record = {
-        ...this.#producers.describe(),
-        offset,
-        epoch: epochBefore(this.log, offset),
-      };
-      this.#candidate = {
-        offset,
-        bytes: wire.PartitionCheckpoint.encode(record).finish() as Buffer,
-      };
+      this.#candidate = this.#snapshot(this.#appliedOffset);
     }
     const candidate = this.#candidate;
     if (!candidate || candidate.offset > Math.min(this.#highWatermark, this.log.syncedOffset))
       return;
     this.#checkpoint = candidate;
     this.#candidate = undefined;
-    return candidate.bytes;
+    const { fields, ...pages } = this.#aborted.save(candidate.offset);
+    // Two protobuf messages end to end read as one.
+    const bytes = Buffer.concat([
+      candidate.bytes,
+      wire.PartitionCheckpoint.encode(fields).finish(),
+    ]);
+    return { bytes, ...pages };
+  }
+
+  #snapshot(offset: number): Checkpoint {
+    const epoch = epochBefore(this.log, offset);
+    const record = { ...this.#producers.snapshot(offset), offset, epoch };
+    return { offset, bytes: wire.PartitionCheckpoint.encode(record).finish() as Buffer };
+  }
+
+  #settle(): void {
+    const offset = this.#producers.stableOffset(Math.min(this.#highWatermark, this.#appliedOffset));
+    if (offset > this.#stableOffset) this.#stableOffset = offset;
   }
 
   #rewind(): void {
     const checkpoint = this.#checkpoint;
+    // With no checkpoint, any producer may have written to the part of the log that is gone.
+    const forgottenProducerIds = this.log.startOffset > 0 ? Number.MAX_SAFE_INTEGER : 0;
     this.#producers = new ProducerTable(
       this.#clock,
-      checkpoint && wire.PartitionCheckpoint.decode(checkpoint.bytes),
+      checkpoint
+        ? wire.PartitionCheckpoint.decode(checkpoint.bytes)
+        : { producers: [], forgottenProducerIds },
     );
     this.#appliedOffset = checkpoint?.offset ?? this.log.startOffset;
     this.#candidate = undefined;
+    this.#settle();
   }
 }
 
 /** A stored checkpoint only saves time. If it does not fit the log, the whole log is replayed. */
-function crossCheck(log: Log, bytes: Buffer): Checkpoint | undefined {
-  const { offset, epoch } = wire.PartitionCheckpoint.decode(bytes);
+function crossCheck(log: Log, { bytes, pages }: StoredCheckpoint) {
+  const record = wire.PartitionCheckpoint.decode(bytes);
+  const { offset, epoch } = record;
   const fits =
     offset >= log.startOffset && offset <= log.endOffset && epochBefore(log, offset) === epoch;
-  return fits ? { offset, bytes } : undefined;
+  const aborted = fits ? AbortedIndex.restore(record, pages) : undefined;
+  return aborted && { checkpoint: { offset, bytes }, aborted };
 }

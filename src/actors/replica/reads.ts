@@ -2,7 +2,7 @@
 import { baseOffsetOf, leaderEpochOf, maxTimestampOf } from '../../model/batch-header.ts';
 import { failure, KeelsonError, success, type Failure } from '../../model/errors.ts';
 import type { Log } from '../../model/log.ts';
-import type { FoundOffset } from '../../model/operations.ts';
+import type { FoundOffset, Isolation } from '../../model/operations.ts';
 import { RecordCursor } from '../../model/record-cursor.ts';
 import { endOfEpoch, epochBefore } from '../../replication/epochs.ts';
 import type { Leadership } from '../../replication/leadership.ts';
@@ -18,35 +18,34 @@ export function outOfRange(
   return failure('OFFSET_OUT_OF_RANGE', message);
 }
 
-/** Never reads past the high watermark, whatever the role. */
+/** How far a reader may see, whatever the role. */
+const endFor = (partition: Partition, { isolation }: { isolation?: Isolation | undefined }) =>
+  isolation === 'committed' ? partition.lastStableOffset : partition.highWatermark;
+
 export function fetchCommitted(
   { host, partition }: ReplicaContext,
   { request, reply }: FetchEvent,
 ) {
-  const { log, highWatermark } = partition;
-  const { offset, maxBytes } = request;
-  const answer = (batches: Buffer[]) =>
-    reply(
-      success({
-        batches,
-        aborted: [],
-        highWatermark,
-        lastStableOffset: highWatermark,
-        logStartOffset: partition.startOffset,
-      }),
-    );
-  if (offset < partition.startOffset) return reply(outOfRange(partition, offset));
-  if (offset >= highWatermark || maxBytes === 0) return answer([]);
-  const recent = log.readRecent(offset, highWatermark, maxBytes);
+  const { log, highWatermark, lastStableOffset } = partition;
+  const { offset, maxBytes, isolation } = request;
+  const answer = (batches: Buffer[]) => {
+    const logStartOffset = partition.startOffset;
+    // The start may have risen during the read, and the aborted transactions before it are forgotten.
+    if (offset < logStartOffset) return reply(outOfRange(partition, offset));
+    const aborted = isolation === 'committed' ? partition.aborted.among(batches) : [];
+    reply(success({ batches, aborted, highWatermark, lastStableOffset, logStartOffset }));
+  };
+  const endOffset = endFor(partition, request);
+  if (offset < partition.startOffset || offset >= endOffset || maxBytes === 0) return answer([]);
+  const recent = log.readRecent(offset, endOffset, maxBytes);
   if (recent) return answer(recent);
-  log
-    .read(offset, highWatermark, maxBytes)
-    .then(answer, (error) => reply(readFailure(host, error)));
+  log.read(offset, endOffset, maxBytes).then(answer, (error) => reply(readFailure(host, error)));
 }
 
 export function findOffset(context: ReplicaContext, { request, reply }: OffsetEvent) {
   const { leadership } = leadOf(context);
-  const { log, highWatermark } = leadership;
+  const { log } = leadership;
+  const endOffset = endFor(context.partition, request);
   const { startOffset } = context.partition;
   const { at, value = 0 } = request;
   const position = (offset: number, found = true): FoundOffset => ({
@@ -56,17 +55,17 @@ export function findOffset(context: ReplicaContext, { request, reply }: OffsetEv
     leaderEpoch:
       offset < leadership.epochStartOffset ? epochBefore(log, offset + 1) : leadership.epoch,
   });
-  const nothing = position(highWatermark, false);
+  const nothing = position(endOffset, false);
   switch (at) {
     case 'start':
       return reply(success(position(startOffset)));
     case 'end':
-      return reply(success(position(highWatermark)));
+      return reply(success(position(endOffset)));
     case 'epochEnd':
       return reply(success(findEpochEnd(leadership, value) ?? nothing));
     case 'timestamp':
     case 'latestTimestamp':
-      findByTime(log, highWatermark, at === 'timestamp' ? value : undefined).then(
+      findByTime(log, endOffset, at === 'timestamp' ? value : undefined).then(
         (found) => reply(success(found ?? nothing)),
         (error) => reply(readFailure(context.host, error)),
       );
