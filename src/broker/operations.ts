@@ -2,10 +2,11 @@ import type { wire } from '#generated/internal';
 import type { ClusterImage } from '../metadata/image.ts';
 import { unknownTopic } from '../metadata/topic-rules.ts';
 import type { TopicState } from '../model/cluster.ts';
-import { failure, success, type Reply, type Result } from '../model/errors.ts';
+import { failure, KeelsonError, success, type Reply, type Result } from '../model/errors.ts';
 import type { GroupOperations } from '../model/group-operations.ts';
 import { checkTopicName, type Uuid } from '../model/ids.ts';
 import { checkNotInternal, type InternalTopic } from '../model/internal-topics.ts';
+import type { Log } from '../model/log.ts';
 import type * as op from '../model/operations.ts';
 import {
   topicSettings,
@@ -26,6 +27,7 @@ import { missingPartition } from './router.ts';
 interface Options {
   readonly settings: NodeSettings;
   readonly image: ClusterImage;
+  readonly metadataLog: Log;
   readonly local: LocalPartitions;
   readonly router: PartitionServer;
   readonly controller: ControllerLink;
@@ -183,6 +185,18 @@ export class BrokerOperations implements op.Operations {
 
   async newProducerId(timeoutMs: number): Promise<Result<number>> {
     return asRead(await this.#producerIds.take(timeoutMs));
+  }
+
+  async readMetadataLog(offset: number, maxBytes: number): Promise<Result<readonly Buffer[]>> {
+    const { metadataLog: log, image } = this.#options;
+    const from = Math.max(offset, log.startOffset);
+    if (from >= image.offset) return success([]);
+    try {
+      return success(await log.read(from, image.offset, maxBytes));
+    } catch (error) {
+      if (error instanceof KeelsonError) return failure(error.code, error.message);
+      throw error;
+    }
   }
 
   async describeQuorum(timeoutMs: number): Promise<Result<op.QuorumState>> {

@@ -188,6 +188,7 @@ export class Parts implements BrokerParts, Recipients {
     });
     this.operations = new BrokerOperations({
       groups,
+      metadataLog: metadata.log,
       settings,
       image,
       local,

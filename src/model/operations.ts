@@ -65,6 +65,8 @@ export interface Operations {
   /** An id that this cluster has never given out, and never will again. */
   newProducerId(timeoutMs: number): Promise<Result<number>>;
 
+  /** Committed batches of this node's metadata log, from `offset` or from where it starts. None at its end. */
+  readMetadataLog(offset: number, maxBytes: number): Promise<Result<readonly Buffer[]>>;
   describeQuorum(timeoutMs: number): Promise<Result<QuorumState>>;
   /** The node must be a registered broker. It becomes a voter once it has caught up. */
   addVoter(nodeId: number, timeoutMs: number): Promise<Result<void>>;
