@@ -76,6 +76,10 @@ export function whenConfirmed(context: ReplicaContext, event: Request, read: () 
   context.wantTick();
 }
 
+export function transactionFlaw({ partition }: ReplicaContext, { request }: AppendEvent) {
+  return partition.producers.checkPlace(request.batch, request.transaction?.turn);
+}
+
 export function sequenceFlaw({ partition, assignment }: ReplicaContext, { request }: AppendEvent) {
   const { batch, sparseSequence = false } = request;
   return partition.producers.check(batch, sparseSequence, assignment.earlierProducerIds);

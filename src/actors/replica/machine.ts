@@ -101,6 +101,7 @@ export const replicaMachine = replicaSetup.createMachine({
               { guard: 'lacksReplicas', actions: 'refuseForLackOfReplicas' },
               refuseIfCutOff,
               { guard: 'isBacklogged', actions: 'refuseAsOverloaded' },
+              { guard: 'isOutsideTransaction', actions: 'refuseOutsideTransaction' },
               { guard: 'breaksSequence', actions: 'refuseSequence' },
               { guard: 'missesExpectedOffset', actions: 'refuseExpectedOffset' },
               { actions: 'write' },

@@ -63,6 +63,9 @@ export const replicaSetup = setup({
     }),
     lacksReplicas: ({ context }) => !leadOf(context).inSync.hasEnoughLiveMembers,
     breaksSequence: on('append', (context, event) => !!leading.sequenceFlaw(context, event)),
+    isOutsideTransaction: on('append', (context, event) => {
+      return !!leading.transactionFlaw(context, event);
+    }),
     missesExpectedOffset: on('append', ({ partition }, { request: { expectedOffset } }) => {
       return expectedOffset !== undefined && expectedOffset !== partition.log.endOffset;
     }),
@@ -171,6 +174,9 @@ export const replicaSetup = setup({
     }),
     refuseSequence: on('append', (context, event) => {
       leading.refuseWhenCertain(context, event, leading.sequenceFlaw(context, event)!);
+    }),
+    refuseOutsideTransaction: on('append', (context, event) => {
+      leading.refuseWhenCertain(context, event, leading.transactionFlaw(context, event)!);
     }),
     refuseExpectedOffset: on('append', (context, event) => {
       const { label, log } = context.partition;
