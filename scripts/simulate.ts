@@ -2,21 +2,32 @@
 import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { inspect } from 'node:util';
-import { isMainThread, parentPort, Worker } from 'node:worker_threads';
+import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import {
   formatEvent,
   runCampaign,
   simulate,
   summarize,
+  workloads,
   type SeedSummary,
   type Simulation,
+  type WorkloadName,
 } from '../src/verify/index.ts';
+
+interface Flags {
+  workload: WorkloadName;
+  seeds: number;
+  from: number;
+  threads: number;
+  seed?: number;
+  log?: true;
+}
 
 const oneLine = (value: unknown) =>
   inspect(value, { breakLength: Infinity, compact: true, depth: 4, maxArrayLength: 12 });
 
-function report({ seed, verdict, acknowledged, faults, anomalies }: SeedSummary): void {
+function report({ workload, seed, verdict, acknowledged, faults, anomalies }: SeedSummary): void {
   console.log(
     `Seed ${seed} is ${verdict}: ${acknowledged} acknowledged operations, ${faults} faults.`,
   );
@@ -24,7 +35,8 @@ function report({ seed, verdict, acknowledged, faults, anomalies }: SeedSummary)
     console.log(`  ${kind}: ${explanation}`);
     for (const operation of proof) console.log(`    ${oneLine(operation)}`);
   }
-  if (verdict !== 'valid') console.log(`  Replay: npm run simulate -- --seed ${seed} --log`);
+  if (verdict !== 'valid')
+    console.log(`  Replay: npm run simulate -- --workload ${workload} --seed ${seed} --log`);
 }
 
 /** The nodes' events, and each operation at the time that it ended. */
@@ -41,17 +53,17 @@ function printTimeline({ plan, events, history }: Simulation): void {
   for (const event of timeline) console.log(formatEvent(event));
 }
 
-async function replay(seed: number, withLog: boolean): Promise<boolean> {
-  const simulation = await simulate(seed);
+async function replay(workload: WorkloadName, seed: number, withLog: boolean): Promise<boolean> {
+  const simulation = await simulate(seed, { workload });
   if (withLog) printTimeline(simulation);
   report(summarize(simulation));
   return simulation.verdict === 'valid';
 }
 
-async function campaign(from: number, seeds: number): Promise<boolean> {
+async function campaign({ workload, from, seeds, threads: threadCount }: Flags): Promise<boolean> {
   const threads = Array.from(
-    { length: Math.min(seeds, availableParallelism()) },
-    () => new Worker(new URL(import.meta.url)),
+    { length: Math.min(seeds, threadCount) },
+    () => new Worker(new URL(import.meta.url), { workerData: workload }),
   );
   const runners = threads.map((thread) => async (seed: number) => {
     thread.postMessage(seed);
@@ -64,7 +76,13 @@ async function campaign(from: number, seeds: number): Promise<boolean> {
     if (summary.verdict !== 'valid') report(summary);
     if (summary.seed % 100 === 0) console.error(`Reached seed ${summary.seed}.`);
   };
-  const { passed, summaries, rarePaths } = await runCampaign({ from, seeds, runners, onSeed });
+  const { passed, summaries, rarePaths } = await runCampaign({
+    workload,
+    from,
+    seeds,
+    runners,
+    onSeed,
+  });
   await Promise.all(threads.map((thread) => thread.terminate()));
 
   console.table(Object.fromEntries(rarePaths.map(({ event, ...counts }) => [event, counts])));
@@ -85,9 +103,20 @@ const wholeNumberFrom = (least: number) => (text: string) => {
 };
 
 if (isMainThread) {
-  const { seeds, from, seed, log } = new Command('npm run simulate --')
+  const flags = new Command('npm run simulate --')
+    .addOption(
+      new Option('--workload <name>', 'what the clients do')
+        .choices(Object.keys(workloads))
+        .default('log'),
+    )
     .option('--seeds <count>', 'how many seeds to run', wholeNumberFrom(1), 1000)
     .option('--from <seed>', 'the first of them', wholeNumberFrom(0), 1)
+    .option(
+      '--threads <count>',
+      'how many seeds to run at once',
+      wholeNumberFrom(1),
+      availableParallelism(),
+    )
     .addOption(
       new Option('--seed <seed>', 'replay one seed')
         .argParser(wholeNumberFrom(0))
@@ -95,13 +124,16 @@ if (isMainThread) {
     )
     .addOption(new Option('--log', 'print its events and operations').conflicts(['seeds', 'from']))
     .parse()
-    .opts<{ seeds: number; from: number; seed?: number; log?: true }>();
+    .opts<Flags>();
+  const { workload, from, seed, log } = flags;
   const passed = await (seed === undefined && !log
-    ? campaign(from, seeds)
-    : replay(seed ?? from, log ?? false));
+    ? campaign(flags)
+    : replay(workload, seed ?? from, log ?? false));
   process.exitCode = passed ? 0 : 1;
 } else {
   parentPort?.on('message', (seed: number) => {
-    void simulate(seed).then((simulation) => parentPort?.postMessage(summarize(simulation)));
+    void simulate(seed, { workload: workerData as WorkloadName }).then((simulation) =>
+      parentPort?.postMessage(summarize(simulation)),
+    );
   });
 }

@@ -1,32 +1,6 @@
+import { RARE_PATHS } from './rare-paths.ts';
 import { simulate, type Simulation } from './simulate.ts';
-import { faults } from './simulator/faults.ts';
-
-/** The events that prove that a rare path ran. A campaign in which one never occurs has failed. */
-const RARE_PATHS = [
-  'quorum.resigned',
-  'quorum.transferring',
-  'quorum.voters-changed',
-  'metadata.truncated',
-  'metadata.snapshot-taken',
-  'metadata.snapshot-sent',
-  'metadata.snapshot-installed',
-  'broker.fenced',
-  'broker.registered-wiped',
-  'partition.leader-changed',
-  'partition.isr-shrank',
-  'partition.isr-grew',
-  'replica.truncated',
-  'producer.duplicate',
-  'log.reset',
-  'log.deleted',
-  'segment.rolled',
-  'journal.replayed',
-  'journal.torn-tail',
-  'journal.checkpoint',
-  'journal.reused',
-  'journal.stalled',
-  ...Object.keys(faults).map((name) => `fault.${name}`),
-];
+import type { WorkloadName } from './workloads/workloads.ts';
 
 /** What a campaign keeps of a seed. It is small, and can be passed between threads. */
 export interface SeedSummary extends Omit<Simulation, 'history' | 'events'> {
@@ -34,6 +8,8 @@ export interface SeedSummary extends Omit<Simulation, 'history' | 'events'> {
 }
 
 export interface CampaignOptions {
+  /** The default is `log`. */
+  readonly workload?: WorkloadName | undefined;
   readonly seeds: number;
   readonly from?: number;
   /** Each takes one seed at a time. By default, one runs them in this thread. */
@@ -56,7 +32,8 @@ export function summarize({ history: _history, events, ...rest }: Simulation): S
 }
 
 export async function runCampaign(options: CampaignOptions): Promise<Campaign> {
-  const { seeds, from = 1, runners = [(seed) => simulate(seed).then(summarize)], onSeed } = options;
+  const { workload = 'log', seeds, from = 1, onSeed } = options;
+  const { runners = [(seed) => simulate(seed, { workload }).then(summarize)] } = options;
   const summaries: SeedSummary[] = [];
   let next = from;
   await Promise.all(
@@ -68,7 +45,7 @@ export async function runCampaign(options: CampaignOptions): Promise<Campaign> {
       }
     }),
   );
-  const rarePaths = RARE_PATHS.map((event) => {
+  const rarePaths = RARE_PATHS[workload].map((event) => {
     const counts = summaries.flatMap(({ eventCounts }) => eventCounts.get(event) ?? []);
     return { event, times: counts.reduce((sum, count) => sum + count, 0), seeds: counts.length };
   });

@@ -3,14 +3,31 @@
 /** `failed`: it surely had no effect. `unknown`: it may take effect at any time after its invocation. */
 type Outcome = 'ok' | 'failed' | 'unknown';
 
-export type SeenRecord = readonly [offset: number, value: string];
+/** What compaction goes by, and must leave as it is. A tombstone carries its value in a header. */
+export interface Keyed {
+  readonly key: string;
+  readonly isTombstone: boolean;
+  readonly timestampMs: number;
+}
+
+export type SeenRecord = readonly [offset: number, value: string, keyed?: Keyed];
 
 /** One atomic batch of values, none of which any other append writes. */
 type Append = {
   readonly type: 'append';
   readonly log: string;
   readonly values: readonly string[];
+  /** One for each value, on a compacted topic. */
+  readonly keyed?: readonly Keyed[] | undefined;
+  /** No less than they take on a disk. */
+  readonly bytes?: number;
   readonly acks: 'all' | 'leader' | 'none';
+  /** Its acknowledgement then promises nothing until that transaction commits. */
+  readonly transaction?: string;
+  /** The value that a job made this one from, which has exactly one output for each `role`. */
+  readonly source?: { readonly value: string; readonly role: string };
+  /** A job's state: how many inputs it had taken from the source’s partition, that one included. */
+  readonly tally?: number | undefined;
   readonly expectedOffset?: number | undefined;
   /** Appends that name one producer must land in the order of their invocation. */
   readonly producer?: string;
@@ -26,6 +43,8 @@ type Read = {
   readonly log: string;
   /** Where the reader began, or stood after its last stretch. */
   readonly from: number;
+  /** It went on to where the log ended as it began. */
+  readonly toEnd?: boolean;
   records?: readonly SeenRecord[];
 };
 
@@ -34,6 +53,8 @@ type FinalRead = {
   readonly type: 'final-read';
   readonly log: string;
   readonly node: number;
+  /** The start of the log, if that is not 0. */
+  from?: number;
   records?: readonly SeenRecord[];
 };
 
@@ -41,6 +62,78 @@ type EndOffset = {
   readonly type: 'end-offset';
   readonly log: string;
   offset?: number;
+};
+
+/** What a log was set to remove by itself. */
+type Cleaning = {
+  readonly type: 'cleaning';
+  readonly log: string;
+  readonly retentionMs?: number | undefined;
+  readonly retentionBytes?: number | undefined;
+  /** Set if it is compacted: how long a tombstone outlasts the values that it deletes. */
+  readonly tombstoneMs?: number | undefined;
+};
+
+/** Both give the start of the log. */
+type StartRequest = { readonly log: string; offset?: number } & (
+  | { readonly type: 'start-offset' }
+  | { readonly type: 'trim'; readonly before: number }
+);
+
+/** Of one partition, in one group. Offsets name the next record to read. */
+type GroupRequest = { readonly log: string; readonly group: string } & (
+  | {
+      /** Lasts from when a member hears of a grant until it lets go, or learns that it has lapsed. */
+      readonly type: 'own';
+      readonly member: string;
+      readonly epoch: number;
+      /** Where it was told to begin, if it is known. */
+      readonly offset?: number | undefined;
+    }
+  | { readonly type: 'consume'; readonly from: number; records?: readonly SeenRecord[] }
+  | {
+      /** Never lowers the offset. With no member, it is one that a client may make by itself. */
+      readonly type: 'commit';
+      readonly offset: number;
+      readonly member?: string;
+      readonly epoch?: number;
+    }
+  /** 0 if there is none. */
+  | { readonly type: 'committed-offset'; offset?: number }
+);
+
+/** Starts a new instance of a transactional id, which fences those before it. */
+type StartProducer = {
+  readonly type: 'start-producer';
+  readonly transactionalId: string;
+  readonly instance: string;
+};
+
+/** Covers every attempt. It is invoked only once each write of the transaction is acknowledged. */
+type CommitTransaction = {
+  readonly type: 'commit-transaction';
+  readonly transaction: string;
+  readonly instance: string;
+};
+
+/** A job is to make one output in each role from every record of this log. */
+type Pipeline = {
+  readonly type: 'pipeline';
+  readonly log: string;
+  readonly roles: readonly string[];
+};
+
+/** A step of a member or a job, of which only the error is judged. */
+type Call = {
+  readonly type: 'call';
+  readonly method: string;
+};
+
+/** Disks are damaged or filled from now on. */
+type Damage = {
+  readonly type: 'damage';
+  /** The log of which no good copy is left, or `quorum` if most voters have lost their state. */
+  readonly ruins?: string;
 };
 
 export interface TopicShape {
@@ -60,9 +153,25 @@ type TopicRequest = { readonly topic: string } & (
 type Progress = {
   readonly type: 'progress';
   readonly goal: string;
+  /** The log that the goal is about, if any. */
+  readonly subject?: string | undefined;
 };
 
-export type Request = Append | Read | FinalRead | EndOffset | TopicRequest | Progress;
+export type Request =
+  | Append
+  | Read
+  | FinalRead
+  | EndOffset
+  | Cleaning
+  | StartRequest
+  | GroupRequest
+  | StartProducer
+  | CommitTransaction
+  | Pipeline
+  | Call
+  | Damage
+  | TopicRequest
+  | Progress;
 
 type Attempt = {
   readonly client: string;
@@ -84,6 +193,7 @@ type Refusal = Required<Pick<Attempt, 'code' | 'message'>> & { outcome: 'failed'
 export class History {
   readonly operations: Operation[] = [];
   acknowledged = 0;
+  readonly acknowledgedByType = new Map<Request['type'], number>();
   readonly #nowMs: () => number;
   #events = 0;
 
@@ -105,8 +215,19 @@ export class History {
     return operation as Operation<Given['type']>;
   }
 
+  /** For what a client does by itself, or a fact of the run. It does not count as work. */
+  note(client: string, request: Request): void {
+    this.end(this.invoke(client, request));
+  }
+
+  end(operation: Operation): void {
+    this.#complete(operation, { outcome: 'ok' });
+  }
+
   succeed<Given extends Operation>(operation: Given, result: Partial<Given> = {}): void {
+    const { type } = operation;
     this.acknowledged++;
+    this.acknowledgedByType.set(type, (this.acknowledgedByType.get(type) ?? 0) + 1);
     this.#complete(operation, { ...result, outcome: 'ok' });
   }
 

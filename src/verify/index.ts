@@ -7,3 +7,4 @@ export { simulate } from './simulate.ts';
 export type { Simulation, SimulationOptions } from './simulate.ts';
 export { formatEvent, type LoggedEvent } from './simulator/event-log.ts';
 export { SimulatedCluster, type ClusterOptions } from './simulator/simulated-cluster.ts';
+export { workloads, type WorkloadName } from './workloads/workloads.ts';

@@ -1,32 +1,32 @@
 import { inspect } from 'node:util';
 import { anomaly, type Anomaly } from './checkers/anomaly.ts';
 import { checkHistory } from './checkers/check-history.ts';
-import { History, type Operation } from './history.ts';
+import { History, type Operation, type Request } from './history.ts';
+import { Copies } from './simulator/copies.ts';
+import { diskFaults } from './simulator/disk-faults.ts';
 import { formatEvent, type LoggedEvent } from './simulator/event-log.ts';
 import { Nemesis } from './simulator/nemesis.ts';
 import { drawPlan, type Plan } from './simulator/plan.ts';
 import { seededRandom } from './simulator/seeded-random.ts';
 import { SimulatedCluster } from './simulator/simulated-cluster.ts';
 import type { NodeOverrides } from './simulator/simulated-node.ts';
+import { Auditor, notYet } from './workloads/auditor.ts';
 import { FinalAudit } from './workloads/final-audit.ts';
 import { Pace } from './workloads/pace.ts';
-import { endOffsetReader, streamReader } from './workloads/readers.ts';
-import { topicChanger } from './workloads/topic-changer.ts';
-import { Worker, type Target } from './workloads/worker.ts';
-import {
-  batchingWriter,
-  carelessWriter,
-  conditionalWriter,
-  plainWriter,
-  retryingWriter,
-} from './workloads/writers.ts';
+import type { Target } from './workloads/records.ts';
+import { Worker } from './workloads/worker.ts';
+import type { Role, Workload } from './workloads/workload.ts';
+import { workloads, type WorkloadName } from './workloads/workloads.ts';
 
 export interface SimulationOptions extends Pick<NodeOverrides, 'machines' | 'wrapPorts'> {
+  /** The default is `log`. */
+  readonly workload?: WorkloadName | undefined;
   /** Replaces parts of what the seed drew. */
   readonly plan?: Partial<Plan>;
 }
 
 export interface Simulation {
+  readonly workload: WorkloadName;
   readonly seed: number;
   readonly plan: Plan;
   /** `inconclusive`: no anomaly was proved, but too little work was done or a search gave up. */
@@ -40,17 +40,18 @@ export interface Simulation {
   readonly simulatedMs: number;
 }
 
-/** A run goes on until it has done this much, which is also what it takes to count. */
+/** A run goes on until it has done this much and met its workload's quota. Only then does it count. */
 const REAL_WORK = { acknowledged: 400, faults: 12 };
-const MAX_FAULTY_MS = 120_000;
+const MAX_FAULTY_MS = 180_000;
 const MAX_THINK_MS = 800;
 
-/** Runs workloads against a cluster under faults, heals it, and checks the history. */
+/** Runs a workload against a cluster under faults, heals it, and checks the history. */
 export async function simulate(seed: number, options: SimulationOptions = {}): Promise<Simulation> {
+  const { workload = 'log' } = options;
   const random = seededRandom(seed);
-  const plan = { ...drawPlan(random), ...options.plan };
+  const plan = { ...drawPlan(workload, random), ...options.plan };
   const cluster = new SimulatedCluster({ ...options, ...plan, seed: random.integer(0, 2 ** 32) });
-  const run = new Run(cluster, plan);
+  const run = new Run(cluster, plan, workloads[workload]);
   const failures = await cluster
     .run(() => run.perform())
     .then(
@@ -62,6 +63,7 @@ export async function simulate(seed: number, options: SimulationOptions = {}): P
   const proved = anomalies.some(({ kind }) => kind !== 'undecided');
   const conclusive = anomalies.length === 0 && run.didRealWork;
   return {
+    workload,
     seed,
     plan,
     verdict: proved ? 'invalid' : conclusive ? 'valid' : 'inconclusive',
@@ -82,29 +84,50 @@ function loggedErrors(events: readonly LoggedEvent[]): Anomaly[] {
 class Run {
   readonly history: History;
   work = { acknowledged: 0, faults: 0 };
+  didRealWork = false;
   readonly #cluster: SimulatedCluster;
   readonly #plan: Plan;
+  readonly #workload: Workload;
+  readonly #copies: Copies;
+  readonly #pace: Pace;
 
-  constructor(cluster: SimulatedCluster, plan: Plan) {
+  constructor(cluster: SimulatedCluster, plan: Plan, workload: Workload) {
     this.history = new History(() => cluster.scheduler.nowMs);
     this.#cluster = cluster;
     this.#plan = plan;
-  }
-
-  get didRealWork(): boolean {
-    return this.work.acknowledged >= REAL_WORK.acknowledged && this.work.faults >= REAL_WORK.faults;
+    this.#workload = workload;
+    this.#copies = new Copies(cluster, this.history);
+    this.#pace = new Pace(cluster.scheduler.clock(), cluster.random.fork(), MAX_THINK_MS);
   }
 
   async perform(): Promise<void> {
+    const [cluster, plan, pace] = [this.#cluster, this.#plan, this.#pace];
     await this.#found();
     const targets = await this.#createTopics();
-    await this.#workUnderFaults(targets);
-    const host = this.#cluster.clientHost();
-    await new FinalAudit(new Worker('audit', host, this.history), host.clock, {
-      nodes: new Map(this.#cluster.nodes.map(({ id, endpoints }) => [id, endpoints.grpc])),
-      voters: this.#plan.lastingVoters,
-      topics: targets.map(({ topic }) => topic),
-    }).run();
+    const cast = this.#workload.cast(plan.topics, cluster.random.fork());
+    const roles = this.#play(cast.roles, targets);
+    const consumers = this.#play(cast.consumers ?? {}, targets);
+    await this.#strike();
+    pace.enter('draining');
+    await roles;
+
+    const auditor = new Auditor('audit', cluster.clientHost(), this.history);
+    const audit = new FinalAudit(auditor, {
+      nodes: new Map(cluster.nodes.map(({ id, endpoints }) => [id, endpoints.grpc])),
+      voters: plan.lastingVoters,
+      topics: plan.topics,
+    });
+    const areNodesBack = await audit.areNodesBack();
+    if (areNodesBack) await cast.drain?.(auditor, targets);
+    pace.enter('over');
+    await consumers;
+    if (!areNodesBack) return;
+    await cast.settle?.(auditor, targets);
+    await audit.readBack();
+    await auditor.demand('no flipped bit is left', () => {
+      const place = this.#copies.unrepairedFlip;
+      return place ? Promise.reject(notYet(`One is in ${place}.`)) : Promise.resolve();
+    });
   }
 
   async #found(): Promise<void> {
@@ -120,46 +143,41 @@ class Run {
   async #createTopics(): Promise<Target[]> {
     const client = this.#cluster.client();
     const targets: Target[] = [];
-    for (const [index, shape] of this.#plan.topics.entries()) {
-      const { name: topic, id: topicId } = await client.createTopic(`lasting-${index}`, shape);
+    for (const { name: topic, keyCount, ...shape } of this.#plan.topics) {
+      const { id: topicId } = await client.createTopic(topic, shape);
       for (let partition = 0; partition < shape.partitions; partition++) {
-        targets.push({ topic, topicId, partition });
+        targets.push({ topic, topicId, partition, keyCount });
       }
     }
     await client.close();
     return targets;
   }
 
-  async #workUnderFaults(targets: readonly Target[]): Promise<void> {
-    const [cluster, plan] = [this.#cluster, this.#plan];
-    const { scheduler, random } = cluster;
-    const pace = new Pace(scheduler.clock(), random.fork(), MAX_THINK_MS);
-    const changer = topicChanger(Math.min(...plan.topics.map(({ replicas }) => replicas)));
-    const workloads = {
-      plain: plainWriter,
-      careless: carelessWriter,
-      condA: conditionalWriter,
-      condB: conditionalWriter,
-      retrying: retryingWriter,
-      batching: batchingWriter,
-      readA: streamReader,
-      readB: streamReader,
-      ends: endOffsetReader,
-      topicA: changer,
-      topicB: changer,
-    };
-    const workers = Object.entries(workloads).map(async ([name, workload]) => {
-      const host = cluster.clientHost();
-      host.transport.lossChance = plan.lossChance;
+  #play(roles: Readonly<Record<string, Role>>, targets: Target[]): Promise<unknown> {
+    const plays = Object.entries(roles).map(async ([name, role]) => {
+      const host = this.#cluster.clientHost();
+      host.transport.lossChance = this.#plan.lossChance;
       const worker = new Worker(name, host, this.history);
-      await workload(worker, targets, pace);
+      await role(worker, targets, this.#pace);
       await worker.client.close();
     });
-    const nemesis = new Nemesis(cluster, plan, targets, pace);
-    const isDone = () => {
-      this.work = { acknowledged: this.history.acknowledged, faults: nemesis.hits };
-      return this.didRealWork || scheduler.nowMs > MAX_FAULTY_MS;
-    };
-    await Promise.all([...workers, nemesis.run(isDone).then(() => pace.stop())]);
+    return Promise.all(plays);
+  }
+
+  #strike(): Promise<void> {
+    const { history } = this;
+    if (this.#plan.faults.some((name) => name in diskFaults)) {
+      history.note('nemesis', { type: 'damage' });
+    }
+    const nemesis = new Nemesis(this.#cluster, this.#plan, this.#copies, this.#pace);
+    const quota = Object.entries(this.#workload.quota) as [Request['type'], number][];
+    return nemesis.run(() => {
+      this.work = { acknowledged: history.acknowledged, faults: nemesis.hits };
+      this.didRealWork =
+        history.acknowledged >= REAL_WORK.acknowledged &&
+        nemesis.hits >= REAL_WORK.faults &&
+        quota.every(([type, least]) => (history.acknowledgedByType.get(type) ?? 0) >= least);
+      return this.didRealWork || this.#cluster.scheduler.nowMs > MAX_FAULTY_MS;
+    });
   }
 }

@@ -81,7 +81,11 @@ test.serial('a node that stops with an error makes the seed invalid', async (t) 
 });
 
 test.serial('a seed whose faults hit nothing does not count', async (t) => {
-  const alone = { voters: 1, observers: 0, topics: [{ partitions: 1, replicas: 1 }] };
+  const alone = {
+    voters: 1,
+    observers: 0,
+    topics: [{ name: 'topic', partitions: 1, replicas: 1 }],
+  };
   const plan = {
     ...alone,
     faults: ['voter-change'],

@@ -1,5 +1,8 @@
 import type { Operation } from '../history.ts';
-import { anomaly, type Anomaly } from './anomaly.ts';
+import type { Anomaly } from './anomaly.ts';
+import { checkDeletions, checkStart } from './cleaning.ts';
+import { groupBy } from './group-by.ts';
+import { checkGroups } from './groups.ts';
 import {
   checkAppends,
   checkDurability,
@@ -10,7 +13,10 @@ import {
 } from './log-content.ts';
 import { checkLogLinearizability } from './log-linearizability.ts';
 import { ObservedLog } from './observed-log.ts';
-import { checkTopic, TOPIC_REFUSALS } from './topic-linearizability.ts';
+import { checkOutcomes } from './outcomes.ts';
+import { checkPipelines } from './pipelines.ts';
+import { checkTopic } from './topic-linearizability.ts';
+import { checkTransactions } from './transactions.ts';
 
 const logCheckers = [
   checkDurability,
@@ -20,17 +26,8 @@ const logCheckers = [
   checkReaders,
   checkReplicas,
   checkLogLinearizability,
-];
-
-/** What a fault can excuse. */
-const FAULT_CODES = [
-  'TIMED_OUT',
-  'UNAVAILABLE',
-  'OVERLOADED',
-  'NOT_CONTROLLER',
-  'NOT_LEADER',
-  'NOT_ENOUGH_REPLICAS',
-  'OFFSET_NOT_AVAILABLE',
+  checkStart,
+  checkDeletions,
 ];
 
 /**
@@ -40,44 +37,19 @@ const FAULT_CODES = [
 export function checkHistory(operations: readonly Operation[]): Anomaly[] {
   const onLogs = operations.filter((operation) => 'log' in operation);
   const onTopics = operations.filter((operation) => 'topic' in operation);
+  const logs = groupBy(onLogs, ({ log }) => log).map(([name, own]) => new ObservedLog(name, own));
   return [
-    ...groupBy(onLogs, ({ log }) => log).flatMap(([name, group]) => {
-      const log = new ObservedLog(name, group);
-      return firstOfEachKind(logCheckers.flatMap((check) => [...check(log)]));
-    }),
+    ...logs.flatMap((log) => firstOfEachKind(logCheckers.flatMap((check) => [...check(log)]))),
     ...groupBy(onTopics, ({ topic }) => topic).flatMap(([name, group]) => checkTopic(name, group)),
-    ...firstOfEachKind(operations.flatMap(checkOutcome)),
+    ...firstOfEachKind([
+      ...checkGroups(operations, logs),
+      ...checkTransactions(operations, logs),
+      ...checkPipelines(logs),
+      ...checkOutcomes(operations),
+    ]),
   ];
-}
-
-function checkOutcome(operation: Operation): Anomaly[] {
-  const { type, outcome, code } = operation;
-  if (type === 'progress') {
-    const explanation = `The cluster was healed, but it never came to pass that ${operation.goal}.`;
-    return outcome === 'ok' ? [] : [anomaly('no-progress', explanation, operation)];
-  }
-  if (code === undefined || FAULT_CODES.includes(code) || isDueRefusal(operation, code)) return [];
-  return [anomaly('unexpected-error', `No fault explains ${code}.`, operation)];
-}
-
-function isDueRefusal(operation: Operation, code: string): boolean {
-  if ('topic' in operation) return TOPIC_REFUSALS.includes(code);
-  if (operation.type !== 'append') return false;
-  // The namesake of a deleted topic may have fewer partitions.
-  if (code === 'UNKNOWN_TOPIC' || code === 'UNKNOWN_PARTITION') return !!operation.mayBeDeleted;
-  return code === 'UNEXPECTED_OFFSET' && operation.expectedOffset !== undefined;
 }
 
 function firstOfEachKind(anomalies: readonly Anomaly[]): Anomaly[] {
   return groupBy(anomalies, ({ kind }) => kind).flatMap(([, group]) => group.slice(0, 1));
-}
-
-function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): [string, Item[]][] {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item)) ?? [];
-    group.push(item);
-    groups.set(keyOf(item), group);
-  }
-  return [...groups];
 }

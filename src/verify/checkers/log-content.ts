@@ -1,10 +1,11 @@
 /** Checks of what a partition holds, and of the order in which it was written and read. */
+import { isDeepStrictEqual } from 'node:util';
 import { ofType, type Operation } from '../history.ts';
 import { anomaly, type Anomaly } from './anomaly.ts';
 import type { ObservedLog, Sighting } from './observed-log.ts';
 
 export function* checkSightings(log: ObservedLog): Iterable<Anomaly> {
-  for (const { offset, value, by } of log.sightings) {
+  for (const { offset, value, keyed, by } of log.sightings) {
     const where = `Offset ${offset} of ${log.name} holds ${value}`;
     const atOffset = log.byOffset.get(offset);
     if (atOffset && atOffset.value !== value) {
@@ -18,6 +19,8 @@ export function* checkSightings(log: ObservedLog): Iterable<Anomaly> {
     if (!writer) yield anomaly('unwritten-value', `${where}, which nobody wrote there.`, by);
     else if (writer.outcome === 'failed') {
       yield anomaly('failed-write-read', `${where}, whose write surely failed.`, writer, by);
+    } else if (!isDeepStrictEqual(keyed, writer.keyed?.[writer.values.indexOf(value)])) {
+      yield anomaly('altered-record', `${where}, with another key or timestamp.`, writer, by);
     }
   }
 }
@@ -25,40 +28,50 @@ export function* checkSightings(log: ObservedLog): Iterable<Anomaly> {
 export function* checkAppends(log: ObservedLog): Iterable<Anomaly> {
   for (const append of log.appends) {
     const seen = append.values.map((value) => log.byValue.get(value));
-    const [first] = seen;
-    const apart = seen.find((one, index) => one && one.offset - index !== first?.offset);
-    const partial = first && log.finalReads.length > 0 && seen.includes(undefined);
-    if (apart || partial) {
-      const explanation = `The values of one batch are not side by side in ${log.name}.`;
-      yield anomaly('torn-batch', explanation, append, first?.by, apart?.by);
-    }
+    const first = seen.find((one) => one !== undefined);
     if (!first) continue;
+    const baseOffset = first.offset - seen.indexOf(first);
+    const apart = seen.find((one, index) => one && one.offset !== baseOffset + index);
+    const isMissing = (index: number) =>
+      !seen[index] &&
+      log.finalReads.some(({ from = 0 }) => from <= Math.max(0, baseOffset + index)) &&
+      !log.mayBeCompacted({ offset: baseOffset + index, keyed: append.keyed?.[index] });
+    if (apart || seen.some((_, index) => isMissing(index))) {
+      const explanation = `The values of one batch are not side by side in ${log.name}.`;
+      yield anomaly('torn-batch', explanation, append, first.by, apart?.by);
+    }
     const where = `${first.value} is at offset ${first.offset} of ${log.name}`;
-    if ((append.expectedOffset ?? first.offset) !== first.offset) {
+    if ((append.expectedOffset ?? baseOffset) !== baseOffset) {
       yield anomaly('condition-ignored', `${where}, not where expected.`, append, first.by);
     }
-    if ((append.offset ?? first.offset) !== first.offset) {
+    if ((append.offset ?? baseOffset) !== baseOffset) {
       yield anomaly('duplicate', `${where}, but was acknowledged at another.`, append, first.by);
     }
   }
 }
 
 export function* checkDurability(log: ObservedLog): Iterable<Anomaly> {
-  const kept = new Set(log.finalReads.flatMap(({ records = [] }) => records.map(([, one]) => one)));
-  const [finalRead] = log.finalReads;
-  if (!finalRead) return;
-  for (const { offset, value, by } of log.byValue.values()) {
-    if (kept.has(value)) continue;
-    const explanation = `${value} was committed at offset ${offset} of ${log.name}, and is gone.`;
-    yield anomaly('lost-write', explanation, by, finalRead);
+  for (const finalRead of log.finalReads) {
+    const { from = 0, records = [] } = finalRead;
+    const kept = new Set(records.map(([, value]) => value));
+    for (const sighting of log.byValue.values()) {
+      const { offset, value, by } = sighting;
+      if (kept.has(value) || offset < from || log.mayBeCompacted(sighting)) continue;
+      const explanation = `${value} was committed at offset ${offset} of ${log.name}, and is gone.`;
+      yield anomaly('lost-write', explanation, by, finalRead);
+    }
   }
 }
 
-export function* checkReplicas({ name, finalReads }: ObservedLog): Iterable<Anomaly> {
-  const [first, ...others] = finalReads;
+/** Replicas are cleaned each in its own time, so only what must stay is compared. */
+export function* checkReplicas(log: ObservedLog): Iterable<Anomaly> {
+  const start = Math.max(...log.finalReads.map(({ from = 0 }) => from));
+  const lasting = ({ records = [] }: Operation<'final-read'>) =>
+    JSON.stringify(records.filter(([offset]) => offset >= start && log.mustHold(offset)));
+  const [first, ...others] = log.finalReads;
   for (const other of others) {
-    if (JSON.stringify(other.records) === JSON.stringify(first?.records)) continue;
-    const explanation = `Nodes ${first?.node} and ${other.node} hold different records of ${name}.`;
+    if (!first || lasting(other) === lasting(first)) continue;
+    const explanation = `Nodes ${first.node} and ${other.node} hold different records of ${log.name}.`;
     yield anomaly('replicas-differ', explanation, first, other);
   }
 }
@@ -76,14 +89,14 @@ export function* checkProducerOrder(log: ObservedLog): Iterable<Anomaly> {
   }
 }
 
-/** A gap in offsets is legal, unless someone saw a record in it. */
+/** A gap in offsets is legal, unless someone saw a record in it that had to stay. */
 export function* checkReaders(log: ObservedLog): Iterable<Anomaly> {
-  for (const read of ofType(log.operations, 'read', 'final-read')) {
-    let next = read.type === 'read' ? read.from : 0;
+  for (const read of ofType(log.operations, 'read', 'final-read', 'consume')) {
+    let next = read.from ?? 0;
     for (const [offset] of read.records ?? []) {
       const moved = `${read.client} was due offset ${next} of ${log.name}, and got ${offset}.`;
       if (offset < next) yield anomaly('reader-went-back', moved, read);
-      while (next < offset && !log.byOffset.has(next)) next++;
+      while (next < offset && !log.mustHold(next)) next++;
       if (next < offset) yield anomaly('reader-skipped', moved, read, log.byOffset.get(next)?.by);
       next = offset + 1;
     }

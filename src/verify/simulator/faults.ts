@@ -1,6 +1,7 @@
 import { KeelsonError } from '../../model/errors.ts';
 import type { Client } from '../../client/index.ts';
 import { orRefusal } from '../workloads/worker.ts';
+import type { Copies } from './copies.ts';
 import type { SeededRandom } from './seeded-random.ts';
 import type { SimulatedCluster } from './simulated-cluster.ts';
 import type { SimulatedNode } from './simulated-node.ts';
@@ -12,25 +13,35 @@ export interface Strike {
   readonly victim: SimulatedNode;
   readonly durationMs: number;
   readonly operator: Client;
+  readonly copies: Copies;
   /** These are never removed from the voters. The others come and go. */
   readonly lastingVoters: readonly number[];
 }
 
-type Mend = () => void;
+export type Mend = () => void;
 
 /** Returns what mends the damage once its time is up, or undefined if there was nothing to hit. */
-type Fault = (strike: Strike) => Mend | undefined | Promise<Mend | undefined>;
+export type Fault = (strike: Strike) => Mend | undefined | Promise<Mend | undefined>;
 
-const nothingToMend: Mend = () => {};
+export const nothingToMend: Mend = () => {};
 
 const HOUR_MS = 3_600_000;
 const MAX_STOP_MS = 60_000;
 
-function takeDown(nodes: readonly SimulatedNode[], how: 'crash' | 'losePower' | 'wipe'): Mend {
+export function takeDown(
+  nodes: readonly SimulatedNode[],
+  how: 'crash' | 'losePower' | 'wipe',
+): Mend {
   for (const node of nodes) node[how]();
   return () => {
     for (const node of nodes) if (node.state === 'down') void node.start();
   };
+}
+
+export async function stopCleanly({ cluster, victim }: Strike): Promise<void> {
+  let exited = false;
+  void victim.stop().then(() => (exited = true));
+  await cluster.until(`node ${victim.id} stops`, () => exited, MAX_STOP_MS);
 }
 
 /** The victim, and some but not all of the others. */
@@ -53,7 +64,7 @@ async function operate(call: Promise<unknown>): Promise<Mend | undefined> {
  * Whether every disk is as good as new. A node is ready only once its view holds its own
  * registration, so the view of a node that was wiped cannot be from before the wipe.
  */
-function isWhole({ cluster, lastingVoters }: Strike): boolean {
+export function isWhole({ cluster, lastingVoters }: Strike): boolean {
   return cluster.nodes.every((node) => {
     if (node.state !== 'ready') return false;
     const { voters, brokers, topicsById } = node.operations.cluster;
@@ -83,11 +94,9 @@ export const nodeFaults = {
     await cluster.sleep(random.pick([10, 100, 1000]) * random.fraction());
     return takeDown(random.pick([[victim], cluster.nodes]), 'losePower');
   }),
-  'clean-stop': onRunning(async ({ cluster, victim }) => {
-    let exited = false;
-    void victim.stop().then(() => (exited = true));
-    await cluster.until(`node ${victim.id} stops`, () => exited, MAX_STOP_MS);
-    return takeDown([victim], 'crash');
+  'clean-stop': onRunning(async (strike) => {
+    await stopCleanly(strike);
+    return takeDown([strike.victim], 'crash');
   }),
   pause: onRunning(({ victim }) => {
     victim.pause();
@@ -103,7 +112,7 @@ export const nodeFaults = {
   }),
 } satisfies Record<string, Fault>;
 
-export const faults = {
+export const clusterFaults = {
   ...nodeFaults,
   partition: (strike) => strike.cluster.separate(sideOf(strike)),
   'one-way-partition': ({ cluster, random, victim }) =>
@@ -141,5 +150,3 @@ export const faults = {
   },
   wipe: (strike) => (isWhole(strike) ? takeDown([strike.victim], 'wipe') : undefined),
 } satisfies Record<string, Fault>;
-
-export type FaultName = keyof typeof faults;

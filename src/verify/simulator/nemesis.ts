@@ -1,15 +1,23 @@
 import type { Client } from '../../client/index.ts';
+import { isInternalTopic } from '../../model/internal-topics.ts';
 import type { Logger } from '../../platform/ports.ts';
 import type { Pace } from '../workloads/pace.ts';
-import type { Target } from '../workloads/worker.ts';
-import { faults, type FaultName } from './faults.ts';
+import type { Copies } from './copies.ts';
+import { diskFaults, ruinousFaults } from './disk-faults.ts';
+import { clusterFaults } from './faults.ts';
 import type { SeededRandom } from './seeded-random.ts';
 import type { SimulatedCluster } from './simulated-cluster.ts';
 import type { SimulatedNode } from './simulated-node.ts';
 
+const faults = { ...clusterFaults, ...diskFaults, ...ruinousFaults };
+
+export type FaultName = keyof typeof faults;
+
 export interface NemesisPlan {
   /** A name that is repeated is drawn more often. */
   readonly faults: readonly FaultName[];
+  /** It strikes once, after the others, since little may work from then on. */
+  readonly lastFault?: FaultName | undefined;
   /** How many faults may be in force at once. */
   readonly concurrency: number;
   readonly lastingVoters: readonly number[];
@@ -24,21 +32,16 @@ export class Nemesis {
   hits = 0;
   readonly #cluster: SimulatedCluster;
   readonly #plan: NemesisPlan;
-  readonly #targets: readonly Target[];
+  readonly #copies: Copies;
   readonly #pace: Pace;
   readonly #random: SeededRandom;
   readonly #logger: Logger;
   readonly #operator: Client;
 
-  constructor(
-    cluster: SimulatedCluster,
-    plan: NemesisPlan,
-    targets: readonly Target[],
-    pace: Pace,
-  ) {
+  constructor(cluster: SimulatedCluster, plan: NemesisPlan, copies: Copies, pace: Pace) {
     this.#cluster = cluster;
     this.#plan = plan;
-    this.#targets = targets;
+    this.#copies = copies;
     this.#pace = pace;
     this.#random = cluster.random.fork();
     this.#logger = cluster.log.loggerFor('nemesis');
@@ -48,16 +51,16 @@ export class Nemesis {
   /** Resolves with every fault mended. */
   async run(isDone: () => boolean): Promise<void> {
     const strikeRepeatedly = async () => {
-      while (!isDone()) await this.#strike();
+      while (!isDone()) await this.#strike(this.#random.pick(this.#plan.faults));
     };
     await Promise.all(Array.from({ length: this.#plan.concurrency }, strikeRepeatedly));
+    if (this.#plan.lastFault) await this.#strike(this.#plan.lastFault);
     await this.#operator.close();
   }
 
-  async #strike(): Promise<void> {
+  async #strike(name: FaultName): Promise<void> {
     const [cluster, random] = [this.#cluster, this.#random];
     const victim = random.chance(0.3) ? await this.#ambush() : await this.#aim();
-    const name = random.pick(this.#plan.faults);
     const durationMs = Math.round(random.pick([50, 1000, 4000]) * random.fraction());
     this.#logger.debug('nemesis.strikes', { fault: name, node: victim.id, durationMs });
     const { lastingVoters } = this.#plan;
@@ -68,6 +71,7 @@ export class Nemesis {
       victim,
       durationMs,
       operator,
+      copies: this.#copies,
       lastingVoters,
     });
     if (!mend) return;
@@ -79,16 +83,18 @@ export class Nemesis {
     this.#pace.rush(RUSH_MS / 4);
   }
 
-  /** Picks a leader, the controller or any node: often before the last victim has caught up. */
+  /** Picks a leader, a coordinator, the controller or any node: often before the last victim has caught up. */
   async #aim(): Promise<SimulatedNode> {
     const [cluster, random] = [this.#cluster, this.#random];
     if (random.chance(0.6)) {
       await cluster.sleep(random.integer(0, 1500 * this.#plan.concurrency));
       await this.#catchAtWork();
     } else await cluster.sleep(random.fraction());
-    const { topic, partition } = random.pick(this.#targets);
-    const prominent = [cluster.leaderOf(topic, partition), cluster.controller, undefined];
-    return random.pick(prominent) ?? random.pick(cluster.nodes);
+    const leaders = cluster.topics.flatMap(({ name, partitions }) => {
+      const leader = cluster.leaderOf(name, random.integer(0, partitions.length - 1));
+      return isInternalTopic(name) ? [leader, leader, leader] : [leader];
+    });
+    return random.pick([...leaders, cluster.controller, undefined]) ?? random.pick(cluster.nodes);
   }
 
   /** Picks a node just after it has logged something, and so is in the midst of a change. */

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { Client } from '../../client/index.ts';
-import type { PartitionState } from '../../model/cluster.ts';
+import type { PartitionState, TopicState } from '../../model/cluster.ts';
 import { unwrap } from '../../model/errors.ts';
 import { invariant } from '../../model/invariant.ts';
 import { parseNodeSettings, type SettingTexts } from '../../model/settings.ts';
@@ -95,7 +95,11 @@ export class SimulatedCluster {
     return bestInformed(this.readyNodes.filter((node) => node.operations.controllerId === node.id));
   }
 
-  /** As the best informed ready node knows it. */
+  /** These two are as the best informed ready node knows them. */
+  get topics(): TopicState[] {
+    return [...(bestInformed(this.readyNodes)?.operations.cluster.topicsById.values() ?? [])];
+  }
+
   partition(topic: string, partition = 0): PartitionState | undefined {
     const view = bestInformed(this.readyNodes)?.operations.cluster;
     return view?.topicsByName.get(topic)?.partitions[partition];

@@ -1,14 +1,13 @@
-import type { TopicDescription } from '../../client/index.ts';
-import { KeelsonError } from '../../model/errors.ts';
-import type { Clock } from '../../platform/ports.ts';
+import { isInternalTopic } from '../../model/internal-topics.ts';
 import { ofType } from '../history.ts';
+import { notYet, type Auditor } from './auditor.ts';
+import { readStartOffset } from './readers.ts';
+import { logOf, seenRecords, type Target } from './records.ts';
 import { describeTopic } from './topic-changer.ts';
-import { logOf, orRefusal, seenRecords, type Target, type Worker } from './worker.ts';
+import { resultOf } from './worker.ts';
+import type { TopicPlan } from './workload.ts';
 import { appendOnce } from './writers.ts';
 
-const PATIENCE_MS = 60_000;
-const RETRY_MS = 250;
-const CALL_TIMEOUT_MS = 5000;
 const MAX_VOTER_SILENCE_MS = 2000;
 
 /** What the cluster must still have. */
@@ -16,38 +15,36 @@ interface Expected {
   /** The gRPC address of each node, by id. */
   readonly nodes: ReadonlyMap<number, string>;
   readonly voters: readonly number[];
-  readonly topics: readonly string[];
+  readonly topics: readonly TopicPlan[];
 }
 
-/** Demands progress of a healed cluster, and reads back every replica of every partition. */
+/** Demands that a healed cluster become whole, and reads back every replica of every partition. */
 export class FinalAudit {
-  readonly #worker: Worker;
-  readonly #clock: Clock;
+  readonly #auditor: Auditor;
   readonly #expected: Expected;
 
-  constructor(worker: Worker, clock: Clock, expected: Expected) {
-    this.#worker = worker;
-    this.#clock = clock;
+  constructor(auditor: Auditor, expected: Expected) {
+    this.#auditor = auditor;
     this.#expected = expected;
   }
 
-  async run(): Promise<void> {
-    if (!(await this.#demand('every node is back', () => this.#nodesBack()))) return;
-    const changed = ofType(this.#worker.history.operations, 'create-topic');
+  async areNodesBack(): Promise<boolean> {
+    return (await this.#auditor.demand('every node is back', () => this.#nodesBack())) ?? false;
+  }
+
+  async readBack(): Promise<void> {
+    const auditor = this.#auditor;
+    const changed = ofType(auditor.history.operations, 'create-topic');
     for (const topic of new Set(changed.map((creation) => creation.topic))) {
-      await describeTopic(this.#worker, topic, this.#worker.stub(undefined, CALL_TIMEOUT_MS));
+      await describeTopic(auditor, topic, auditor.stub());
     }
-    const topics = await this.#demand('every replica is in sync', () => this.#topicsInSync());
-    const audits = (topics ?? []).flatMap(({ name, id, partitions }) =>
-      partitions.map(({ partition, replicas }) =>
-        this.#audit({ topic: name, topicId: id, partition }, replicas),
-      ),
-    );
-    await Promise.all(audits);
+    const partitions = await auditor.demand('every topic is described', () => this.#partitions());
+    const audits = partitions?.map(({ target, replicas }) => this.#audit(target, replicas));
+    await Promise.all(audits ?? []);
   }
 
   async #nodesBack(): Promise<true> {
-    const { client } = this.#worker;
+    const { client } = this.#auditor;
     const { brokers } = await client.describeCluster();
     for (const id of this.#expected.nodes.keys()) {
       const live = brokers.some((broker) => broker.id === id && !broker.fenced);
@@ -61,62 +58,61 @@ export class FinalAudit {
     return true;
   }
 
-  async #topicsInSync(): Promise<TopicDescription[]> {
-    const { client } = this.#worker;
+  async #partitions() {
+    const { client } = this.#auditor;
+    const planned = new Map(this.#expected.topics.map((topic) => [topic.name, topic]));
     const listed = (await client.listTopics()).map(({ name }) => name);
-    const topics = [];
-    for (const name of new Set([...this.#expected.topics, ...listed])) {
-      const topic = await client.describeTopic(name);
-      const behind = topic.partitions.find(
-        (one) => one.leader === null || one.outOfSync.length > 0,
-      );
-      if (behind) throw notYet(`Topic ${name} has ${JSON.stringify(behind)}.`);
-      topics.push(topic);
+    const found = [];
+    for (const topic of new Set([...planned.keys(), ...listed])) {
+      const { id: topicId, partitions } = await client.describeTopic(topic);
+      const keyCount = planned.get(topic)?.keyCount;
+      for (const { partition, replicas } of partitions) {
+        found.push({ target: { topic, topicId, partition, keyCount }, replicas });
+      }
     }
-    return topics;
+    return found;
   }
 
   async #audit(target: Target, replicas: readonly number[]): Promise<void> {
-    const worker = this.#worker;
+    const auditor = this.#auditor;
     const log = logOf(target);
-    const endOffset = await this.#demand(`${log} takes a write`, async () => {
-      const stub = worker.stub(undefined, CALL_TIMEOUT_MS);
-      const { offset, values, message = '' } = await appendOnce(worker, target, { stub });
-      if (offset === undefined) throw notYet(message);
+    const demand = <Value>(goal: string, attempt: () => Promise<Value>) =>
+      auditor.demand(goal, attempt, log);
+    const becomeWhole = async () =>
+      auditor.isRuined(log) || demand(`${log} is whole`, () => this.#isWhole(target));
+    if (!(await becomeWhole()) || isInternalTopic(target.topic)) return;
+    const endOffset = await demand(`${log} takes a write`, async () => {
+      const { offset = 0, values } = resultOf(await appendOnce(auditor, target, {}));
       return offset + values.length;
     });
     if (endOffset === undefined) return;
-    const request = { ...target, offset: 0, endOffset, fromFollower: true };
     for (const node of replicas) {
-      const stub = worker.stub(this.#expected.nodes.get(node), CALL_TIMEOUT_MS);
-      await this.#demand(`node ${node} serves ${log}`, async () => {
-        const read = await worker.attempt({ type: 'final-read', log, node }, async () => {
-          const responses = await stub.collect('Read', request);
-          return { records: seenRecords(responses.flatMap(({ records }) => records)) };
-        });
-        if (read.outcome !== 'ok') throw notYet(read.message ?? '');
-      });
+      await demand(`node ${node} serves ${log}`, () => this.#read(target, node, endOffset));
     }
+    // Those reads may have met damage that nothing had noticed.
+    await becomeWhole();
   }
 
-  /** Tries until it succeeds or patience runs out, and notes which in the history. */
-  async #demand<Value>(goal: string, attempt: () => Promise<Value>): Promise<Value | undefined> {
-    const { history, name } = this.#worker;
-    const operation = history.invoke(name, { type: 'progress', goal });
-    const deadlineMs = this.#clock.monotonicMs() + PATIENCE_MS;
-    for (;;) {
-      const result = await orRefusal(attempt());
-      if (!(result instanceof KeelsonError)) {
-        history.succeed(operation);
-        return result;
-      }
-      if (this.#clock.monotonicMs() > deadlineMs) {
-        history.fail(operation, result);
-        return undefined;
-      }
-      await new Promise<void>((resolve) => this.#clock.setTimeout(resolve, RETRY_MS));
-    }
+  async #isWhole({ topic, partition }: Target): Promise<true> {
+    const { partitions } = await this.#auditor.stub().call('DescribeTopic', { topic });
+    const { leader, outOfSync = [], copies = [] } = partitions[partition] ?? {};
+    const isDamaged = copies.some(({ damage }) => damage.length > 0);
+    if (typeof leader === 'number' && outOfSync.length === 0 && !isDamaged) return true;
+    throw notYet(`It stands at ${JSON.stringify(partitions[partition])}.`);
+  }
+
+  async #read(target: Target, node: number, endOffset: number): Promise<void> {
+    const auditor = this.#auditor;
+    const { offset: from = 0 } = resultOf(await readStartOffset(auditor, target));
+    const stub = auditor.stub(this.#expected.nodes.get(node));
+    const request = { ...target, offset: from, endOffset, fromFollower: true };
+    const read = auditor.attempt(
+      { type: 'final-read', log: logOf(target), node, from },
+      async () => {
+        const responses = await stub.collect('Read', request);
+        return { records: seenRecords(responses.flatMap(({ records }) => records)) };
+      },
+    );
+    resultOf(await read);
   }
 }
-
-const notYet = (why: string) => new KeelsonError('TIMED_OUT', why);

@@ -9,7 +9,7 @@ export class Pace {
   readonly #maxThinkMs: number;
   readonly #thinking = new Set<() => void>();
   readonly #spells = new Set<AbortController>();
-  #over = false;
+  #phase: 'faulty' | 'draining' | 'over' = 'faulty';
   #rushUntilMs = 0;
 
   constructor(clock: Clock, random: Random, maxThinkMs: number) {
@@ -18,11 +18,23 @@ export class Pace {
     this.#maxThinkMs = maxThinkMs;
   }
 
-  /** Waits before a worker's next operation. False once the run is over. */
+  get isFaulty(): boolean {
+    return this.#phase === 'faulty';
+  }
+
+  get isOver(): boolean {
+    return this.#phase === 'over';
+  }
+
+  /** Waits before a worker's next operation. False once the faults have ended. */
   async next(): Promise<boolean> {
-    if (this.#over) return false;
+    if (this.isFaulty) await this.think();
+    return this.isFaulty;
+  }
+
+  async think(maxThinkMs = this.#maxThinkMs): Promise<void> {
     const rushed = this.#clock.monotonicMs() < this.#rushUntilMs;
-    const thinkMs = (rushed ? MAX_RUSHED_THINK_MS : this.#maxThinkMs) * this.#random.fraction();
+    const thinkMs = (rushed ? MAX_RUSHED_THINK_MS : maxThinkMs) * this.#random.fraction();
     await new Promise<void>((resolve) => {
       const wake = () => {
         this.#clock.clearTimeout(timer);
@@ -32,10 +44,9 @@ export class Pace {
       const timer = this.#clock.setTimeout(wake, thinkMs);
       this.#thinking.add(wake);
     });
-    return !this.#over;
   }
 
-  /** Aborts after this long, or when the run ends. */
+  /** Aborts after this long, or when the phase ends. */
   signal(afterMs: number): AbortSignal {
     const spell = new AbortController();
     this.#spells.add(spell);
@@ -51,8 +62,9 @@ export class Pace {
     for (const wake of this.#thinking) wake();
   }
 
-  stop(): void {
-    this.#over = true;
+  /** While `draining`, no more is written, and consumers catch up undisturbed. */
+  enter(phase: 'draining' | 'over'): void {
+    this.#phase = phase;
     for (const spell of this.#spells) spell.abort();
     this.rush(0);
   }

@@ -1,13 +1,8 @@
 import { wire } from '../../api/grpc/contract.ts';
 import { KeelsonError } from '../../model/errors.ts';
-import {
-  logOf,
-  orRefusal,
-  seenRecords,
-  type Target,
-  type Worker,
-  type Workload,
-} from './worker.ts';
+import { logOf, seenRecords, type Target } from './records.ts';
+import { orRefusal, type Worker } from './worker.ts';
+import type { Role } from './workload.ts';
 
 export function readEndOffset(worker: Worker, target: Target) {
   const { topic, partition } = target;
@@ -19,12 +14,20 @@ export function readEndOffset(worker: Worker, target: Target) {
   }));
 }
 
-export const endOffsetReader: Workload = async (worker, targets, pace) => {
+export function readStartOffset(worker: Worker, target: Target, stub = worker.stub()) {
+  const { topic, partition } = target;
+  const position = wire.Position.POSITION_START;
+  return worker.attempt({ type: 'start-offset', log: logOf(target) }, async () => ({
+    offset: (await stub.call('FindOffset', { topic, partition, position })).offset,
+  }));
+}
+
+export const endOffsetReader: Role = async (worker, targets, pace) => {
   while (await pace.next()) await readEndOffset(worker, worker.random.pick(targets));
 };
 
 /** Follows one partition for a while, and then another. Now and then it goes back to old records. */
-export const streamReader: Workload = async (worker, targets, pace) => {
+export const streamReader: Role = async (worker, targets, pace) => {
   const { random, history, name } = worker;
   const positions = new Map<Target, number>();
   while (await pace.next()) {
@@ -47,6 +50,9 @@ export const streamReader: Workload = async (worker, targets, pace) => {
       }
     };
     const ending = await orRefusal(follow());
-    if (ending instanceof KeelsonError) history.fail(stretch, ending);
+    if (!(ending instanceof KeelsonError)) continue;
+    history.fail(stretch, ending);
+    if (ending.code !== 'OFFSET_OUT_OF_RANGE') continue;
+    positions.set(target, (await readStartOffset(worker, target)).offset ?? reached);
   }
 };

@@ -31,6 +31,35 @@ export class Stub {
     return response;
   }
 
+  /** A two-way stream, which has no deadline. `next` gives undefined if nothing comes in time. */
+  open<Name extends MethodName>(method: Name) {
+    const responses: Buffer[] = [];
+    let ending: Failure | undefined;
+    let wake = () => {};
+    const call = this.#transport.call(this.#address, method, {
+      message(message) {
+        responses.push(message);
+        wake();
+      },
+      closed(reason) {
+        ending = reason ?? failure('UNAVAILABLE', 'The stream has ended.');
+        wake();
+      },
+    });
+    const next = async (timeoutMs: number): Promise<Received<Name, 'response'> | undefined> => {
+      if (responses.length === 0 && !ending) {
+        const timer = this.#clock.setTimeout(() => wake(), timeoutMs);
+        await new Promise<void>((resolve) => (wake = resolve));
+        this.#clock.clearTimeout(timer);
+      }
+      const response = responses.shift();
+      if (!response && ending) throw KeelsonError.from(ending);
+      return response && decode(method, 'response', response);
+    };
+    const send = (request: Sent<Name, 'request'>) => call.send(encode(method, 'request', request));
+    return { send, next, end: () => call.end(), cancel: () => call.cancel() };
+  }
+
   /** Every response of a call that ends by itself. */
   async collect<Name extends MethodName>(
     method: Name,

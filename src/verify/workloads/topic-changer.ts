@@ -1,5 +1,7 @@
+import type { Target } from './records.ts';
 import type { Stub } from './stub.ts';
-import type { Target, Worker, Workload } from './worker.ts';
+import type { Worker } from './worker.ts';
+import type { Role } from './workload.ts';
 import { appendOnce } from './writers.ts';
 
 /** A harmless setting, whose value tells which request created a topic. */
@@ -9,8 +11,8 @@ const FIRST_MARK = 1_000_000;
 /** Workers move on to a new name this often, which keeps each search for an order small. */
 const OPERATIONS_PER_NAME = 40;
 
-/** Makes a workload whose workers contend for one topic at a time. */
-export function topicChanger(replicas: number): Workload {
+/** Makes a role whose workers contend for one topic at a time. */
+export function topicChanger(replicas: number): Role {
   let operations = 0;
   return async (worker, _lasting, pace) => {
     const { client, random } = worker;
@@ -46,7 +48,7 @@ export async function describeTopic(
 ): Promise<Target | undefined> {
   let target: Target | undefined;
   await worker.attempt({ type: 'describe-topic', topic }, async () => {
-    const description = await stub.call('DescribeTopic', { topic });
+    const description = await stub.call('DescribeTopic', { topic, placementOnly: true });
     const mark = Number(description.settings.find(({ name }) => name === MARK_SETTING)?.value);
     const partitionCount = description.partitions.length;
     const partition = worker.random.integer(0, partitionCount - 1);

@@ -1,42 +1,10 @@
 import { Client } from '../../client/index.ts';
-import type { Transport } from '../../client/transport.ts';
-import { KeelsonError } from '../../model/errors.ts';
-import type { Clock } from '../../platform/ports.ts';
-import type { History, Operation, Request, SeenRecord } from '../history.ts';
+import { isErrorCode, KeelsonError } from '../../model/errors.ts';
+import type { History, Operation, Request } from '../history.ts';
 import type { SeededRandom } from '../simulator/seeded-random.ts';
-import type { Pace } from './pace.ts';
+import type { ClientHost } from './client-process.ts';
+import { logOf, newRecord, type Target } from './records.ts';
 import { Stub } from './stub.ts';
-
-/** One partition of one life of a topic. */
-export interface Target {
-  readonly topic: string;
-  readonly topicId: string;
-  readonly partition: number;
-}
-
-/** Where a worker runs. */
-export interface ClientHost {
-  readonly bootstrap: string[];
-  readonly transport: Transport;
-  readonly clock: Clock;
-  readonly random: SeededRandom;
-}
-
-/** Runs until the pace says that the run is over, and resolves once its operations have ended. */
-export type Workload = (worker: Worker, targets: readonly Target[], pace: Pace) => Promise<void>;
-
-export const logOf = ({ topic, topicId, partition }: Target): string =>
-  `${topic}.${topicId.slice(0, 6)}/${partition}`;
-
-const PADDING = '.';
-
-export const seenRecords = (
-  records: readonly { offset: number; value?: Uint8Array | null }[],
-): SeenRecord[] =>
-  records.map(({ offset, value }) => {
-    const text = Buffer.from(value ?? []).toString();
-    return [offset, text.split(PADDING, 1).join()];
-  });
 
 /** One client of the cluster, whose operations go into the history. */
 export class Worker {
@@ -44,7 +12,7 @@ export class Worker {
   readonly history: History;
   readonly random: SeededRandom;
   readonly client: Client;
-  readonly #host: ClientHost;
+  readonly host: ClientHost;
   #values = 0;
 
   constructor(name: string, host: ClientHost, history: History) {
@@ -57,26 +25,49 @@ export class Worker {
       bootstrap,
       timeoutMs: this.random.pick([500, 2000, 6000]),
     });
-    this.#host = host;
+    this.host = host;
   }
 
   /** By default, for any node: a smart client would avoid the deposed and the cut off. */
   stub(
-    address = this.random.pick(this.#host.bootstrap),
+    address = this.random.pick(this.host.bootstrap),
     timeoutMs = this.random.pick([50, 400, 3000]),
   ): Stub {
-    return new Stub(this.#host, address, timeoutMs);
+    return new Stub(this.host, address, timeoutMs);
   }
 
-  /** Values that nobody else writes. */
-  newValues(count = this.random.pick([1, 1, 2, 4])): string[] {
-    return Array.from({ length: count }, () => `${this.name}:${this.#values++}`);
+  /** Records that nobody else writes, and what the history says of the append that carries them. */
+  newWrite(target: Target, count = this.random.pick([1, 1, 2, 4])) {
+    const values = Array.from({ length: count }, () => `${this.name}:${this.#values++}`);
+    const made = values.map((value) => newRecord(value, target, this.random, this.host.clock));
+    const append = {
+      type: 'append',
+      log: logOf(target),
+      acks: 'all',
+      values,
+      keyed: target.keyCount ? made.map(({ keyed }) => keyed!) : undefined,
+      bytes: made.reduce((sum, { bytes }) => sum + bytes, 0),
+    } as const;
+    return { append, records: made.map(({ record }) => record) };
   }
 
-  /** A few records are larger than the smallest segments and journal files. */
-  recordOf(value: string): { value: Buffer } {
-    const maxPaddingBytes = this.random.chance(0.01) ? 24_000 : this.random.pick([0, 50, 700]);
-    return { value: Buffer.from(value + PADDING.repeat(this.random.integer(0, maxPaddingBytes))) };
+  /** For a step that no checker follows, and that does not count as work. */
+  async call<Value>(method: string, action: Promise<Value>): Promise<Value | KeelsonError> {
+    const operation = this.history.invoke(this.name, { type: 'call', method });
+    const result = await orRefusal(action);
+    if (result instanceof KeelsonError) this.history.fail(operation, result);
+    else this.history.end(operation);
+    return result;
+  }
+
+  /** Gives operations that succeed or fail together the outcome of `action`, which it returns. */
+  async settle<Value>(operations: readonly Operation[], action: Promise<Value>) {
+    const result = await orRefusal(action);
+    for (const operation of operations) {
+      if (result instanceof KeelsonError) this.history.fail(operation, result);
+      else this.history.succeed(operation);
+    }
+    return result;
   }
 
   /** Notes the invocation of `action`, and its result or failure. */
@@ -98,3 +89,10 @@ export const orRefusal = <Value>(call: Promise<Value>): Promise<Value | KeelsonE
     if (error instanceof KeelsonError) return error;
     throw error;
   });
+
+/** The operation if it succeeded. Otherwise its error is thrown again. */
+export function resultOf<Done extends Operation>(operation: Done): Done {
+  const { outcome, code = '', message = '' } = operation;
+  if (outcome === 'ok') return operation;
+  throw new KeelsonError(isErrorCode(code) ? code : 'INTERNAL', message, outcome);
+}

@@ -1,29 +1,38 @@
+import { compressions } from '../../model/compression/codecs.ts';
 import { KeelsonError } from '../../model/errors.ts';
+import { encodeBatch, type NewRecord } from '../../model/records.ts';
 import type { Operation } from '../history.ts';
 import { readEndOffset } from './readers.ts';
+import type { Target } from './records.ts';
 import type { Stub } from './stub.ts';
-import { logOf, orRefusal, type Target, type Worker, type Workload } from './worker.ts';
+import { orRefusal, type Worker } from './worker.ts';
+import type { Role } from './workload.ts';
 
 type AppendOptions = Pick<Operation<'append'>, 'acks' | 'expectedOffset'>;
 
 /** Through the client, which finds the leader and retries what surely failed. */
 function append(worker: Worker, target: Target, options: AppendOptions) {
-  const values = worker.newValues();
-  const records = values.map((value) => worker.recordOf(value));
-  return worker.attempt({ type: 'append', log: logOf(target), values, ...options }, async () => {
+  const { append: request, records } = worker.newWrite(target);
+  return worker.attempt({ ...request, ...options }, async () => {
     const offset = await worker.client.append(target.topic, target.partition, records, options);
     return { offset: options.acks === 'none' ? undefined : offset };
   });
 }
 
-/** Fixes a request's bytes, so that it can be sent more than once. */
-function produceRequest(
-  worker: Worker,
-  { topic, topicId, partition }: Target,
-  values: readonly string[],
-  fields: { expectedOffset?: number; producerHandle?: string; sequence?: number },
-) {
-  const records = values.map((value) => ({ ...worker.recordOf(value), partition }));
+export const wireRecords = ({ partition }: Target, records: readonly NewRecord[]) =>
+  records.map((record) => ({ ...record, headers: [...record.headers], partition }));
+
+interface ProduceFields {
+  readonly expectedOffset?: number | undefined;
+  readonly producerHandle?: string;
+  readonly transaction?: string;
+  readonly sequence?: number;
+}
+
+/** A request that can be sent more than once. */
+export function produceRequest(target: Target, given: readonly NewRecord[], fields: ProduceFields) {
+  const { topic, topicId } = target;
+  const records = wireRecords(target, given);
   return async (stub: Stub) => {
     const { results } = await stub.call('Produce', { topic, topicId, records, ...fields });
     return { offset: results[0]?.offset ?? undefined };
@@ -37,14 +46,12 @@ export function appendOnce(
   options: { expectedOffset?: number; mayBeDeleted?: boolean; stub?: Stub },
 ) {
   const { stub = worker.stub(), expectedOffset, mayBeDeleted } = options;
-  const values = worker.newValues();
-  const send = produceRequest(worker, target, values, { expectedOffset });
-  const log = logOf(target);
-  const request = { log, values, expectedOffset, mayBeDeleted };
-  return worker.attempt({ type: 'append', acks: 'all', ...request }, () => send(stub));
+  const { append: request, records } = worker.newWrite(target);
+  const send = produceRequest(target, records, { expectedOffset });
+  return worker.attempt({ ...request, expectedOffset, mayBeDeleted }, () => send(stub));
 }
 
-export const plainWriter: Workload = async (worker, targets, pace) => {
+export const plainWriter: Role = async (worker, targets, pace) => {
   while (await pace.next()) {
     const target = worker.random.pick(targets);
     if (worker.random.chance(0.5)) await append(worker, target, { acks: 'all' });
@@ -52,15 +59,31 @@ export const plainWriter: Workload = async (worker, targets, pace) => {
   }
 };
 
-export const carelessWriter: Workload = async (worker, targets, pace) => {
+export const carelessWriter: Role = async (worker, targets, pace) => {
   const { random } = worker;
   while (await pace.next()) {
     await append(worker, random.pick(targets), { acks: random.pick(['leader', 'none'] as const) });
   }
 };
 
+/** Batches of many records, in every codec. */
+export const bulkWriter: Role = async (worker, targets, pace) => {
+  const { random } = worker;
+  while (await pace.next()) {
+    const target = random.pick(targets);
+    const { append: request, records } = worker.newWrite(target, random.pick([3, 8, 30]));
+    const data = encodeBatch(records, { compression: random.pick(compressions) });
+    const { topic, partition } = target;
+    await worker.attempt(request, async () => {
+      const batches = [{ partition, data }];
+      const { results } = await worker.stub().call('Produce', { topic, batches });
+      return { offset: results[0]?.offset ?? undefined };
+    });
+  }
+};
+
 /** A compare-and-set on the end of the log. */
-export const conditionalWriter: Workload = async (worker, targets, pace) => {
+export const conditionalWriter: Role = async (worker, targets, pace) => {
   const { random } = worker;
   while (await pace.next()) {
     const target = random.pick(targets);
@@ -75,7 +98,7 @@ export const conditionalWriter: Workload = async (worker, targets, pace) => {
 };
 
 /** A stub with a producer handle and a counter, which retries through any node. */
-export const retryingWriter: Workload = async (worker, targets, pace) => {
+export const retryingWriter: Role = async (worker, targets, pace) => {
   const { topic } = worker.random.pick(targets);
   const partitions = targets.filter((target) => target.topic === topic);
   let producerHandle: string | undefined;
@@ -87,10 +110,9 @@ export const retryingWriter: Workload = async (worker, targets, pace) => {
       continue;
     }
     const target = worker.random.pick(partitions);
-    const values = worker.newValues();
-    const send = produceRequest(worker, target, values, { producerHandle, sequence: sequence++ });
-    const request = { log: logOf(target), values, producer: worker.name };
-    await worker.attempt({ type: 'append', acks: 'all', ...request }, async () => {
+    const { append: request, records } = worker.newWrite(target);
+    const send = produceRequest(target, records, { producerHandle, sequence: sequence++ });
+    await worker.attempt({ ...request, producer: worker.name }, async () => {
       let mayHaveHappened = false;
       for (;;) {
         const result = await orRefusal(send(worker.stub()));
@@ -104,14 +126,14 @@ export const retryingWriter: Workload = async (worker, targets, pace) => {
 };
 
 /** The client's idempotent producer, with several batches in flight. */
-export const batchingWriter: Workload = async (worker, targets, pace) => {
+export const batchingWriter: Role = async (worker, targets, pace) => {
   const { random, history, name } = worker;
   const { topic } = random.pick(targets);
   const partitions = targets.filter((target) => target.topic === topic);
   const writes: Operation<'append'>[] = [];
   const open = () =>
     worker.client.producer(topic, {
-      compression: random.pick(['none', 'none', 'gzip', 'snappy', 'lz4'] as const),
+      compression: random.pick(compressions),
       batchBytes: random.pick([1024, 16_384]),
       lingerMs: random.pick([0, 5]),
       deliveryTimeoutMs: random.pick([1500, 20_000]),
@@ -129,11 +151,11 @@ export const batchingWriter: Workload = async (worker, targets, pace) => {
   }
   while (await pace.next()) {
     await producer.resume();
-    for (const value of worker.newValues()) {
+    for (let left = random.pick([1, 1, 2, 4]); left > 0; left--) {
       const target = random.pick(partitions);
-      const request = { log: logOf(target), values: [value], producer: name };
-      writes.push(history.invoke(name, { type: 'append', acks: 'all', ...request }));
-      producer.write({ ...worker.recordOf(value), partition: target.partition });
+      const { append: request, records } = worker.newWrite(target, 1);
+      writes.push(history.invoke(name, { ...request, producer: name }));
+      producer.write({ ...records[0], partition: target.partition });
     }
   }
   await orRefusal(producer.close());

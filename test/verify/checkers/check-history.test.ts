@@ -1,43 +1,17 @@
 import test from 'ava';
 import { checkHistory } from '../../../src/verify/checkers/check-history.ts';
-
-/** Operations run one after another, unless one says that it `overlaps` so many later ones. */
-const history = (...operations) =>
-  operations.map(({ overlaps = 0, ...operation }, index) => ({
-    client: 'client',
-    outcome: 'ok',
-    invoked: 10 * index,
-    completed: 10 * (index + overlaps) + (overlaps ? 6 : 5),
-    ...operation,
-  }));
-
-const log = 'log';
-const append = (values, offset, more) => ({
-  type: 'append',
-  log,
-  values: values.split(''),
-  acks: 'all',
-  offset,
-  ...more,
-});
-const unknown = (values, more) => append(values, undefined, { outcome: 'unknown', ...more });
-const failed = (code) => ({ outcome: 'failed', code });
-const refused = (values, expectedOffset, more) =>
-  append(values, undefined, { expectedOffset, ...failed('UNEXPECTED_OFFSET'), ...more });
-const records = (values, first) => values.split('').map((value, index) => [first + index, value]);
-const read = (values, first = 0, from = first) => ({
-  type: 'read',
-  log,
-  from,
-  records: records(values, first),
-});
-const final = (values, node = 1) => ({
-  type: 'final-read',
-  log,
-  node,
-  records: records(values, 0),
-});
-const end = (offset, more) => ({ type: 'end-offset', log, offset, ...more });
+import {
+  append,
+  end,
+  failed,
+  final,
+  history,
+  read,
+  refused,
+  testBad,
+  testLegal,
+  unknown,
+} from '../../support/histories.ts';
 
 const topic = 'topic';
 const create = (mark, more) => ({ type: 'create-topic', topic, mark, partitionCount: 1, ...more });
@@ -51,9 +25,8 @@ const describe = (mark, partitionCount = 1) => ({
 const missing = { type: 'describe-topic', topic, ...failed('UNKNOWN_TOPIC') };
 const ordered = { producer: 'producer' };
 
-// Each row: a title, the anomaly, the positions of the operations that prove it, and the history.
 // oxfmt-ignore
-const bad: [string, string, number[], object[]][] = [
+testBad([
   ['an acknowledged write is gone', 'lost-write', [1, 2], [append('a', 0), append('b', 1), final('a')]],
   ['a record that was read is gone', 'lost-write', [1, 2], [unknown('a'), read('a'), final('')]],
   ['two values are acknowledged at one offset', 'conflicting-values', [0, 1], [append('a', 0), append('b', 0)]],
@@ -85,20 +58,10 @@ const bad: [string, string, number[], object[]][] = [
   ['a node reports an internal error', 'unexpected-error', [0], [end(undefined, failed('INTERNAL'))]],
   ['a lasting topic is unknown', 'unexpected-error', [0], [append('a', undefined, failed('UNKNOWN_TOPIC'))]],
   ['a goal is not reached', 'no-progress', [0], [{ type: 'progress', goal: 'it works', ...failed('TIMED_OUT') }]],
-];
-
-for (const [title, kind, proof, operations] of bad) {
-  test(`${kind}: ${title}`, (t) => {
-    const found = checkHistory(history(...operations)).find((anomaly) => anomaly.kind === kind);
-    t.deepEqual(
-      found?.proof.map(({ invoked }) => invoked / 10),
-      proof,
-    );
-  });
-}
+]);
 
 // oxfmt-ignore
-const good: [string, object[]][] = [
+testLegal([
   ['a write with an unknown outcome lands late, or never', [unknown('a'), unknown('b'), append('c', 0), end(1), final('ca')]],
   ['a weakly acknowledged write is lost', [append('a', 0, { acks: 'leader' }), end(0), append('b', 0), final('b')]],
   ['concurrent appends land in either order', [append('a', 1, { overlaps: 1 }), append('b', 0), final('ba')]],
@@ -109,11 +72,7 @@ const good: [string, object[]][] = [
   ['a creation with an unknown outcome takes effect late', [create(1, { outcome: 'unknown' }), missing, describe(1)]],
   ['a topic lives twice', [create(1), create(2, failed('TOPIC_EXISTS')), grow(1, failed('INVALID_PARTITIONS')), remove(), missing, create(3), grow(4), describe(3, 4)]],
   ['a deletion overlaps the reads around it', [create(1), remove({ overlaps: 2 }), describe(1), missing]],
-];
-
-for (const [title, operations] of good) {
-  test(`legal: ${title}`, (t) => t.deepEqual(checkHistory(history(...operations)), []));
-}
+]);
 
 test('a search that passes its limit is undecided, not valid', (t) => {
   const doubts = Array.from({ length: 24 }, (_, index) => grow(index + 2, { outcome: 'unknown' }));

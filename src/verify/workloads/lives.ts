@@ -1,0 +1,114 @@
+/** Members and jobs come and go: each of their lives is a process that ends, crashes or stalls. */
+import { once } from 'node:events';
+import { KeelsonError } from '../../model/errors.ts';
+import { ClientProcess } from './client-process.ts';
+import type { Pace } from './pace.ts';
+import type { Target } from './records.ts';
+import { orRefusal, Worker } from './worker.ts';
+import type { Role } from './workload.ts';
+
+/** Short, so that a member lapses and a transaction times out several times in a run. */
+export const SESSION_MS = 1200;
+const MAX_LIFE_MS = 7000;
+const MAX_THINK_MS = 250;
+const STRAGGLE_CHANCE = 0.04;
+
+export class Life extends Worker {
+  /** The same in all lives of one role. */
+  readonly lineage: string;
+  readonly process: ClientProcess;
+  readonly #pace: Pace;
+  readonly #retirement = new AbortController();
+
+  constructor(parent: Worker, number: number, pace: Pace) {
+    const straggles = () => pace.isFaulty && parent.random.chance(STRAGGLE_CHANCE);
+    const process = new ClientProcess(parent.host, straggles);
+    super(`${parent.name}-${number}`, process.host, parent.history);
+    this.lineage = parent.name;
+    this.process = process;
+    this.#pace = pace;
+  }
+
+  /** Aborts when it is asked to end. */
+  get signal(): AbortSignal {
+    return this.#retirement.signal;
+  }
+
+  /** True now and then, but never once the faults have ended. */
+  slips(chance: number): boolean {
+    return this.#pace.isFaulty && this.random.chance(chance);
+  }
+
+  /** Waits before its next step. False once it is asked to end. */
+  async next(): Promise<boolean> {
+    await this.#pace.think(MAX_THINK_MS);
+    await this.process.running();
+    return !this.signal.aborted;
+  }
+
+  sleep(durationMs: number): Promise<void> {
+    return new Promise((resolve) => this.host.clock.setTimeout(resolve, durationMs));
+  }
+
+  /** Sends a call again, as a stub is told to, until it has a definite outcome or the life ends. */
+  async insist<Value>(send: () => Promise<Value>): Promise<Value> {
+    let mayHaveHappened = false;
+    for (;;) {
+      const result = await orRefusal(send());
+      if (!(result instanceof KeelsonError)) return result;
+      const { code, message, outcome, retriable } = result;
+      mayHaveHappened ||= outcome === 'unknown';
+      if (retriable && (await this.next())) continue;
+      // A successor hides what became of an earlier attempt. Any other refusal covers them all.
+      const isHidden = mayHaveHappened && (retriable || code === 'PRODUCER_FENCED');
+      throw new KeelsonError(code, message, isHidden ? 'unknown' : outcome);
+    }
+  }
+
+  retire(): void {
+    void this.process.running().then(() => this.#retirement.abort());
+  }
+}
+
+export type Living = (life: Life, targets: readonly Target[]) => Promise<void>;
+
+/** Runs one life after another, each of a kind drawn from these, to the end of the faults or the run. */
+export const lives =
+  (kinds: readonly Living[], until: 'healed' | 'drained' = 'drained'): Role =>
+  async (worker, targets, pace) => {
+    const { random } = worker;
+    const goesOn = () => (until === 'healed' ? pace.isFaulty : !pace.isOver);
+    const endings = [];
+    for (let number = 1; goesOn(); number++) {
+      const life = new Life(worker, number, pace);
+      const ended = random
+        .pick(kinds)(life, targets)
+        .then(() => life.client.close());
+      let hasEnded = false;
+      const spell = (durationMs: number) =>
+        Promise.race([ended.then(() => (hasEnded = true)), once(pace.signal(durationMs), 'abort')]);
+
+      await spell(MAX_LIFE_MS * random.fraction());
+      while (!pace.isFaulty && goesOn() && !hasEnded) await spell(MAX_LIFE_MS);
+      // It is caught at work.
+      if (pace.isFaulty) pace.rush(10);
+      if (pace.isFaulty) await spell(20 * random.fraction());
+      const fate = pace.isFaulty ? random.pick(['end', 'crash', 'stall', 'stall']) : 'end';
+      if (fate === 'crash') life.process.kill();
+      else if (fate === 'end') {
+        life.retire();
+        await ended;
+      } else {
+        // Its successor starts meanwhile, so it wakes as a zombie, and carries on for a while.
+        const haunt = async () => {
+          await life.process.freeze(2.5 * SESSION_MS * random.fraction());
+          await Promise.race([ended, life.sleep(SESSION_MS)]);
+          life.retire();
+          await ended;
+        };
+        endings.push(haunt());
+      }
+      if (goesOn()) await pace.think();
+    }
+    await Promise.all(endings);
+  };

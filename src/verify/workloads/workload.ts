@@ -1,0 +1,52 @@
+/** What a run's clients do. It needs only the public API, a clock and a transport. */
+import type { SettingTexts } from '../../model/settings.ts';
+import type { Request } from '../history.ts';
+import type { SeededRandom } from '../simulator/seeded-random.ts';
+import type { Auditor } from './auditor.ts';
+import type { Pace } from './pace.ts';
+import type { Target } from './records.ts';
+import type { Worker } from './worker.ts';
+
+/**
+ * One client's part. It runs until the pace says that it is over, and resolves once its operations
+ * have ended. All roles share `targets`, so they see partitions that one of them adds.
+ */
+export type Role = (worker: Worker, targets: Target[], pace: Pace) => Promise<void>;
+
+export interface TopicPlan extends Pick<Target, 'keyCount'> {
+  readonly name: string;
+  readonly partitions: number;
+  readonly replicas: number;
+  readonly settings?: SettingTexts;
+}
+
+export interface Cast {
+  /** These end with the faults. */
+  readonly roles: Readonly<Record<string, Role>>;
+  /** These go on until `drain` has resolved. */
+  readonly consumers?: Readonly<Record<string, Role>>;
+  drain?(auditor: Auditor, targets: readonly Target[]): Promise<void>;
+  /** Runs once every client has ended, before the replicas are read back. */
+  settle?(auditor: Auditor, targets: readonly Target[]): Promise<void>;
+}
+
+export interface Workload {
+  /** How many operations of these types must be acknowledged under faults for a run to count. */
+  readonly quota: Partial<Record<Request['type'], number>>;
+  /** The node settings that bring what it tests within a few seconds. */
+  settings(random: SeededRandom): SettingTexts;
+  topics(random: SeededRandom, drawReplicaCount: () => number): TopicPlan[];
+  cast(topics: readonly TopicPlan[], random: SeededRandom): Cast;
+}
+
+/** A choice among numbers, as a setting is written. */
+export const oneOf = (random: SeededRandom, ...choices: number[]): string =>
+  String(random.pick(choices));
+
+/** Compaction comes soon and often, and lets go of tombstones and markers within a run. */
+export const eagerCleaning = (random: SeededRandom): SettingTexts => ({
+  'log.cleaner.backoff.ms': oneOf(random, 400, 1500),
+  'log.cleaner.min.cleanable.ratio': oneOf(random, 0.05, 0.5),
+  'log.cleaner.delete.retention.ms': oneOf(random, 1000, 3000),
+  'log.cleaner.dedupe.buffer.size': oneOf(random, 1024, 65_536),
+});
