@@ -54,7 +54,7 @@ export function encodeFailure({ code, message, outcome }: Failure): wire.Failure
   return { code, message, surelyFailed: outcome === 'failed' };
 }
 
-function decodeFailure({ code, message, surelyFailed }: wire.Failure): Failure {
+export function decodeFailure({ code, message, surelyFailed }: wire.Failure): Failure {
   return failure(
     isErrorCode(code) ? code : 'INTERNAL',
     message,
