@@ -4,8 +4,9 @@ import type { Random } from '../platform/ports.ts';
 /**
  * What a repeat of an operation would do. `reads`: nothing. `idempotent`: nothing more than the
  * first attempt did. `writes`: the same again, so it is repeated only when it surely failed.
+ * `settles`: get the first attempt's outcome, so a final refusal speaks for every attempt.
  */
-export type Effect = 'reads' | 'idempotent' | 'writes';
+export type Effect = 'reads' | 'idempotent' | 'writes' | 'settles';
 
 const FIRST_BACKOFF_MS = 10;
 const MAX_BACKOFF_MS = 250;
@@ -24,6 +25,9 @@ export class Attempts {
   allowRetryAfter({ code, outcome }: Failure): boolean {
     this.#count++;
     if (outcome === 'unknown' && this.#effect !== 'reads') this.#outcome = 'unknown';
+    if (this.#effect === 'settles' && !errorTable[code].retriable && code !== 'INTERNAL') {
+      this.#outcome = outcome;
+    }
     return errorTable[code].retriable && (this.#effect !== 'writes' || this.#outcome === 'failed');
   }
 

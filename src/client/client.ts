@@ -2,10 +2,14 @@ import { encodeBatch } from '../model/records.ts';
 import { nodeClock } from '../platform/node-clock.ts';
 import { nodeRandom } from '../platform/node-random.ts';
 import { Admin } from './admin.ts';
+import { unlessAborted, type CallOptions } from './cancellation.ts';
+import type { ConsumerOptions } from './consumer-options.ts';
+import { Consumer } from './consumer.ts';
 import { describeTopic } from './descriptions.ts';
 import { GrpcTransport } from './grpc-transport.ts';
 import {
   acksToWire,
+  isolationToWire,
   MAX_INT32,
   NO_OFFSET,
   offsetNumber,
@@ -14,13 +18,17 @@ import {
   toNewRecord,
   wholeNumber,
   type Acks,
+  type Bytes,
+  type Isolation,
   type Place,
   type RecordInput,
 } from './inputs.ts';
 import { Nodes, type ClientPorts } from './nodes.ts';
-import { Producer, type ProducerOptions } from './producer.ts';
-import { Reader, type ReadOptions } from './reader.ts';
+import type { ProducerOptions } from './producer-options.ts';
+import { Producer } from './producer.ts';
+import { asRecords, asStored, Reader, type ReadOptions } from './reader.ts';
 import { Routes } from './routes.ts';
+import { StreamProcessor, type ProcessOptions } from './stream-processor.ts';
 
 export interface ClientOptions extends Partial<ClientPorts> {
   /** The `host:port` of one or more nodes' gRPC listeners, as a list or with commas. */
@@ -29,7 +37,7 @@ export interface ClientOptions extends Partial<ClientPorts> {
   readonly timeoutMs?: number | undefined;
 }
 
-export interface AppendOptions {
+export interface AppendOptions extends CallOptions {
   readonly acks?: Acks | undefined;
   /** Append only if the partition ends at this offset. */
   readonly expectedOffset?: number | undefined;
@@ -62,7 +70,7 @@ export class Client extends Admin implements AsyncDisposable {
     topic: string,
     partition: number,
     records: readonly RecordInput[],
-    { acks = 'all', expectedOffset }: AppendOptions = {},
+    { acks = 'all', expectedOffset, signal }: AppendOptions = {},
   ): Promise<number> {
     const deadlineMs = this.#nodes.deadline();
     const batch = {
@@ -72,8 +80,8 @@ export class Client extends Admin implements AsyncDisposable {
         expectedOffset === undefined ? null : offsetNumber('expectedOffset', expectedOffset),
     };
     const request = { topic, batches: [batch], acks: acksToWire(acks) };
-    const routes = await this.#routesOf(topic);
-    const options = { prefer: routes.leaderOf(partition), deadlineMs };
+    const routes = await unlessAborted(this.#routesOf(topic), signal, 'failed');
+    const options = { prefer: routes.leaderOf(partition), deadlineMs, signal };
     const { results, forwarded } = await this.#nodes.request('Produce', request, 'writes', options);
     if (forwarded) routes.refresh();
     // With a single batch, a failure fails the call.
@@ -81,20 +89,82 @@ export class Client extends Admin implements AsyncDisposable {
   }
 
   /** Sees every write acknowledged before the call. A time later than every record gives the end. */
-  async findOffset(topic: string, partition: number, at: Place): Promise<number> {
-    const request = { topic, partition: wholeNumber('partition', partition), ...placeToWire(at) };
-    return (await this.#nodes.request('FindOffset', request, 'reads')).offset;
+  async findOffset(
+    topic: string,
+    partition: number,
+    at: Place,
+    { isolation, signal }: CallOptions & { readonly isolation?: Isolation | undefined } = {},
+  ): Promise<number> {
+    const request = {
+      topic,
+      partition: wholeNumber('partition', partition),
+      isolation: isolationToWire(isolation),
+      ...placeToWire(at),
+    };
+    return (await this.#nodes.request('FindOffset', request, 'reads', { signal })).offset;
   }
 
   read(topic: string, partition: number, options: ReadOptions = {}): Reader {
-    return new Reader(this.#nodes, () => this.#routesOf(topic), topic, partition, options);
+    return new Reader(
+      asRecords,
+      this.#nodes,
+      () => this.#routesOf(topic),
+      topic,
+      partition,
+      options,
+    );
   }
 
-  producer(topic: string, options: ProducerOptions = {}): Promise<Producer> {
+  /** Every batch as it is stored, in Kafka's format 2: markers, aborted and emptied ones too. */
+  readBatches(
+    topic: string,
+    partition: number,
+    options: Omit<ReadOptions, 'isolation'> = {},
+  ): Reader<Buffer> {
+    return new Reader(
+      asStored,
+      this.#nodes,
+      () => this.#routesOf(topic),
+      topic,
+      partition,
+      options,
+    );
+  }
+
+  consumer<Key = Buffer, Value = Buffer>(
+    options: ConsumerOptions<Key, Value>,
+  ): Consumer<Key, Value> {
+    return new Consumer(this.#nodes, options);
+  }
+
+  /** Reads, transforms and writes each record exactly once, until its signal aborts. */
+  async process<
+    Key = Buffer,
+    Value = Buffer,
+    OutputKey = Bytes,
+    OutputValue = Bytes,
+    State = unknown,
+  >(options: ProcessOptions<Key, Value, OutputKey, OutputValue, State>): Promise<void> {
+    await new StreamProcessor(this, this.#nodes, options).run();
+  }
+
+  /** `topic` is for the records that name none. It fails at once if there is no such topic. */
+  producer<Key = Bytes, Value = Bytes>(
+    topic: string,
+    options?: ProducerOptions<Key, Value>,
+  ): Promise<Producer<Key, Value>>;
+  producer<Key = Bytes, Value = Bytes>(
+    options?: ProducerOptions<Key, Value>,
+  ): Promise<Producer<Key, Value>>;
+  producer<Key, Value>(
+    first?: string | ProducerOptions<Key, Value>,
+    second?: ProducerOptions<Key, Value>,
+  ): Promise<Producer<Key, Value>> {
+    const [topic, options = {}] = typeof first === 'string' ? [first, second] : [undefined, first];
     return Producer.open(this.#nodes, topic, options);
   }
 
-  /** Fails whatever is pending, so flush producers first. Nothing then keeps the process alive. */
+  /** Fails whatever is pending, so close producers and consumers first. Nothing then keeps the process alive. */
   close(): Promise<void> {
     this.#nodes.close();
     return Promise.resolve();

@@ -7,6 +7,8 @@ export interface TopicSummary {
   readonly id: string;
   readonly partitionCount: number;
   readonly replicaCount: number;
+  /** A coordinator's topic, which clients may only read. */
+  readonly internal: boolean;
 }
 
 export interface PartitionDescription {
@@ -17,6 +19,19 @@ export interface PartitionDescription {
   readonly replicas: number[];
   readonly isr: number[];
   readonly outOfSync: number[];
+  /** The oldest offset that is kept. */
+  readonly startOffset: number;
+  /** What each replica holds. One that does not answer within a second is left out. */
+  readonly copies: CopyDescription[];
+}
+
+export interface CopyDescription {
+  readonly nodeId: number;
+  readonly sizeBytes: number;
+  readonly highWatermark: number;
+  readonly endOffset: number;
+  /** What it cannot read, and has not yet got back from another replica. */
+  readonly damage: { readonly startOffset: number; readonly endOffset: number }[];
 }
 
 export interface TopicDescription {
@@ -66,13 +81,20 @@ export interface QuorumDescription {
 }
 
 export function toSummary(topic: keelson.v1.TopicSummary): TopicSummary {
-  const { name, id, partitionCount, replicaCount } = topic;
-  return { name, id, partitionCount, replicaCount };
+  const { name, id, partitionCount, replicaCount, internal } = topic;
+  return { name, id, partitionCount, replicaCount, internal };
 }
 
 function toPartition(state: keelson.v1.Partition): PartitionDescription {
-  const { partition, leader, leaderEpoch, replicas, isr, outOfSync } = state;
-  return { partition, leader, leaderEpoch, replicas, isr, outOfSync };
+  const { partition, leader, leaderEpoch, replicas, isr, outOfSync, startOffset } = state;
+  const copies = state.copies.map(({ nodeId, sizeBytes, highWatermark, endOffset, damage }) => ({
+    nodeId,
+    sizeBytes,
+    highWatermark,
+    endOffset,
+    damage: damage.map(({ startOffset, endOffset }) => ({ startOffset, endOffset })),
+  }));
+  return { partition, leader, leaderEpoch, replicas, isr, outOfSync, startOffset, copies };
 }
 
 export function toBroker(broker: keelson.v1.Broker): BrokerDescription {
@@ -89,12 +111,12 @@ export function toMember(member: keelson.v1.QuorumMember): QuorumMemberDescripti
 export async function describeTopic(
   nodes: Nodes,
   name: string,
-  options?: RequestOptions,
+  { copies = false, ...options }: RequestOptions & { readonly copies?: boolean } = {},
 ): Promise<TopicDescription> {
   let id: string | undefined;
   let partitions: PartitionDescription[] = [];
   for (;;) {
-    const request = { topic: name, firstPartition: partitions.length };
+    const request = { topic: name, firstPartition: partitions.length, placementOnly: !copies };
     const page = await nodes.request('DescribeTopic', request, 'reads', options);
     const topic = page.topic!;
     const replaced = partitions.length > 0 && topic.id !== id;

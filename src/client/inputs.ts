@@ -8,9 +8,19 @@ import type { Clock } from '../platform/ports.ts';
 /** Text is written as UTF-8. Left out, it is null. */
 export type Bytes = string | Uint8Array | null | undefined;
 
-export interface RecordInput {
-  readonly key?: Bytes;
-  readonly value?: Bytes;
+export interface TopicPartition {
+  readonly topic: string;
+  readonly partition: number;
+}
+
+export interface PartitionOffset extends TopicPartition {
+  /** The next to read. */
+  readonly offset: number;
+}
+
+export interface RecordInput<Key = Bytes, Value = Bytes> {
+  readonly key?: Key | null | undefined;
+  readonly value?: Value | null | undefined;
   readonly headers?: readonly { readonly key: string; readonly value?: Bytes }[] | undefined;
   /** Left out, it is the present. */
   readonly timestampMs?: number | undefined;
@@ -57,7 +67,10 @@ function toBytes(input: Bytes): Uint8Array | null {
   if (input === undefined || input === null) return null;
   if (typeof input === 'string') return Buffer.from(input);
   if (input instanceof Uint8Array) return input;
-  throw new KeelsonError('INVALID_RECORD', 'A key or value must be text, a Uint8Array or null.');
+  throw new KeelsonError(
+    'INVALID_RECORD',
+    'A key or value must be text, a Uint8Array or null, or have a serializer.',
+  );
 }
 
 export function wholeNumber(name: string, value: number, max = MAX_INT32, min = 0): number {
@@ -84,9 +97,24 @@ export type Place = 'start' | 'end' | Date;
 
 export function placeToWire(place: Place): { position: number } | { timestampMs: number } {
   if (place instanceof Date) return { timestampMs: offsetNumber('A time in ms', place.getTime()) };
-  const atStart = oneOf('A position', place, ['start', 'end']) === 'start';
-  return { position: atStart ? wire.Position.POSITION_START : wire.Position.POSITION_END };
+  return { position: positionToWire(place) };
 }
+
+export function positionToWire(end: 'start' | 'end'): number {
+  const atStart = oneOf('A position', end, ['start', 'end']) === 'start';
+  return atStart ? wire.Position.POSITION_START : wire.Position.POSITION_END;
+}
+
+export const placeOrOffsetToWire = (name: string, at: Place | number) =>
+  typeof at === 'number' ? { offset: offsetNumber(name, at) } : placeToWire(at);
+
+/** Whether a reader also sees the records of open and aborted transactions. */
+export type Isolation = 'read_committed' | 'read_uncommitted';
+
+export const isolationToWire = (isolation: Isolation = 'read_committed'): number =>
+  oneOf('isolation', isolation, ['read_committed', 'read_uncommitted']) === 'read_committed'
+    ? wire.Isolation.ISOLATION_READ_COMMITTED
+    : wire.Isolation.ISOLATION_READ_UNCOMMITTED;
 
 export function parseBootstrap(bootstrap: string | readonly string[]): string[] {
   const addresses = [bootstrap].flat().join(',').split(',');

@@ -10,6 +10,7 @@ import { failure, success, type Failure, type Result } from '../model/errors.ts'
 import type { Clock, Random } from '../platform/ports.ts';
 import { Attempts, type Effect } from './attempts.ts';
 import { BootstrapError } from './bootstrap-error.ts';
+import { cancelled, onAbort, unlessAborted, type CallOptions } from './cancellation.ts';
 import type { Transport } from './transport.ts';
 
 export interface ClientPorts {
@@ -18,10 +19,12 @@ export interface ClientPorts {
   readonly random: Random;
 }
 
-export interface RequestOptions {
+export interface RequestOptions extends CallOptions {
   /** The node to go to first, unless it has just failed. */
   readonly prefer?: string | undefined;
   readonly deadlineMs?: number;
+  /** Waits for a slow node as a write does, although a repeat would be safe. */
+  readonly isPatient?: boolean;
 }
 
 /** How long a node that failed is passed over. Any other forwards to it if need be. */
@@ -84,23 +87,33 @@ export class Nodes {
     this.#failedAtMs.set(address, this.ports.clock.monotonicMs() + extraMs);
   }
 
-  /** Calls `stop` if the client closes. Returns the function that withdraws this. */
-  onClose(stop: () => void): () => void {
+  /** Calls `stop` if the client closes or the signal aborts. Returns what withdraws this. */
+  onClose(stop: () => void, signal?: AbortSignal): () => void {
     this.#onClose.add(stop);
-    return () => this.#onClose.delete(stop);
+    const withdraw = onAbort(signal, stop);
+    return () => {
+      this.#onClose.delete(stop);
+      withdraw();
+    };
   }
 
-  /** Ends early if the client closes. */
-  sleep(delayMs: number): Promise<void> {
+  /** Why work under this signal has to stop, if it does. */
+  interruption(signal?: AbortSignal): Failure | undefined {
+    if (this.#closed) return clientClosed;
+    return signal?.aborted ? cancelled : undefined;
+  }
+
+  /** Ends early if the client closes or the signal aborts. */
+  sleep(delayMs: number, signal?: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
-      if (this.#closed) return resolve();
+      if (this.interruption(signal)) return resolve();
       const wake = () => {
         this.ports.clock.clearTimeout(timer);
         withdraw();
         resolve();
       };
       const timer = this.ports.clock.setTimeout(wake, delayMs);
-      const withdraw = this.onClose(wake);
+      const withdraw = this.onClose(wake, signal);
     });
   }
 
@@ -113,22 +126,25 @@ export class Nodes {
     method: Name,
     request: Sent<Name, 'request'>,
     effect: Effect,
-    { prefer, deadlineMs = this.deadline() }: RequestOptions = {},
+    { deadlineMs = this.deadline(), ...options }: RequestOptions = {},
   ): Promise<Received<Name, 'response'>> {
     const bytes = encode(method, 'request', request);
-    // The first contact is a read, so that a dead bootstrap node cannot leave a write in doubt.
-    this.#introduced ??= this.describeCluster({ deadlineMs }).catch((error: unknown) => {
+    await unlessAborted(this.introduce(deadlineMs), options.signal, 'failed');
+    return this.#retry(method, bytes, effect, { ...options, deadlineMs });
+  }
+
+  /** The first contact is a read, so that a dead bootstrap node cannot leave a write in doubt. */
+  introduce(deadlineMs = this.deadline()): Promise<unknown> {
+    return (this.#introduced ??= this.describeCluster({ deadlineMs }).catch((error: unknown) => {
       this.#introduced = undefined;
       throw error;
-    });
-    await this.#introduced;
-    return this.#retry(method, bytes, effect, deadlineMs, prefer);
+    }));
   }
 
   /** Also learns where the brokers are. */
-  async describeCluster({ prefer, deadlineMs = this.deadline() }: RequestOptions = {}) {
+  async describeCluster(options: RequestOptions = {}) {
     const bytes = encode('DescribeCluster', 'request', {});
-    const cluster = await this.#retry('DescribeCluster', bytes, 'reads', deadlineMs, prefer);
+    const cluster = await this.#retry('DescribeCluster', bytes, 'reads', options);
     this.#brokers = new Map(cluster.brokers.map(({ id, grpcAddress }) => [id, grpcAddress]));
     return cluster;
   }
@@ -148,26 +164,25 @@ export class Nodes {
     method: Name,
     bytes: Buffer,
     effect: Effect,
-    deadlineMs: number,
-    prefer: string | undefined,
+    { prefer, signal, isPatient, deadlineMs = this.deadline() }: RequestOptions,
   ): Promise<Received<Name, 'response'>> {
     const { clock, random } = this.ports;
     const attempts = new Attempts(effect);
     const unreachable = new Set<string>();
-    let patienceMs = effect === 'writes' ? Infinity : FIRST_PATIENCE_MS;
-    while (!this.#closed) {
+    let patienceMs = effect === 'writes' || isPatient ? Infinity : FIRST_PATIENCE_MS;
+    while (!this.interruption(signal)) {
       const address = this.pick(prefer);
       const timeoutMs = Math.ceil(
         Math.max(1, Math.min(deadlineMs - clock.monotonicMs(), patienceMs)),
       );
       const startMs = clock.monotonicMs();
-      const result = await this.#attempt(address, method, bytes, timeoutMs);
+      const result = await this.#attempt(address, method, bytes, timeoutMs, signal);
       if (result.ok || result.code !== 'UNAVAILABLE' || result.outcome !== 'failed') {
         this.#reached = true;
       } else unreachable.add(address);
       if (result.ok) return result.value;
       if (!attempts.allowRetryAfter(result) || this.#closed) {
-        if (result.outcome === 'unknown') this.avoid(address, result);
+        if (result.outcome === 'unknown' && !signal?.aborted) this.avoid(address, result);
         throw attempts.error(result);
       }
       this.avoid(address, result);
@@ -178,9 +193,9 @@ export class Nodes {
       const backoffMs = attempts.backoffMs(random);
       if (clock.monotonicMs() + backoffMs + MIN_ATTEMPT_MS > deadlineMs)
         throw attempts.error(result);
-      await this.sleep(backoffMs);
+      await this.sleep(backoffMs, signal);
     }
-    throw attempts.error(clientClosed);
+    throw attempts.error(this.interruption(signal)!);
   }
 
   #attempt<Name extends UnaryMethodName>(
@@ -188,6 +203,7 @@ export class Nodes {
     method: Name,
     request: Buffer,
     timeoutMs: number,
+    signal: AbortSignal | undefined,
   ): Promise<Result<Received<Name, 'response'>>> {
     const { clock, transport } = this.ports;
     return new Promise((resolve) => {
@@ -207,7 +223,7 @@ export class Nodes {
       };
       const call = transport.call(address, method, listener, timeoutMs);
       const timer = clock.setTimeout(() => abandon(silence(address, timeoutMs)), timeoutMs);
-      const withdraw = this.onClose(() => abandon(clientClosed));
+      const withdraw = this.onClose(() => abandon(this.interruption(signal)!), signal);
       call.send(request);
       call.end();
     });

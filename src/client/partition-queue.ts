@@ -3,9 +3,12 @@ import { encodeBatch, type Compression, type NewRecord } from '../model/records.
 import type { Random } from '../platform/ports.ts';
 import { Attempts } from './attempts.ts';
 import { NO_OFFSET } from './inputs.ts';
+import type { SendCallback } from './producer-options.ts';
 
 /** What became of some records, which were written side by side or not at all. */
 export interface BatchOutcome {
+  readonly topic: string;
+  /** -1 for a record that was refused before it had one. */
   readonly partition: number;
   /** A producer numbers its records from 0, in the order in which it was given them. */
   readonly recordNumbers: readonly number[];
@@ -18,7 +21,9 @@ export interface Batch {
   readonly queue: PartitionQueue;
   readonly createdMs: number;
   readonly recordNumbers: number[];
-  readonly listeners: ((outcome: BatchOutcome) => void)[];
+  /** By the record's place in the batch, for those that have one. */
+  readonly listeners: SendCallback[];
+  readonly onSettled: (() => void)[];
   readonly attempts: Attempts;
   /** Until it is sealed. */
   records: NewRecord[];
@@ -32,9 +37,16 @@ export interface Batch {
   outcome: BatchOutcome | undefined;
 }
 
-export interface QueueRules {
+export interface Identity {
+  readonly id: number;
+  readonly epoch: number;
+  /** The transaction that it writes in, if any. */
+  readonly transaction?: string;
+}
+
+interface QueueRules {
   /** Undefined if the producer is not idempotent. */
-  readonly identity: { readonly id: number; readonly epoch: number } | undefined;
+  readonly identity: Identity | undefined;
   readonly compression: Compression;
   readonly deliveryTimeoutMs: number;
   readonly random: Random;
@@ -53,6 +65,7 @@ const SEQUENCE_RANGE = 2 ** 31;
 
 /** One partition's unsettled batches, oldest first, and the rules for sending them in order. */
 export class PartitionQueue {
+  readonly topic: string;
   readonly partition: number;
   readonly batches: Batch[] = [];
   /** Where the batches in flight went. Only one stream keeps their order. */
@@ -65,9 +78,14 @@ export class PartitionQueue {
   #acknowledgedAtMs = -Infinity;
   #gap: Failure | undefined;
 
-  constructor(partition: number, rules: QueueRules) {
+  constructor(topic: string, partition: number, rules: QueueRules) {
+    this.topic = topic;
     this.partition = partition;
     this.#rules = rules;
+  }
+
+  get transaction(): string | undefined {
+    return this.#rules.identity?.transaction;
   }
 
   /** The batch that still takes records, if there is one. */
@@ -82,6 +100,7 @@ export class PartitionQueue {
       createdMs: nowMs,
       recordNumbers: [],
       listeners: [],
+      onSettled: [],
       attempts: new Attempts(this.#rules.identity ? 'idempotent' : 'writes'),
       records: [],
       bytes: 0,
@@ -99,7 +118,8 @@ export class PartitionQueue {
     if (!batch) return;
     const { identity, compression } = this.#rules;
     const producer = identity && { ...identity, baseSequence: this.#nextSequence };
-    batch.data = encodeBatch(batch.records, { compression, producer });
+    const transactional = this.transaction !== undefined;
+    batch.data = encodeBatch(batch.records, { compression, producer, transactional });
     this.#nextSequence = (this.#nextSequence + batch.records.length) % SEQUENCE_RANGE;
     batch.records = [];
   }
@@ -168,6 +188,7 @@ export class PartitionQueue {
 
   #conclude(batch: Batch, offset: number, error: KeelsonError | undefined): void {
     batch.outcome = {
+      topic: this.topic,
       partition: this.partition,
       recordNumbers: batch.recordNumbers,
       offset,

@@ -68,12 +68,14 @@ export class ProduceCall {
   flush(): void {
     if (this.#filling.length === 0) return;
     const batches = this.#filling.map(({ queue, data }) => ({ partition: queue.partition, data }));
-    const expectedBytes = this.#fillingBytes + REQUEST_OVERHEAD_BYTES;
+    // A transaction's batches have all settled before the next one begins.
+    const { transaction } = this.#filling[0]!.queue;
+    const expectedBytes = this.#fillingBytes + REQUEST_OVERHEAD_BYTES + (transaction?.length ?? 0);
     if (this.#requests.push(this.#filling) === 1) this.#heardAtMs = this.#ports.clock.monotonicMs();
     this.#filling = [];
     this.#fillingBytes = 0;
     this.#call.send(
-      encode('ProduceStream', 'request', { ...this.#common, batches }, expectedBytes),
+      encode('ProduceStream', 'request', { ...this.#common, transaction, batches }, expectedBytes),
     );
   }
 

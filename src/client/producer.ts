@@ -1,149 +1,115 @@
-import { BATCH_HEADER_BYTES } from '../model/batch-header.ts';
-import { compressions } from '../model/compression/codecs.ts';
-import { failure, KeelsonError, type Failure } from '../model/errors.ts';
-import { quote } from '../model/ids.ts';
-import { partitionForKey } from '../model/partitioner.ts';
-import { encodedRecordBytes, type Compression } from '../model/records.ts';
-import { MAX_BATCH_BYTES } from '../model/settings.ts';
-import { describeTopic } from './descriptions.ts';
+import { failure, KeelsonError } from '../model/errors.ts';
+import { notify } from './callbacks.ts';
+import { cancelled, onAbort, unlessAborted, type CallOptions } from './cancellation.ts';
+import type { Bytes } from './inputs.ts';
+import type { Nodes } from './nodes.ts';
+import type { Identity } from './partition-queue.ts';
 import {
-  acksToWire,
-  NO_OFFSET,
-  offsetNumber,
-  oneOf,
-  toNewRecord,
-  wholeNumber,
-  type Acks,
-  type RecordInput,
-} from './inputs.ts';
-import { clientClosed, type Nodes } from './nodes.ts';
-import {
-  behindFailure,
-  PartitionQueue,
-  type Batch,
-  type BatchOutcome,
-  type QueueRules,
-} from './partition-queue.ts';
-import { Routes } from './routes.ts';
-import { Sender } from './sender.ts';
-
-export interface ProducerOptions {
-  /** With `all`, the default, the producer is idempotent and pipelines its batches. */
-  readonly acks?: Acks | undefined;
-  readonly compression?: Compression | undefined;
-  /** The size at which a batch is closed, before compression. The default is 256 KiB. */
-  readonly batchBytes?: number | undefined;
-  /** How long a batch waits for more records. By default, only until the event loop's next turn. */
-  readonly lingerMs?: number | undefined;
-  /** With this much unsettled, `write` returns false. The default is 32 MiB. */
-  readonly bufferBytes?: number | undefined;
-  /** A batch is not tried again once it is this old. The default is two minutes. */
-  readonly deliveryTimeoutMs?: number | undefined;
-  /** Hears what became of every record, a batch at a time, in each partition's order. */
-  readonly onOutcome?: ((outcome: BatchOutcome) => void) | undefined;
-}
-
-export interface ProducerRecord extends RecordInput {
-  /** Left out, the key decides. Records with no key fill a batch for each partition in turn. */
-  readonly partition?: number | undefined;
-}
-
-export interface RecordPosition {
-  readonly partition: number;
-  /** -1 with `acks: 'none'`. */
-  readonly offset: number;
-}
-
-/** An idempotent producer loses nothing by giving up on an attempt early. Any other does. */
-const ATTEMPT_TIMEOUT_MS = { idempotent: 5000, other: 30_000 };
-
-/** Compression can enlarge a batch a little. */
-const USABLE_SHARE = 0.95;
+  producerSettings,
+  type ProducerOptions,
+  type ProducerRecord,
+  type RecordPosition,
+  type SendCallback,
+} from './producer-options.ts';
+import { RecordPreparer, type PreparedRecord } from './record-preparer.ts';
+import { SendBuffer } from './send-buffer.ts';
+import type { Transaction } from './transaction.ts';
+import { Transactor, type TransactionOptions } from './transactor.ts';
 
 const MAX_EPOCH = 2 ** 15 - 1;
 
 const producerClosed = failure('UNAVAILABLE', 'The producer is closed.');
 
-function settingsOf(options: ProducerOptions) {
-  return {
-    acks: acksToWire(options.acks ?? 'all'),
-    idempotent: (options.acks ?? 'all') === 'all',
-    compression: oneOf('compression', options.compression ?? 'none', compressions),
-    batchBytes: wholeNumber('batchBytes', options.batchBytes ?? 256 * 1024, MAX_BATCH_BYTES),
-    lingerMs: wholeNumber('lingerMs', options.lingerMs ?? 0),
-    bufferBytes: offsetNumber('bufferBytes', options.bufferBytes ?? 32 * 1024 * 1024),
-    deliveryTimeoutMs: wholeNumber('deliveryTimeoutMs', options.deliveryTimeoutMs ?? 120_000),
-    onOutcome: options.onOutcome,
-  };
-}
-
-type Settings = ReturnType<typeof settingsOf>;
-
-async function newIdentity(nodes: Nodes, topic: string): Promise<QueueRules['identity']> {
+async function newIdentity(nodes: Nodes, topic: string | undefined): Promise<Identity> {
   return { id: (await nodes.request('OpenProducer', { topic }, 'reads')).producerId, epoch: 0 };
 }
 
 /**
- * Writes records to one topic, in batches, and in order within each partition. Once a record has
- * failed for good the producer sends nothing new until `resume`, so no gap goes unnoticed.
+ * Writes records in batches, and in order within each partition. Once a record that it took has
+ * failed for good it sends nothing new until `resume`, so no gap goes unnoticed.
  */
-export class Producer implements AsyncDisposable {
+export class Producer<Key = Bytes, Value = Bytes> implements AsyncDisposable {
   readonly #nodes: Nodes;
-  readonly #routes: Routes;
-  readonly #settings: Settings;
-  readonly #sender: Sender;
-  readonly #withdraw: () => void;
-  readonly #batchBytes: number;
-  readonly #queues = new Map<number, PartitionQueue>();
-  readonly #onRoom: (() => void)[] = [];
-  #identity: QueueRules['identity'];
-  #keylessPartition: number;
-  #keylessBatch: Batch | undefined;
-  #nextRecordNumber = 0;
-  #unsettledBytes = 0;
-  #failure: KeelsonError | undefined;
-  #closed: Failure | undefined;
+  readonly #preparer: RecordPreparer<Key, Value>;
+  readonly #buffer: SendBuffer;
+  readonly #transactor: Transactor | undefined;
 
-  static async open(nodes: Nodes, topic: string, options: ProducerOptions): Promise<Producer> {
-    const settings = settingsOf(options);
-    const [description, identity] = await Promise.all([
-      describeTopic(nodes, topic),
-      settings.idempotent ? newIdentity(nodes, topic) : undefined,
-    ]);
-    if (nodes.closed) throw KeelsonError.from(clientClosed);
-    return new Producer(nodes, new Routes(nodes, description), settings, identity);
+  static async open<Key, Value>(
+    nodes: Nodes,
+    topic: string | undefined,
+    options: ProducerOptions<Key, Value>,
+  ): Promise<Producer<Key, Value>> {
+    const settings = producerSettings(options);
+    const buffer = new SendBuffer(nodes, settings);
+    const preparer = new RecordPreparer(topic, options, nodes.ports.clock);
+    try {
+      // A mistyped topic must not fence the predecessor.
+      if (topic !== undefined) await buffer.accumulatorOf(topic);
+      if (settings.transactionalId !== undefined) {
+        return new Producer(
+          nodes,
+          preparer,
+          buffer,
+          await Transactor.open(nodes, buffer, settings),
+        );
+      }
+      if (settings.idempotent) buffer.restart(await newIdentity(nodes, topic));
+      return new Producer(nodes, preparer, buffer, undefined);
+    } catch (error) {
+      buffer.stop(producerClosed);
+      throw error;
+    }
   }
 
   private constructor(
     nodes: Nodes,
-    routes: Routes,
-    settings: Settings,
-    identity: QueueRules['identity'],
+    preparer: RecordPreparer<Key, Value>,
+    buffer: SendBuffer,
+    transactor: Transactor | undefined,
   ) {
-    const { topic } = routes;
-    const { acks, idempotent, lingerMs, deliveryTimeoutMs } = settings;
-    const limit = topic.settings.find(({ name }) => name === 'max.message.bytes')!.value;
-    const attemptMs = ATTEMPT_TIMEOUT_MS[idempotent ? 'idempotent' : 'other'];
-    const timeoutMs = Math.max(1, Math.min(attemptMs, deliveryTimeoutMs));
     this.#nodes = nodes;
-    this.#routes = routes;
-    this.#settings = settings;
-    this.#identity = identity;
-    this.#batchBytes =
-      Math.min(settings.batchBytes, Number(limit) * USABLE_SHARE) - BATCH_HEADER_BYTES;
-    this.#keylessPartition = Math.floor(nodes.ports.random.fraction() * topic.partitions.length);
-    this.#sender = new Sender(nodes, routes, {
-      common: { topic: topic.name, topicId: topic.id, acks, timeoutMs },
-      idempotent,
-      lingerMs,
-      onSettled: (batch) => this.#settled(batch),
-    });
-    this.#withdraw = nodes.onClose(() => this.#stop(clientClosed));
+    this.#preparer = preparer;
+    this.#buffer = buffer;
+    this.#transactor = transactor;
   }
 
   /** The first record to fail for good since the start, or since `resume`. */
   get failure(): KeelsonError | undefined {
-    return this.#failure;
+    return this.#transactor ? undefined : this.#buffer.failure;
+  }
+
+  /**
+   * Resolves once the record is acknowledged. If the buffer is full, it first waits for room, up to
+   * `maxBlockMs`. With a callback, the promise may be ignored. Do not alter the record's bytes.
+   */
+  send(
+    record: ProducerRecord<Key, Value>,
+    extra?: SendCallback | CallOptions,
+  ): Promise<RecordPosition> {
+    const signal = typeof extra === 'function' ? undefined : extra?.signal;
+    const sent = new Promise<RecordPosition>((resolve, reject) => {
+      if (signal?.aborted) throw KeelsonError.from(cancelled);
+      let withdraw: (() => void) | undefined;
+      const listener: SendCallback = (error, position) => {
+        withdraw?.();
+        if (error) reject(error);
+        else resolve(position!);
+      };
+      this.#buffer.send(this.#prepare(record, listener), signal);
+      // The buffer hears the signal first, and gives back a record that is still waiting for room.
+      if (signal) {
+        withdraw = onAbort(signal, () =>
+          reject(KeelsonError.from({ ...cancelled, outcome: 'unknown' })),
+        );
+      }
+    });
+    if (typeof extra === 'function') {
+      sent.then(
+        (position) => notify(extra, undefined, position),
+        (error: KeelsonError) => notify(extra, error),
+      );
+    }
+    return sent;
   }
 
   /**
@@ -151,60 +117,60 @@ export class Producer implements AsyncDisposable {
    * false if the buffer is now full: wait for `ready` then. Do not alter the record's bytes. Throws,
    * and takes nothing, if the record is malformed or names a partition that does not exist.
    */
-  write(record: ProducerRecord): boolean {
-    this.#add(record);
-    return this.#hasRoom;
+  write(record: ProducerRecord<Key, Value>): boolean {
+    this.#buffer.write(this.#prepare(record));
+    return this.#buffer.hasRoom;
   }
 
-  /** `write`, with a promise of the record's own outcome. */
-  send(record: ProducerRecord): Promise<RecordPosition> {
-    return new Promise((resolve, reject) => {
-      const batch = this.#add(record);
-      const delta = batch.recordNumbers.length - 1;
-      batch.listeners.push(({ partition, offset, error }) => {
-        if (error) reject(error);
-        else resolve({ partition, offset: offset === NO_OFFSET ? offset : offset + delta });
-      });
-    });
+  /**
+   * Commits all that `work` sends, with the offsets of what `consumer` has handed out, or none of it.
+   * It resolves once that has committed. Any error means that it has aborted and the consumer is
+   * rewound, except a `KeelsonError` with the outcome `unknown`, which ends producer and consumer.
+   */
+  async transaction<Result>(
+    work: (transaction: Transaction<Key, Value>) => Result | Promise<Result>,
+    options: TransactionOptions = {},
+  ): Promise<Result> {
+    if (this.#transactor) return this.#transactor.run(this.#preparer, work, options);
+    throw new KeelsonError(
+      'INVALID_REQUEST',
+      'A transaction needs a producer with a transactionalId.',
+    );
   }
 
   /** Resolves when the buffer has room. */
-  async ready(): Promise<void> {
-    if (this.#hasRoom) return;
-    if (this.#settings.lingerMs > 0) this.#sender.hurry();
-    await new Promise<void>((resolve) => this.#onRoom.push(resolve));
+  ready({ signal }: CallOptions = {}): Promise<void> {
+    return unlessAborted(this.#buffer.ready(), signal, 'failed');
   }
 
   /** Resolves when every record so far has its outcome. Rejects then with `failure`, if any. */
-  async flush(): Promise<void> {
-    await this.#drain();
-    if (this.#failure) throw this.#failure;
+  async flush({ signal }: CallOptions = {}): Promise<void> {
+    await unlessAborted(this.#buffer.drain(), signal, 'unknown');
+    if (this.failure) throw this.failure;
   }
 
   /** Carries on after a failure. A record whose outcome is unknown will not land behind new ones. */
   async resume(): Promise<void> {
-    const failed = this.#failure;
+    const failed = this.failure;
     if (!failed) return;
-    const old = this.#identity;
+    const old = this.#buffer.identity;
     // The new epoch fences the old one's stragglers, and lets sequence numbers start again.
     const identity =
       old?.epoch === MAX_EPOCH
-        ? await newIdentity(this.#nodes, this.#routes.topic.name)
+        ? await newIdentity(this.#nodes, undefined)
         : old && { id: old.id, epoch: old.epoch + 1 };
-    while (this.#unsettledBytes > 0) await this.#drain();
-    if (this.#failure !== failed || this.#closed) return;
-    this.#identity = identity;
-    this.#failure = undefined;
-    this.#queues.clear();
-    this.#sender.refuse(undefined);
+    while (!this.#buffer.isEmpty) await this.#buffer.drain();
+    if (this.failure === failed) this.#buffer.restart(identity);
   }
 
-  /** Flushes, and lets go of its streams. */
-  async close(): Promise<void> {
+  /** Flushes, also what is sent meanwhile, and lets go of its streams. */
+  async close({ signal }: CallOptions = {}): Promise<void> {
     try {
-      await this.flush();
+      await unlessAborted(Promise.resolve(this.#transactor?.idle), signal, 'unknown');
+      do await this.flush({ signal });
+      while (!this.#buffer.isEmpty);
     } finally {
-      this.#stop(producerClosed);
+      this.#buffer.stop(producerClosed);
     }
   }
 
@@ -212,77 +178,9 @@ export class Producer implements AsyncDisposable {
     return this.close();
   }
 
-  get #hasRoom(): boolean {
-    return this.#unsettledBytes <= this.#settings.bufferBytes;
-  }
-
-  #add(input: ProducerRecord): Batch {
-    const { clock } = this.#nodes.ports;
-    const record = toNewRecord(input, clock);
-    const bytes = encodedRecordBytes(record);
-    const count = this.#routes.topic.partitions.length;
-    const chosen = input.partition ?? (record.key ? partitionForKey(record.key, count) : undefined);
-    const queue = this.#queueOf(chosen ?? this.#keylessTurn(bytes, count));
-
-    let batch = queue.open;
-    if (!batch || batch.bytes + bytes > this.#batchBytes) {
-      queue.seal();
-      batch = queue.begin(clock.monotonicMs());
-      this.#sender.wake(queue);
-    }
-    if (chosen === undefined) this.#keylessBatch = batch;
-    batch.records.push(record);
-    batch.recordNumbers.push(this.#nextRecordNumber++);
-    batch.bytes += bytes;
-    this.#unsettledBytes += bytes;
-    return batch;
-  }
-
-  #keylessTurn(bytes: number, count: number): number {
-    const batch = this.#keylessBatch;
-    if (batch && (batch !== batch.queue.open || batch.bytes + bytes > this.#batchBytes)) {
-      if (batch === batch.queue.open) batch.queue.seal();
-      this.#keylessPartition++;
-    }
-    return (this.#keylessPartition %= count);
-  }
-
-  #queueOf(partition: number): PartitionQueue {
-    let queue = this.#queues.get(partition);
-    if (queue) return queue;
-    const { name, partitions } = this.#routes.topic;
-    if (!partitions[wholeNumber('partition', partition)]) {
-      this.#routes.refresh();
-      const message = `Topic ${quote(name)} has ${partitions.length} partitions, so none is numbered ${partition}.`;
-      throw new KeelsonError('UNKNOWN_PARTITION', message);
-    }
-    const { compression, deliveryTimeoutMs } = this.#settings;
-    const { random } = this.#nodes.ports;
-    const rules = { identity: this.#identity, compression, deliveryTimeoutMs, random };
-    this.#queues.set(partition, (queue = new PartitionQueue(partition, rules)));
-    return queue;
-  }
-
-  #settled(batch: Batch): void {
-    const outcome = batch.outcome!;
-    this.#unsettledBytes -= batch.bytes;
-    if (outcome.error && !this.#failure) {
-      this.#failure = outcome.error;
-      this.#sender.refuse(this.#closed ?? behindFailure(outcome.error));
-    }
-    for (const listener of batch.listeners) listener(outcome);
-    if (this.#hasRoom) for (const resolve of this.#onRoom.splice(0)) resolve();
-    this.#settings.onOutcome?.(outcome);
-  }
-
-  async #drain(): Promise<void> {
-    const settling = this.#sender.hurry();
-    await Promise.all(settling.map(({ listeners }) => new Promise((done) => listeners.push(done))));
-  }
-
-  #stop(reason: Failure): void {
-    this.#closed ??= reason;
-    this.#withdraw();
-    this.#sender.stop(this.#closed);
+  #prepare(record: ProducerRecord<Key, Value>, listener?: SendCallback): PreparedRecord {
+    if (!this.#transactor) return this.#preparer.prepare(record, listener);
+    const message = 'A producer with a transactionalId writes only through a transaction.';
+    throw new KeelsonError('INVALID_TRANSACTION_STATE', message);
   }
 }

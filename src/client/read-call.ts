@@ -4,7 +4,7 @@ import { decodeResponse, silence, type ClientPorts } from './nodes.ts';
 import type { Call } from './transport.ts';
 
 /** A node that misses its heartbeat by this much is frozen, or cut off from the leader. */
-const MAX_SILENCE_MS = 2.5 * HEARTBEAT_MS;
+export const MAX_SILENCE_MS = 2.5 * HEARTBEAT_MS;
 
 /** How many responses are held for a slow consumer before the node is asked to wait. */
 const MAX_HELD_RESPONSES = 2;

@@ -4,9 +4,18 @@ import {
   type Received,
   type Sent,
 } from '../api/grpc/contract.ts';
+import { endOffsetOf } from '../model/batch-header.ts';
 import { decodeBatch, type StoredRecord } from '../model/records.ts';
 import { Attempts } from './attempts.ts';
-import { offsetNumber, oneOf, placeToWire, wholeNumber, type Place } from './inputs.ts';
+import {
+  isolationToWire,
+  offsetNumber,
+  oneOf,
+  placeOrOffsetToWire,
+  wholeNumber,
+  type Isolation,
+  type Place,
+} from './inputs.ts';
 import { unanswered, type Nodes } from './nodes.ts';
 import { ReadCall } from './read-call.ts';
 import type { Routes } from './routes.ts';
@@ -18,15 +27,33 @@ export interface ReadOptions {
   readonly until?: 'end' | number | undefined;
   /** Reads through a bootstrap node, from its own replica if it has one, which may be behind. */
   readonly fromFollower?: boolean | undefined;
+  readonly isolation?: Isolation | undefined;
   /** Ends the iteration, with no error. */
   readonly signal?: AbortSignal | undefined;
 }
+
+/** What a reader makes of a stored batch, of which it wants the offsets `from` to before `until`. */
+interface View<Item> {
+  readonly isRaw: boolean;
+  of(batch: Buffer, from: number, until: number): Item | undefined;
+}
+
+export const asRecords: View<StoredRecord[]> = {
+  isRaw: false,
+  of(batch, from, until) {
+    const records = decodeBatch(batch).filter(({ offset }) => offset >= from && offset < until);
+    return records.length > 0 ? records : undefined;
+  },
+};
+
+export const asStored: View<Buffer> = { isRaw: true, of: (batch) => batch };
 
 /**
  * The committed records of one partition, in order, a batch at a time. When a node fails it carries
  * on through another, with no skip or repeat. Iterating again carries on from `nextOffset`.
  */
-export class Reader implements AsyncIterable<StoredRecord[]> {
+export class Reader<Item = StoredRecord[]> implements AsyncIterable<Item> {
+  readonly #view: View<Item>;
   readonly #nodes: Nodes;
   readonly #findRoutes: () => Promise<Routes>;
   readonly #signal: AbortSignal | undefined;
@@ -37,12 +64,14 @@ export class Reader implements AsyncIterable<StoredRecord[]> {
   #endOffset: number | undefined;
 
   constructor(
+    view: View<Item>,
     nodes: Nodes,
     findRoutes: () => Promise<Routes>,
     topic: string,
     partition: number,
-    { from = 'start', until, fromFollower = false, signal }: ReadOptions,
+    { from = 'start', until, fromFollower = false, isolation, signal }: ReadOptions,
   ) {
+    this.#view = view;
     this.#nodes = nodes;
     this.#findRoutes = findRoutes;
     this.#signal = signal;
@@ -50,11 +79,12 @@ export class Reader implements AsyncIterable<StoredRecord[]> {
       topic,
       partition: wholeNumber('partition', partition),
       fromFollower,
+      isolation: isolationToWire(isolation),
       encoded: true,
+      raw: view.isRaw,
       maxResponseBytes: LARGEST_RESPONSE_BYTES,
     };
-    this.#range =
-      typeof from === 'number' ? { offset: offsetNumber('from', from) } : placeToWire(from);
+    this.#range = placeOrOffsetToWire('from', from);
     if (typeof until === 'number') this.#range.endOffset = offsetNumber('until', until);
     else if (until !== undefined) this.#range.stopAtEnd = oneOf('until', until, ['end']) === 'end';
   }
@@ -69,7 +99,7 @@ export class Reader implements AsyncIterable<StoredRecord[]> {
     return this.#endOffset;
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<StoredRecord[], void> {
+  async *[Symbol.asyncIterator](): AsyncGenerator<Item, void> {
     const nodes = this.#nodes;
     const { clock, random } = nodes.ports;
     let call: ReadCall | undefined;
@@ -80,8 +110,7 @@ export class Reader implements AsyncIterable<StoredRecord[]> {
         resolve(undefined);
       };
     });
-    const withdraw = nodes.onClose(onStop);
-    this.#signal?.addEventListener('abort', onStop);
+    const withdraw = nodes.onClose(onStop, this.#signal);
     try {
       const routes = this.#active && (await Promise.race([stopped, this.#findRoutes()]));
       let attempts = new Attempts('reads');
@@ -94,7 +123,7 @@ export class Reader implements AsyncIterable<StoredRecord[]> {
         const patienceMs = Math.max(nodes.timeoutMs, 1.5 * HEARTBEAT_MS);
         let next = await call.next(patienceMs);
         for (let first = true; next?.ok; first = false, next = await call.next(patienceMs)) {
-          for (const records of this.#take(next.value)) yield records;
+          for (const item of this.#take(next.value)) yield item;
           // A node may accept the read each time, and then fail it.
           if (!first) [attempts, deadlineMs] = [new Attempts('reads'), nodes.deadline()];
         }
@@ -106,18 +135,17 @@ export class Reader implements AsyncIterable<StoredRecord[]> {
         }
         nodes.avoid(address, reason);
         routes.refresh();
-        await nodes.sleep(attempts.backoffMs(random));
+        await nodes.sleep(attempts.backoffMs(random), this.#signal);
       }
     } finally {
       call?.cancel();
       withdraw();
-      this.#signal?.removeEventListener('abort', onStop);
     }
   }
 
   get #active(): boolean {
     const complete = (this.#nextOffset ?? -1) >= (this.#endOffset ?? Infinity);
-    return !complete && !this.#nodes.closed && !this.#signal?.aborted;
+    return !complete && !this.#nodes.interruption(this.#signal);
   }
 
   /** Once the read has begun, its topic and both of its ends are pinned. */
@@ -127,19 +155,17 @@ export class Reader implements AsyncIterable<StoredRecord[]> {
     return { ...this.#what, ...pinned };
   }
 
-  *#take(response: Received<'Read', 'response'>): Generator<StoredRecord[], void> {
+  *#take(response: Received<'Read', 'response'>): Generator<Item, void> {
     if (this.#nextOffset === undefined) {
       this.#topicId = response.topicId;
       this.#endOffset = response.endOffset ?? undefined;
     }
     for (const batch of response.batches) {
       if (!this.#active) return;
-      const from = this.#nextOffset!;
-      const wanted = ({ offset }: StoredRecord) => offset >= from && offset < response.nextOffset;
-      const records = decodeBatch(batch as Buffer).filter(wanted);
-      if (records.length === 0) continue;
-      this.#nextOffset = records.at(-1)!.offset + 1;
-      yield records;
+      const item = this.#view.of(batch as Buffer, this.#nextOffset!, response.nextOffset);
+      if (!item) continue;
+      this.#nextOffset = Math.min(endOffsetOf(batch as Buffer), response.nextOffset);
+      yield item;
     }
     this.#nextOffset = response.nextOffset;
   }

@@ -3,6 +3,9 @@ import type { Nodes } from './nodes.ts';
 
 const MIN_REFRESH_INTERVAL_MS = 250;
 
+/** A busy producer notices new partitions within this time. */
+const MAX_AGE_MS = 30_000;
+
 /** Where a topic's leaders are. Only a speed-up: a node that does not lead forwards. */
 export class Routes {
   readonly #nodes: Nodes;
@@ -20,7 +23,7 @@ export class Routes {
     return this.#topic;
   }
 
-  get ageMs(): number {
+  get #ageMs(): number {
     return this.#nodes.ports.clock.monotonicMs() - this.#refreshedAtMs;
   }
 
@@ -28,9 +31,13 @@ export class Routes {
     return this.#nodes.addressOf(this.#topic.partitions[partition]?.leader ?? null);
   }
 
+  refreshIfOld(): void {
+    if (this.#ageMs > MAX_AGE_MS) this.refresh();
+  }
+
   /** In the background, and not too often. */
   refresh(prefer?: string): void {
-    if (this.#refreshing || this.ageMs < MIN_REFRESH_INTERVAL_MS) return;
+    if (this.#refreshing || this.#ageMs < MIN_REFRESH_INTERVAL_MS) return;
     this.#refreshing = true;
     void Promise.allSettled([
       this.#nodes.describeCluster({ prefer }),

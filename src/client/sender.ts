@@ -20,9 +20,6 @@ const SUSPICION_MS = 300;
 /** How much longer than the request's own timeout a node has to answer. */
 const GRACE_MS = 1000;
 
-/** A busy producer notices new partitions within this time. */
-const MAX_ROUTE_AGE_MS = 30_000;
-
 /** Moves batches from their queues to the leaders, over one stream to each. */
 export class Sender {
   readonly #nodes: Nodes;
@@ -118,7 +115,7 @@ export class Sender {
       if (queue.address !== undefined && queue.address !== address) break;
       queue.sent(batch, address);
       (this.#calls.get(address) ?? this.#open(address)).add(batch);
-      if (this.#routes.ageMs > MAX_ROUTE_AGE_MS) this.#routes.refresh();
+      this.#routes.refreshIfOld();
     }
     return queue.address === undefined ? (queue.retryAtMs ?? Infinity) : Infinity;
   }

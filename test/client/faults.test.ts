@@ -2,26 +2,9 @@
 import test from 'ava';
 import { decode } from '../../src/api/grpc/contract.ts';
 import { Client } from '../../src/client/index.ts';
-import { failure } from '../../src/model/errors.ts';
+import { losingReplies, tamperedClient } from '../support/client-tampering.ts';
 import { numbered, readValues } from '../support/reading.ts';
 import { scenario } from '../support/scenario.ts';
-
-/** A client whose calls pass through `tamper`, which may return another listener for them. */
-function tamperedClient(cluster, tamper, options = {}) {
-  const { transport, ...host } = cluster.clientHost();
-  const call = (address, method, listener, timeoutMs) =>
-    transport.call(address, method, tamper(method, listener) ?? listener, timeoutMs);
-  return new Client({ ...host, ...options, transport: { call, close() {} } });
-}
-
-const losingReplies = (listener) => {
-  let lost = false;
-  const lose = () => {
-    if (!lost) listener.closed(failure('UNAVAILABLE', 'The connection broke.', 'unknown'));
-    lost = true;
-  };
-  return { message: lose, closed: lose };
-};
 
 for (const fault of ['crash', 'pause']) {
   test.serial(`a leader’s ${fault} in mid-stream loses and repeats nothing`, (t) =>
@@ -103,7 +86,11 @@ for (const position of [0, 2]) {
       await t.throwsAsync(producer.send({ value: 'early' }), { message: /earlier record failed/ });
 
       await producer.resume();
-      t.deepEqual(await producer.send({ value: 'next' }), { partition: 0, offset: position });
+      t.deepEqual(await producer.send({ value: 'next' }), {
+        topic: 'topic',
+        partition: 0,
+        offset: position,
+      });
       t.deepEqual(await readValues(client, 'topic'), [...numbered(position), 'next']);
     }),
   );

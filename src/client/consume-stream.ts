@@ -1,0 +1,164 @@
+import { encode, HEARTBEAT_MS, type Received, type Sent } from '../api/grpc/contract.ts';
+import type { Failure, KeelsonError } from '../model/errors.ts';
+import { Attempts } from './attempts.ts';
+import { isLapse } from './consumer-errors.ts';
+import type { ConsumerSettings } from './consumer-options.ts';
+import { decodeResponse, silence, unanswered, type Nodes } from './nodes.ts';
+import { MAX_SILENCE_MS } from './read-call.ts';
+import type { Call } from './transport.ts';
+
+type Request = Sent<'Consume', 'request'>;
+type Response = Received<'Consume', 'response'>;
+
+export const bytesOf = (batches: readonly Uint8Array[]): number =>
+  batches.reduce((total, { length }) => total + length, 0);
+
+/**
+ * One `Consume` call after another, each through some live node and from the last cursor. A request
+ * may be lost with its call, so the first response of each has the assignment to check against.
+ */
+export class ConsumeStream {
+  /** What has arrived, oldest first. Its `handledRequests` counts the requests of all calls. */
+  readonly inbox: Response[] = [];
+  /** A member that is stuck must not take partitions again, so the stream waits for `rejoin`. */
+  hasLapsed = false;
+  readonly #nodes: Nodes;
+  readonly #settings: ConsumerSettings;
+  readonly #onNews: () => void;
+  readonly #memberId: string;
+  #seeks: Request['seek'];
+  #cursor = '';
+  #call: Call | undefined;
+  #timer: unknown;
+  #attempts = new Attempts('reads');
+  #trouble: { reason: Failure; reportAtMs: number } | undefined;
+  #requestCount = 0;
+  #sentAtMs = 0;
+  #heardAtMs = 0;
+  /** The bytes of records that were received and not yet freed, and that the node may yet send. */
+  #heldBytes = 0;
+  #creditBytes = 0;
+
+  constructor(nodes: Nodes, settings: ConsumerSettings, onNews: () => void) {
+    this.#nodes = nodes;
+    this.#settings = settings;
+    this.#onNews = onNews;
+    this.#memberId = nodes.ports.random.bytes(16).toString('base64url');
+  }
+
+  /** Empty until a node has answered. */
+  get cursor(): string {
+    return this.#cursor;
+  }
+
+  /** `seeks` name the partitions of a consumer that is not subscribed. */
+  start(seeks: Request['seek']): void {
+    this.#seeks = seeks;
+    this.#connect();
+  }
+
+  rejoin(): void {
+    this.hasLapsed = false;
+    this.#connect();
+  }
+
+  /** Returns the count of handled requests from which on responses reflect this one. */
+  send(request: Request): number {
+    this.#sentAtMs = this.#nodes.ports.clock.monotonicMs();
+    this.#call?.send(encode('Consume', 'request', request));
+    return ++this.#requestCount;
+  }
+
+  /** The consumer has let go of these bytes of records, so the node may send as many more. */
+  free(bytes: number): void {
+    const { prefetchBytes } = this.#settings;
+    this.#heldBytes -= bytes;
+    const creditBytes = prefetchBytes - this.#heldBytes - this.#creditBytes;
+    if (creditBytes < prefetchBytes / 4) return;
+    this.#creditBytes += creditBytes;
+    this.send({ creditBytes });
+  }
+
+  /** Tells the node, if it has heard nothing lately, that the application is not stuck. */
+  showProgress(): void {
+    const quietMs = Math.min(HEARTBEAT_MS, this.#settings.subscription.processingTimeoutMs / 10);
+    if (this.#nodes.ports.clock.monotonicMs() - this.#sentAtMs > quietMs) this.send({});
+  }
+
+  /** A final error, every time. One that may pass, once for each `timeoutMs` that it has lasted. */
+  takeError(): KeelsonError | undefined {
+    const trouble = this.#trouble;
+    if (!trouble || this.#nodes.ports.clock.monotonicMs() < trouble.reportAtMs) return undefined;
+    if (trouble.reportAtMs > -Infinity) trouble.reportAtMs = this.#nodes.deadline();
+    return this.#attempts.error(trouble.reason);
+  }
+
+  /** The group does not notice. */
+  stop(): void {
+    this.#call?.cancel();
+    this.#call = undefined;
+    this.#nodes.ports.clock.clearTimeout(this.#timer);
+  }
+
+  #connect(): void {
+    const address = this.#nodes.pick();
+    const earlierRequests = this.#requestCount;
+    this.#call = this.#nodes.ports.transport.call(address, 'Consume', {
+      message: (bytes) => {
+        const response = decodeResponse(address, 'Consume', bytes);
+        if (!response.ok) return this.#broke(address, response);
+        response.value.handledRequests += earlierRequests;
+        this.#receive(response.value);
+      },
+      closed: (reason) => this.#broke(address, reason ?? unanswered(address)),
+    });
+    // A first request with no credit would choose the other way of pacing.
+    this.#creditBytes = Math.max(1, this.#settings.prefetchBytes - this.#heldBytes);
+    this.send({
+      subscription: this.#settings.subscription,
+      creditBytes: this.#creditBytes,
+      ...(this.#cursor
+        ? { cursor: this.#cursor }
+        : { seek: this.#seeks, memberId: this.#memberId }),
+    });
+    this.#heardAtMs = this.#sentAtMs;
+    this.#watch(address);
+  }
+
+  #receive(response: Response): void {
+    const { partitions, errors, assignment } = response;
+    this.#heardAtMs = this.#nodes.ports.clock.monotonicMs();
+    this.#cursor = response.cursor || this.#cursor;
+    // A node may accept the call each time, and then fail it.
+    if (!assignment && this.#trouble) {
+      this.#trouble = undefined;
+      this.#attempts = new Attempts('reads');
+    }
+    for (const { batches } of partitions) {
+      const bytes = bytesOf(batches);
+      this.#heldBytes += bytes;
+      this.#creditBytes -= bytes;
+    }
+    if (assignment || partitions.length > 0 || errors.length > 0) this.inbox.push(response);
+    this.#onNews();
+  }
+
+  #watch(address: string): void {
+    const { clock } = this.#nodes.ports;
+    const leftMs = Math.ceil(this.#heardAtMs + MAX_SILENCE_MS - clock.monotonicMs());
+    if (leftMs <= 0) this.#broke(address, silence(address, MAX_SILENCE_MS));
+    else this.#timer = clock.setTimeout(() => this.#watch(address), leftMs);
+  }
+
+  #broke(address: string, reason: Failure): void {
+    const { clock, random } = this.#nodes.ports;
+    this.stop();
+    if (isLapse(reason)) this.hasLapsed = true;
+    else if (this.#attempts.allowRetryAfter(reason)) {
+      this.#trouble = { reason, reportAtMs: this.#trouble?.reportAtMs ?? this.#nodes.deadline() };
+      this.#nodes.avoid(address, reason);
+      this.#timer = clock.setTimeout(() => this.#connect(), this.#attempts.backoffMs(random));
+    } else this.#trouble = { reason, reportAtMs: -Infinity };
+    this.#onNews();
+  }
+}
