@@ -14,6 +14,7 @@ import {
   type SettingTexts,
   type TopicSettings,
 } from '../model/settings.ts';
+import type { TransactionOperations } from '../model/transaction-operations.ts';
 import type { Clock } from '../platform/ports.ts';
 import type { ControllerLink } from './controller-link.ts';
 import type { Coordinators } from './coordinators.ts';
@@ -29,11 +30,14 @@ interface Options {
   readonly image: ClusterImage;
   readonly metadataLog: Log;
   readonly local: LocalPartitions;
+  /** Stands before `local`. */
+  readonly gate: PartitionServer;
   readonly router: PartitionServer;
   readonly controller: ControllerLink;
   readonly coordinators: Coordinators;
   readonly calls: NodeCalls;
   readonly groups: GroupOperations;
+  readonly transactions: TransactionOperations;
   readonly clock: Clock;
   /** Until then the image may be as old as the node's last run. */
   readonly isRegistered: () => boolean;
@@ -56,6 +60,7 @@ export class BrokerOperations implements op.Operations {
   readonly settings: NodeSettings;
   readonly cluster: ClusterImage;
   readonly groups: GroupOperations;
+  readonly transactions: TransactionOperations;
   readonly intake: Intake;
   readonly #options: Options;
   readonly #topicSettings = new WeakMap<SettingTexts, TopicSettings>();
@@ -66,6 +71,7 @@ export class BrokerOperations implements op.Operations {
     this.settings = options.settings;
     this.cluster = options.image;
     this.groups = options.groups;
+    this.transactions = options.transactions;
     this.intake = new Intake(options.clock, options.settings['queued.max.request.bytes']);
     this.#producerIds = new ProducerIds(options.controller, options.image, options.clock);
   }
@@ -240,7 +246,7 @@ export class BrokerOperations implements op.Operations {
   }
 
   #serverFor({ forward }: op.PartitionRequest): PartitionServer {
-    return forward ? this.#options.router : this.#options.local;
+    return forward ? this.#options.router : this.#options.gate;
   }
 
   #deadlineOf({ timeoutMs }: { timeoutMs: number }): number {

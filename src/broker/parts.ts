@@ -20,7 +20,7 @@ import { dispatch, type Recipients } from './dispatch.ts';
 import { Foreigners } from './foreigners.ts';
 import { serveGroups } from './group-operations.ts';
 import { serveHeldReplicas } from './held-replicas.ts';
-import { LocalPartitions } from './local-partitions.ts';
+import { LocalPartitions, type PartitionServer } from './local-partitions.ts';
 import { NodeCalls } from './node-calls.ts';
 import { BrokerOperations } from './operations.ts';
 import { replicaHost } from './replica-host.ts';
@@ -28,6 +28,7 @@ import { Replicas } from './replicas.ts';
 import { Retainer } from './retainer.ts';
 import { Retries } from './retries.ts';
 import { Router } from './router.ts';
+import { serveTransactions } from './transaction-service.ts';
 import type { UpkeepOptions } from './upkeep.ts';
 
 export interface PartsOptions {
@@ -58,7 +59,7 @@ export class Parts implements BrokerParts, Recipients {
   readonly quorum: ActorRefFrom<Machines['quorum']>;
   readonly controller: ActorRefFrom<Machines['controller']>;
   readonly replicas: Replicas;
-  readonly local: LocalPartitions;
+  readonly local: PartitionServer;
   readonly calls: NodeCalls;
   readonly operations: BrokerOperations;
   readonly #options: PartsOptions;
@@ -176,19 +177,27 @@ export class Parts implements BrokerParts, Recipients {
       settingsOf: (topic) => this.operations.settingsOf(topic),
       fail,
     });
-    const local = (this.local = new LocalPartitions(nodeId, this.replicas, clock));
-    this.#router = new Router({ nodeId, image, local, peers, retries, clock });
-    const groups = serveGroups({
+    const local = new LocalPartitions(nodeId, this.replicas, clock);
+    const { transactions, gate } = serveTransactions({
+      ...node,
+      image,
+      calls,
       coordinators,
-      settings,
-      random,
-      machine: machines.group,
-      admit: (_write, _deadlineMs, reply) =>
-        reply(failure('INVALID_TRANSACTION_STATE', 'No transaction is open.')),
+      retries,
+      local,
+      replicas: this.replicas,
+      machine: machines.transaction,
+      operations: () => this.operations,
     });
+    this.local = gate;
+    this.#router = new Router({ nodeId, image, local: gate, peers, retries, clock });
+    const { admit } = gate;
+    const groups = serveGroups({ coordinators, settings, random, machine: machines.group, admit });
     this.operations = new BrokerOperations({
       groups,
       metadataLog: metadata.log,
+      transactions,
+      gate,
       settings,
       image,
       local,
