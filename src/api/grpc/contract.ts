@@ -54,6 +54,7 @@ export const methods = {
   AddVoter: method('ClusterService', wire.AddVoterRequest, wire.AddVoterResponse),
   RemoveVoter: method('ClusterService', wire.RemoveVoterRequest, wire.RemoveVoterResponse),
   TransferQuorumLeadership: method('ClusterService', wire.TransferQuorumLeadershipRequest, wire.TransferQuorumLeadershipResponse),
+  ReadMetadataLog: method('ClusterService', wire.ReadMetadataLogRequest, wire.ReadMetadataLogResponse),
 };
 
 export type MethodName = keyof typeof methods;

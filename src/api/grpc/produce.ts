@@ -110,6 +110,7 @@ export class ProduceRunner {
           acks,
           expectedOffset: batch.expectedOffset ?? undefined,
           sparseSequence,
+          transaction: checked.transaction,
         },
         (result) => {
           report(unacknowledged && result.ok ? undefined : result);

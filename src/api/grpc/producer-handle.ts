@@ -3,6 +3,8 @@ import type { Uuid } from '../../model/ids.ts';
 /** All that routing depends on besides the request, so that every node routes a retry alike. */
 export interface ProducerHandle {
   readonly producerId: number;
+  /** Set inside a transaction. */
+  readonly producerEpoch?: number;
   readonly partitionCount: number;
   readonly topicId: Uuid;
 }

@@ -1,16 +1,25 @@
 /** What every call does with its request: decode it, budget its time, and find its topic. */
 import type { TopicState } from '../../model/cluster.ts';
-import { failure, KeelsonError, success, type Failure, type Result } from '../../model/errors.ts';
+import {
+  failure,
+  KeelsonError,
+  success,
+  unwrap,
+  type Failure,
+  type Result,
+} from '../../model/errors.ts';
 import { quote, type Uuid } from '../../model/ids.ts';
 import type { Operations } from '../../model/operations.ts';
 import type { Clock, Logger } from '../../platform/ports.ts';
 import { decode, type MethodName, type Received } from './contract.ts';
-import { checkProduceCounts } from './produce-limits.ts';
+import { checkProduceCounts, checkTransactCounts } from './produce-limits.ts';
+import type { Tails } from './reading/tails.ts';
 
 export interface ServiceContext {
   readonly operations: Operations;
   readonly clock: Clock;
   readonly logger: Logger;
+  readonly tails: Tails;
 }
 
 const DEFAULT_WAIT_MS = 30_000;
@@ -18,10 +27,15 @@ const DEFAULT_WAIT_MS = 30_000;
 /** An operation may outlast its timeout by a tick, and the answer still has to travel. */
 const REPLY_MARGIN_MS = 150;
 
-/** For every request but a produce. */
+/** For every request that carries no records. */
 const MAX_SMALL_REQUEST_BYTES = 1024 * 1024;
 
 export const invalid = (message: string): Failure => failure('INVALID_REQUEST', message);
+
+/** Throws a refusal, if there is one. */
+export function enforce(refusal: Failure | undefined): void {
+  if (refusal) throw KeelsonError.from(refusal);
+}
 
 export const stopping = failure('UNAVAILABLE', 'The node is stopping.');
 
@@ -38,14 +52,18 @@ export function countdown(clock: Clock, timeoutMs: number): () => number {
   return () => Math.max(1, Math.ceil(deadlineMs - clock.monotonicMs()));
 }
 
+const limits: Partial<Record<MethodName, typeof checkSize>> = {
+  Produce: checkProduceCounts,
+  ProduceStream: checkProduceCounts,
+  Transact: checkTransactCounts,
+};
+
 export function decodeRequest<Name extends MethodName>(
   name: Name,
   bytes: Buffer,
 ): Result<Received<Name, 'request'>> {
   try {
-    const excess =
-      name === 'Produce' || name === 'ProduceStream' ? checkProduceCounts(bytes) : checkSize(bytes);
-    return excess ?? success(decode(name, 'request', bytes));
+    return (limits[name] ?? checkSize)(bytes) ?? success(decode(name, 'request', bytes));
   } catch (error) {
     return invalid(`The bytes are not a ${name} request: ${(error as Error).message}.`);
   }
@@ -93,6 +111,28 @@ export async function resolveTopic(
   if (!need.topicId || found.value.id === need.topicId) return found;
   const message = `The topic ${quote(need.topic)} with id ${quote(need.topicId)} does not exist: another has that name now.`;
   return failure('UNKNOWN_TOPIC', message);
+}
+
+/** As it is after every change that was acknowledged before. Rejects with a `KeelsonError`. */
+export async function freshTopic(
+  operations: Operations,
+  name: string,
+  partition: number,
+  leftMs: () => number,
+): Promise<TopicState> {
+  unwrap(await operations.refreshCluster(leftMs()));
+  return unwrap(await operations.findTopic(name, partition, leftMs()));
+}
+
+/** Brings the node's view up to date if it lacks one of these. What it lacks then is gone. */
+export async function learnPartitions(
+  operations: Operations,
+  partitions: readonly { readonly topicId: Uuid; readonly partition: number }[],
+  leftMs: () => number,
+): Promise<void> {
+  const { topicsById } = operations.cluster;
+  if (partitions.every((each) => topicsById.get(each.topicId)?.partitions[each.partition])) return;
+  unwrap(await operations.refreshCluster(leftMs()));
 }
 
 /** What a handler threw, as the caller should hear it. */

@@ -1,10 +1,17 @@
 import { failure, unwrap, type Failure } from '../../model/errors.ts';
 import type { Operations } from '../../model/operations.ts';
 import type { Clock, Logger } from '../../platform/ports.ts';
+import { clusterHandlers } from './cluster-handlers.ts';
 import { encode, type MethodName } from './contract.ts';
+import { ConsumeStream } from './groups/consume-stream.ts';
+import { groupHandlers } from './groups/handlers.ts';
+import { poll } from './groups/poll.ts';
+import type { Handlers, SimpleMethodName } from './handler.ts';
+import { logHandlers } from './log-handlers.ts';
 import { ProduceStream } from './produce-stream.ts';
 import { ProduceRunner, type ProduceResponse } from './produce.ts';
-import { ReadStream, type Emit } from './read-stream.ts';
+import { ReadStream } from './reading/read-stream.ts';
+import { Tails } from './reading/tails.ts';
 import {
   countdown,
   decodeRequest,
@@ -13,8 +20,17 @@ import {
   type ServiceContext,
 } from './requests.ts';
 import type { CallHandler, ServedCall, ServerCall } from './server-call.ts';
-import { SingleRequestCall } from './single-request-call.ts';
-import { unaryHandlers, type SimpleMethodName } from './unary-handlers.ts';
+import { SingleRequestCall, type Serve, type Emit } from './single-request-call.ts';
+import { topicHandlers } from './topic-handlers.ts';
+import { transactionHandlers } from './transactions/handlers.ts';
+
+const handlers: Handlers = {
+  ...logHandlers,
+  ...topicHandlers,
+  ...groupHandlers,
+  ...transactionHandlers,
+  ...clusterHandlers,
+};
 
 /** The public API over a broker's operations, for any transport. */
 export class GrpcService {
@@ -24,7 +40,7 @@ export class GrpcService {
   #closed = false;
 
   constructor(operations: Operations, clock: Clock, logger: Logger) {
-    this.#context = { operations, clock, logger };
+    this.#context = { operations, clock, logger, tails: new Tails(operations, clock) };
     this.#produce = new ProduceRunner(this.#context);
   }
 
@@ -56,13 +72,17 @@ export class GrpcService {
   close(): void {
     this.#closed = true;
     for (const call of this.#calls) call.stop();
+    this.#context.tails.close();
   }
 
   #serve(method: MethodName, call: ServerCall): ServedCall {
     if (method === 'ProduceStream') return new ProduceStream(call, this.#produce, this.#context);
-    const answer = async (bytes: Buffer, emit: Emit): Promise<Failure | undefined> => {
+    if (method === 'Consume') return new ConsumeStream(call, this.#context);
+    const answer: Serve = async (bytes, emit, over) => {
       try {
         if (method === 'Read') await this.#read(bytes, call.timeoutMs, emit);
+        else if (method === 'Poll')
+          await emit(await poll(this.#context, bytes, call.timeoutMs, over));
         else if (method === 'Produce') return await this.#produceOnce(bytes, call.timeoutMs, emit);
         else await emit(await this.#answer(method, bytes, call.timeoutMs));
         return undefined;
@@ -71,7 +91,7 @@ export class GrpcService {
         return method === 'Read' ? failure(reason.code, reason.message) : reason;
       }
     };
-    return new SingleRequestCall(call, answer, method === 'Read');
+    return new SingleRequestCall(call, answer, method === 'Read' || method === 'Poll');
   }
 
   #read(bytes: Buffer, timeoutMs: number, emit: Emit): Promise<void> {
@@ -95,9 +115,8 @@ export class GrpcService {
     bytes: Buffer,
     timeoutMs: number,
   ): Promise<Buffer> {
-    const { operations, clock } = this.#context;
     const request = unwrap(decodeRequest(method, bytes));
-    const leftMs = countdown(clock, waitWithin(timeoutMs));
-    return encode(method, 'response', await unaryHandlers[method](request, operations, leftMs));
+    const leftMs = countdown(this.#context.clock, waitWithin(timeoutMs));
+    return encode(method, 'response', await handlers[method](request, this.#context, leftMs));
   }
 }

@@ -1,10 +1,16 @@
 import type { Failure } from '../../model/errors.ts';
-import type { Emit } from './read-stream.ts';
 import { invalid, stopping } from './requests.ts';
 import type { ServedCall, ServerCall } from './server-call.ts';
 
-/** Resolves to how the call ends, and never rejects. */
-export type Serve = (request: Buffer, emit: Emit) => Promise<Failure | undefined>;
+/** Takes a response, and resolves when there is room for the next. False if the call is over. */
+export type Emit = (response: Buffer) => Promise<boolean>;
+
+/** Resolves to how the call ends, and never rejects. `over` resolves if nobody waits for that any more. */
+export type Serve = (
+  request: Buffer,
+  emit: Emit,
+  over: Promise<void>,
+) => Promise<Failure | undefined>;
 
 /** A call with one request, and one response or a stream of them. */
 export class SingleRequestCall implements ServedCall {
@@ -14,8 +20,9 @@ export class SingleRequestCall implements ServedCall {
   #started = false;
   #over = false;
   #onRoom: (() => void) | undefined;
+  #onOver: (() => void) | undefined;
 
-  /** An `endless` call changes nothing and may never finish, so a stopping node cuts it short. */
+  /** An `endless` call only reads, and may wait for long, so a stopping node cuts it short. */
   constructor(call: ServerCall, serve: Serve, endless: boolean) {
     this.#call = call;
     this.#serve = serve;
@@ -25,7 +32,8 @@ export class SingleRequestCall implements ServedCall {
   message(message: Buffer): void {
     if (this.#started || this.#over) return;
     this.#started = true;
-    void this.#serve(message, this.#emit).then((failure) => this.#end(failure));
+    const over = new Promise<void>((resolve) => (this.#onOver = resolve));
+    void this.#serve(message, this.#emit, over).then((failure) => this.#end(failure));
   }
 
   inputEnded(refusal?: Failure): void {
@@ -39,6 +47,7 @@ export class SingleRequestCall implements ServedCall {
   cancelled(): void {
     this.#over = true;
     this.#onRoom?.();
+    this.#onOver?.();
   }
 
   stop(): void {

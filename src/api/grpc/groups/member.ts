@@ -1,0 +1,326 @@
+import type { keelson } from '#generated/api';
+import { KeelsonError, unwrap, type Failure, type Result } from '../../../model/errors.ts';
+import {
+  JOIN_EPOCH,
+  LEAVE_EPOCH,
+  STEP_AWAY_EPOCH,
+  type Grant,
+  type Heartbeat,
+  type Membership,
+  type TopicPartition,
+} from '../../../model/group-operations.ts';
+import { NO_NODE, quote, type Uuid } from '../../../model/ids.ts';
+import { wire } from '../contract.ts';
+import { isolationOf } from '../offsets.ts';
+import { countdown, enforce, learnPartitions, type ServiceContext } from '../requests.ts';
+import { findBeginnings, firstOffsets } from './beginnings.ts';
+import { NO_OFFSET, type Place } from './cursor.ts';
+import { Holdings, keyOf, type Pace } from './holdings.ts';
+import { resolveSeeks } from './seeks.ts';
+import {
+  checkSubscription,
+  processingTimeoutOf,
+  type Opening,
+  type Subscription,
+} from './subscription.ts';
+
+/** The longest that the coordinator holds a heartbeat, and so the time between two. */
+const HOLD_MS = 1000;
+/** After this long without its coordinator, a call ends, so that the caller tries another node. */
+const MAX_SILENCE_MS = 10_000;
+/** Long enough for another call of the same member to send a heartbeat. */
+const LAPSE_GRACE_MS = 2 * HOLD_MS;
+
+const hasLapsed = ({ code }: Failure) =>
+  code === 'UNKNOWN_MEMBER' || code === 'FENCED_MEMBER_EPOCH';
+
+const flatten = (grants: readonly Grant[], isRevoked: boolean) =>
+  grants.flatMap(({ topicId, partitions, epochs }) =>
+    partitions.map((partition, at) => ({ topicId, partition, isRevoked, epoch: epochs[at]! })),
+  );
+
+/**
+ * A member for the length of one `Poll` or one stream: it keeps its holdings in step with what the
+ * coordinator grants. With no group, it holds all of its topics. Methods reject with a `KeelsonError`.
+ */
+export class Member {
+  readonly holdings: Holdings;
+  readonly #context: ServiceContext;
+  readonly #onNews: () => void;
+  readonly #isNameless: boolean;
+  #subscription: Subscription;
+  /** The subscription as the coordinator last heard it from this call. */
+  #told: Subscription | undefined;
+  #sessionTimeoutMs = 0;
+  #renewedMs = 0;
+  #isUrgent = false;
+  #interrupt: (() => void) | undefined;
+  #isClosed = false;
+
+  constructor(context: ServiceContext, opening: Opening, pace: Pace) {
+    this.holdings = new Holdings(context, opening, pace);
+    this.#context = context;
+    this.#onNews = pace.onNews;
+    this.#subscription = opening.subscription;
+    this.#isNameless = !opening.cursor && !opening.subscription.memberId;
+  }
+
+  /** How long it stays a member if nothing more is heard of it. */
+  get sessionLeftMs(): number {
+    const elapsedMs = this.#context.clock.monotonicMs() - this.#renewedMs;
+    return Math.max(0, Math.floor(this.#sessionTimeoutMs - elapsedMs));
+  }
+
+  /** Goes on from the places of its cursor, or joins if it had none or has lapsed. */
+  async open(places: readonly Place[] | undefined, leftMs: () => number): Promise<void> {
+    const { operations, logger } = this.#context;
+    const { holdings } = this;
+    if (places) await learnPartitions(operations, places, leftMs);
+    else await this.#checkTopics(this.#subscription, leftMs);
+    for (const place of places ?? []) {
+      const topic = operations.cluster.topicsById.get(place.topicId);
+      if (topic?.partitions[place.partition]) holdings.hold(topic.name, place, true);
+      else if (holdings.groupId) holdings.news = 'changed';
+      else throw new KeelsonError('UNKNOWN_TOPIC', 'A topic of the cursor has been deleted.');
+    }
+    if (!holdings.groupId) return this.#holdTopics(leftMs);
+
+    const instanceId = this.#subscription.instanceId || undefined;
+    if (!places)
+      holdings.member = { memberId: this.#subscription.memberId, epoch: JOIN_EPOCH, instanceId };
+    let answer = await this.#heartbeat(0, leftMs());
+    if (!answer.ok && hasLapsed(answer)) {
+      // It keeps its id, so that a repeat of this call adds no second member.
+      logger.info('grpc.rejoined', { group: holdings.groupId, member: holdings.member.memberId });
+      for (const holding of holdings.all) holdings.drop(holding);
+      holdings.member = { ...holdings.member, epoch: JOIN_EPOCH };
+      holdings.news = 'lapsed';
+      answer = await this.#heartbeat(0, leftMs());
+    }
+    await this.#accept(unwrap(answer), leftMs);
+    if (!places) for (const holding of holdings.all) holding.isSeekable = true;
+  }
+
+  /**
+   * Keeps it alive and up to date until it is closed. It never joins again from here: this call may
+   * be one that its client has long given up, and would take partitions that nobody reads.
+   */
+  async keep(): Promise<void> {
+    const { clock } = this.#context;
+    while (!this.#isClosed) {
+      const silenceMs = Math.min(this.#sessionTimeoutMs / 2 || Infinity, MAX_SILENCE_MS);
+      const leftMs = countdown(clock, HOLD_MS + silenceMs);
+      const waitMs = this.#isUrgent || this.holdings.hasUnplaced ? 0 : HOLD_MS;
+      this.#isUrgent = false;
+      if (!this.holdings.groupId) {
+        let timer: unknown;
+        await this.#unlessInterrupted(
+          new Promise<void>((wake) => (timer = clock.setTimeout(wake, waitMs))),
+        );
+        clock.clearTimeout(timer);
+        if (!this.#isClosed) await this.#holdTopics(leftMs);
+        continue;
+      }
+      const answer = await this.#unlessInterrupted(this.#heartbeat(waitMs, leftMs()));
+      if (answer?.ok === false && hasLapsed(answer)) throw this.lapse();
+      if (answer) await this.#accept(unwrap(answer), leftMs);
+    }
+  }
+
+  /** How a call ends whose member is gone. It is retriable, since the next call joins again. */
+  lapse(why = 'has left or lapsed'): KeelsonError {
+    const message = `Member ${quote(this.holdings.member.memberId)} ${why}. Call again with the last cursor to join again.`;
+    return new KeelsonError('UNAVAILABLE', message);
+  }
+
+  async seek(seeks: readonly keelson.v1.Seek.$Properties[], leftMs: () => number): Promise<void> {
+    if (seeks.length === 0) return;
+    const { holdings } = this;
+    const wants = (each: TopicPartition) => {
+      const holding = holdings.get(each);
+      return !holdings.groupId || (!!holding?.isSeekable && !holding.isRevoked);
+    };
+    const options = { isolation: isolationOf(this.#subscription), leftMs, wants };
+    for (const each of await resolveSeeks(this.#context.operations, seeks, options)) {
+      if (!wants(each)) continue;
+      if (!holdings.get(each)) holdings.news ??= 'changed';
+      holdings.seek(each.topic, each, each.offset);
+    }
+  }
+
+  async resubscribe({ topics, pattern }: Subscription, leftMs: () => number): Promise<void> {
+    const { holdings } = this;
+    const dropped = new Set(this.#subscription.topics);
+    for (const topic of topics) dropped.delete(topic);
+    const changed = new wire.Subscription({ ...this.#subscription, topics, pattern });
+    enforce(checkSubscription(changed));
+    await this.#checkTopics(changed, leftMs);
+    this.#subscription = changed;
+    if (holdings.groupId) return this.#hurry();
+    for (const holding of holdings.all) if (dropped.has(holding.topic)) holdings.drop(holding);
+    holdings.news ??= 'changed';
+    await this.#holdTopics(leftMs);
+  }
+
+  /** Lets go of those that were revoked. */
+  release(places: readonly Place[]): void {
+    for (const place of places) {
+      const holding = place.isRevoked ? this.holdings.get(place) : undefined;
+      if (!holding?.isRevoked) continue;
+      this.holdings.drop(holding);
+      this.#hurry();
+    }
+  }
+
+  /** A static member that `stepsAway` leaves its partitions waiting for its successor. */
+  async leave(stepsAway: boolean, timeoutMs: number): Promise<Result<unknown> | undefined> {
+    this.close();
+    const { member } = this.holdings;
+    const epoch = stepsAway && member.instanceId ? STEP_AWAY_EPOCH : LEAVE_EPOCH;
+    return this.#tell({ member: { ...member, epoch }, timeoutMs });
+  }
+
+  /** For a call that ends before its first response: nobody else knows an id that was made up in it. */
+  abandonJoin(timeoutMs: number): void {
+    if (this.#isNameless) void this.leave(true, timeoutMs);
+  }
+
+  /** Has it lapse in a moment, unless its client lives on and has resumed through another call. */
+  giveUp(): void {
+    this.close();
+    void this.#tell({ processingTimeoutMs: LAPSE_GRACE_MS, timeoutMs: MAX_SILENCE_MS });
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.holdings.reader.close();
+    this.#interrupt?.();
+  }
+
+  #hurry(): void {
+    this.#isUrgent = true;
+    this.#interrupt?.();
+  }
+
+  #unlessInterrupted<Value>(work: Promise<Value>): Promise<Value | undefined> {
+    return new Promise((resolve, reject) => {
+      this.#interrupt = () => resolve(undefined);
+      work.then(resolve, reject);
+    });
+  }
+
+  async #checkTopics({ topics }: Subscription, leftMs: () => number): Promise<void> {
+    for (const name of topics) unwrap(await this.#context.operations.findTopic(name, 0, leftMs()));
+  }
+
+  #tell(
+    fields: Partial<Heartbeat> & { timeoutMs: number },
+  ): Promise<Result<Membership>> | undefined {
+    const { groupId, member } = this.holdings;
+    if (!member.memberId) return undefined;
+    const request = { groupId, member, origin: 'grpc', forward: true, ...fields } as const;
+    return this.#context.operations.groups.heartbeat(request);
+  }
+
+  async #heartbeat(waitMs: number, timeoutMs: number): Promise<Result<Membership>> {
+    const { operations, clock } = this.#context;
+    const { groupId, member } = this.holdings;
+    const subscription = this.#subscription;
+    const owned = new Map<Uuid, number[]>();
+    for (const { topicId, partition } of this.holdings.all) {
+      if (!owned.get(topicId)?.push(partition)) owned.set(topicId, [partition]);
+    }
+    const sentMs = clock.monotonicMs();
+    const answer = await operations.groups.heartbeat({
+      ...(this.#told === subscription ? undefined : termsOf(subscription)),
+      origin: 'grpc',
+      groupId,
+      member,
+      owned: Array.from(owned, ([topicId, partitions]) => ({ topicId, partitions })),
+      processingTimeoutMs: 0,
+      waitMs,
+      timeoutMs,
+      forward: true,
+    });
+    if (!answer.ok) return answer;
+    this.#told = subscription;
+    this.#sessionTimeoutMs = answer.value.sessionTimeoutMs;
+    this.#renewedMs = Math.max(this.#renewedMs, sentMs);
+    return answer;
+  }
+
+  /** Finds where the new partitions begin, and only then changes the holdings, in one step. */
+  async #accept(membership: Membership, leftMs: () => number): Promise<void> {
+    const { holdings } = this;
+    const { operations } = this.#context;
+    const { memberId, epoch } = membership;
+    const knownEpoch = holdings.member.epoch;
+    holdings.member = { ...holdings.member, memberId };
+    if (epoch === knownEpoch && !holdings.hasUnplaced) return;
+
+    const grants = [
+      ...flatten(membership.assignment, false),
+      ...flatten(membership.revoking, true),
+    ];
+    // A partition that has been another's since the cursor was made is new, whatever the cursor says.
+    const isNew = (grant: (typeof grants)[number]) => grant.epoch > knownEpoch;
+    const isUnplaced = (grant: TopicPartition) =>
+      (holdings.get(grant)?.offset ?? NO_OFFSET) === NO_OFFSET;
+    await learnPartitions(operations, grants, leftMs);
+    const known = grants.filter(({ topicId }) => operations.cluster.topicsById.has(topicId));
+    const wanted = known.filter((grant) => !grant.isRevoked && (isNew(grant) || isUnplaced(grant)));
+    const member = { ...holdings.member, epoch };
+    const beginnings = await findBeginnings(operations, this.#subscription, member, wanted, leftMs);
+    if (this.#isClosed) return;
+
+    const granted = new Set(grants.map(keyOf));
+    for (const holding of holdings.all) if (!granted.has(keyOf(holding))) holdings.drop(holding);
+    let hasChanged = epoch !== knownEpoch;
+    for (const grant of known) {
+      const holding = holdings.get(grant);
+      const beginning = beginnings.get(keyOf(grant));
+      if (isNew(grant) || (beginning && isUnplaced(grant))) {
+        const topic = operations.cluster.topicsById.get(grant.topicId);
+        const place = { ...grant, offset: NO_OFFSET, floor: NO_OFFSET, ...beginning };
+        if (topic) holdings.hold(topic.name, place, !isNew(grant));
+        hasChanged = true;
+      } else if (holding && grant.isRevoked) holdings.revoke(holding);
+    }
+    holdings.member = member;
+    if (!hasChanged) return;
+    holdings.news ??= 'changed';
+    this.#onNews();
+  }
+
+  async #holdTopics(leftMs: () => number): Promise<void> {
+    const { operations } = this.#context;
+    const { holdings } = this;
+    // With no heartbeats, nothing else would tell the caller that this node is cut off.
+    if (operations.controllerId === NO_NODE) unwrap(await operations.refreshCluster(leftMs()));
+    for (const name of new Set(this.#subscription.topics)) {
+      const topic = operations.cluster.topicsByName.get(name);
+      if (!topic) continue;
+      const added = topic.partitions
+        .map((_, partition) => ({ topicId: topic.id, partition }))
+        .filter((each) => !holdings.get(each));
+      for (const each of await firstOffsets(operations, this.#subscription, added, leftMs)) {
+        if (this.#isClosed || holdings.get(each)) continue;
+        holdings.hold(name, { ...each, floor: NO_OFFSET, isRevoked: false }, true);
+        holdings.news ??= 'changed';
+        this.#onNews();
+      }
+    }
+  }
+}
+
+function termsOf(subscription: Subscription): Partial<Heartbeat> {
+  const { topics, pattern, assignor, clientId, sessionTimeoutMs } = subscription;
+  return {
+    topics,
+    pattern,
+    clientId,
+    assignor: assignor || undefined,
+    sessionTimeoutMs: sessionTimeoutMs || undefined,
+    rebalanceTimeoutMs: processingTimeoutOf(subscription),
+  };
+}
