@@ -141,11 +141,15 @@ export class KafkaClient {
     return responses[0].partitions[0];
   }
 
-  async listOffset(name, timestamp, { version, partition = 0, currentLeaderEpoch } = {}) {
+  async listOffset(
+    name,
+    timestamp,
+    { version, partition = 0, currentLeaderEpoch, isolationLevel } = {},
+  ) {
     const partitions = [{ partitionIndex: partition, timestamp, currentLeaderEpoch }];
     const { topics } = await this.call(
       ListOffsets,
-      { replicaId: -1, topics: [{ name, partitions }] },
+      { replicaId: -1, isolationLevel, topics: [{ name, partitions }] },
       version,
     );
     return topics[0].partitions[0];

@@ -17,6 +17,7 @@ export const anyScalars = {
       .map((bytes) => Buffer.from([1, ...bytes]).toString('base64url')),
   ),
   string: fc.string({ unit: 'binary' }),
+  bytes: fc.uint8Array().map((bytes) => Buffer.from(bytes)),
   records: fc.array(
     fc.nat(1500).map((length) => Buffer.alloc(length, length)),
     { maxLength: 3 },

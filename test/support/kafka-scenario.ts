@@ -1,6 +1,7 @@
 /** Kafka connections to the nodes of a simulated cluster, where time and faults are scripted. */
 import { Connection } from '../../src/api/kafka/connection.ts';
 import { sessionIds } from '../../src/api/kafka/fetching/session-ids.ts';
+import { ProducerConnections } from '../../src/api/kafka/producer-connections.ts';
 import { SimulatedCluster } from '../../src/verify/simulator/simulated-cluster.ts';
 import { KafkaClient } from './kafka-client.ts';
 
@@ -9,10 +10,16 @@ export async function kafkaScenario(t, options, script) {
   const cluster = new SimulatedCluster(options);
   for (const node of cluster.nodes) node.endpoints.kafka = `${node.host}:9092`;
   const newSessionId = sessionIds();
+  const listeners = new Map(
+    cluster.nodes.map((node) => [
+      node,
+      { newSessionId, producerConnections: new ProducerConnections() },
+    ]),
+  );
   t.teardown(() => t.passed || t.log(cluster.log.toString().slice(-5000)));
   await cluster.run(async () => {
     await cluster.start();
-    await script(cluster, (node = cluster.node(1)) => connect(cluster, node, newSessionId));
+    await script(cluster, (node = cluster.node(1)) => connect(cluster, node, listeners.get(node)));
   });
 }
 
@@ -25,7 +32,7 @@ export const placed = (replicas, partitionCount = 1) => ({
 });
 
 /** The client's `wire` also shows what the node's end of the connection did. */
-function connect(cluster, node, newSessionId) {
+function connect(cluster, node, listener) {
   const clock = cluster.scheduler.clock();
   const wire = {
     reading: true,
@@ -44,7 +51,7 @@ function connect(cluster, node, newSessionId) {
   };
   const client = new KafkaClient(wire);
   const transport = {
-    address: 'client',
+    address: 'client:1',
     write(pieces) {
       wire.writes.push(pieces);
       client.received(Buffer.concat(pieces));
@@ -59,7 +66,7 @@ function connect(cluster, node, newSessionId) {
     operations: counted(node.operations, wire),
     clock,
     logger,
-    newSessionId,
+    ...listener,
   });
   return client;
 }

@@ -7,7 +7,7 @@ import { DEFAULT_TIMEOUT_MS, type Context } from './handler.ts';
 import { changeEach, repeatedKeys } from './repeats.ts';
 import { resourceTypes } from './setting-descriptions.ts';
 
-const configOperations = { SET: 0, DELETE: 1, APPEND: 2, SUBTRACT: 3 } as const;
+const [SET, DELETE, APPEND, SUBTRACT] = [0, 1, 2, 3];
 
 interface Alteration {
   readonly resourceType: number;
@@ -54,26 +54,31 @@ async function alter(
   if (repeated !== undefined)
     return failure('INVALID_REQUEST', `The setting ${quote(repeated)} is named more than once.`);
 
-  const set: [name: string, value: string][] = [];
-  const unset: string[] = [];
-  for (const { name, value, configOperation = configOperations.SET } of configs) {
-    if (configOperation === configOperations.DELETE) {
-      unset.push(name);
-    } else if (value === null) {
-      return failure('INVALID_REQUEST', `The setting ${quote(name)} has no value.`);
-    } else if (configOperation === configOperations.SET) {
-      set.push([name, value]);
-    } else if (
-      configOperation === configOperations.APPEND ||
-      configOperation === configOperations.SUBTRACT
-    ) {
-      return failure('INVALID_CONFIG', `The setting ${quote(name)} is not a list.`);
-    } else {
-      return failure('INVALID_REQUEST', `There is no operation ${configOperation}.`);
-    }
-  }
+  const faulty = configs.find(
+    ({ configOperation = SET }) => configOperation < SET || configOperation > SUBTRACT,
+  );
+  if (faulty) return failure('INVALID_REQUEST', `There is no operation ${faulty.configOperation}.`);
+  const valueless = configs.find(
+    ({ value, configOperation }) => value === null && configOperation !== DELETE,
+  );
+  if (valueless)
+    return failure('INVALID_REQUEST', `The setting ${quote(valueless.name)} has no value.`);
+
+  const textsFor = (operation: number) =>
+    Object.fromEntries(
+      configs
+        .filter(({ configOperation = SET }) => configOperation === operation)
+        .map(({ name, value }) => [name, value ?? '']),
+    );
   return operations.configureTopic(
-    { name: resourceName, set: Object.fromEntries(set), unset, ...mode },
+    {
+      name: resourceName,
+      set: textsFor(SET),
+      unset: Object.keys(textsFor(DELETE)),
+      append: textsFor(APPEND),
+      subtract: textsFor(SUBTRACT),
+      ...mode,
+    },
     DEFAULT_TIMEOUT_MS,
   );
 }

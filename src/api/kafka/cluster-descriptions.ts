@@ -15,6 +15,7 @@ const bits = (...operations: number[]) =>
 
 /** Nothing is restricted, so these are all of Kafka's ACL operations on each kind of resource. */
 export const TOPIC_OPERATIONS = bits(3, 4, 5, 6, 7, 8, 10, 11);
+export const GROUP_OPERATIONS = bits(3, 6, 8, 10, 11);
 export const CLUSTER_OPERATIONS = bits(5, 7, 8, 9, 10, 11, 12);
 
 export function hostAndPort(address: string): { host: string; port: number } {

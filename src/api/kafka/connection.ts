@@ -4,9 +4,11 @@ import { FrameSplitter } from '../../model/frame-splitter.ts';
 import type { Operations } from '../../model/operations.ts';
 import type { Clock, Logger } from '../../platform/ports.ts';
 import { refuseApiVersion } from './apis/api-versions.ts';
+import { hostAndPort } from './cluster-descriptions.ts';
 import {
   decodeRequest,
   encodeResponse,
+  peekClientId,
   peekRequestHeader,
   type RequestHeader,
 } from './codec/frames.ts';
@@ -16,6 +18,7 @@ import { FetchSessions } from './fetching/fetch-sessions.ts';
 import type { Call, Context, Handler } from './handler.ts';
 import { ApiVersions } from './messages/cluster.ts';
 import { pacer } from './pacer.ts';
+import type { ProducerConnections } from './producer-connections.ts';
 import { handlerByKey } from './served-apis.ts';
 
 /** Past either of these the connection reads no further, which slows its client down. */
@@ -23,7 +26,7 @@ export const MAX_UNANSWERED_REQUESTS = 256;
 export const MAX_UNANSWERED_BYTES = 16 * 1024 * 1024;
 
 export interface Transport {
-  /** Names the client in the log. */
+  /** The client's `host:port`. */
   readonly address: string;
   /** False if the transport is full, and will call `drained`. */
   write(pieces: readonly Buffer[]): boolean;
@@ -38,13 +41,14 @@ interface Host {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly newSessionId: () => number;
+  readonly producerConnections: ProducerConnections;
 }
 
 /** A request's place in the order of replies. */
 class Exchange implements Call<Api> {
   readonly version: number;
   readonly request: Decoded<Fields>;
-  readonly requestBytes: number;
+  readonly frame: Buffer;
   /** The pieces of the reply, or why the connection closes in its place. */
   outcome: readonly Buffer[] | Error | undefined;
   readonly #api: Api;
@@ -54,10 +58,14 @@ class Exchange implements Call<Api> {
   constructor(api: Api, header: RequestHeader, frame: Buffer, onOutcome: () => void) {
     this.version = header.version;
     this.request = decodeRequest(api, header.version, frame);
-    this.requestBytes = frame.length;
+    this.frame = frame;
     this.#api = api;
     this.#correlationId = header.correlationId;
     this.#onOutcome = onOutcome;
+  }
+
+  get clientId(): string {
+    return peekClientId(this.frame);
   }
 
   respond(response: Draft<Fields>): void {
@@ -101,12 +109,21 @@ export class Connection {
   #fault: Error | undefined;
   #closed = false;
 
-  constructor(transport: Transport, { operations, clock, logger, newSessionId }: Host) {
+  constructor(transport: Transport, host: Host) {
+    const { operations, clock, logger, newSessionId } = host;
     const leaving = this.#leaving.signal;
     const fetchSessions = new FetchSessions(operations, clock, newSessionId);
     leaving.addEventListener('abort', () => fetchSessions.close());
     this.#transport = transport;
-    this.#context = { operations, clock, leaving, pace: pacer(clock), fetchSessions };
+    this.#context = {
+      operations,
+      clock,
+      leaving,
+      pace: pacer(clock),
+      fetchSessions,
+      clientHost: hostAndPort(transport.address).host,
+      speakFor: host.producerConnections.open(),
+    };
     this.#logger = logger;
     this.#frames = new FrameSplitter(operations.settings['socket.request.max.bytes']);
   }
@@ -222,7 +239,7 @@ export class Connection {
         this.#unanswered.length = 0;
         break;
       }
-      this.#unansweredBytes -= first.requestBytes;
+      this.#unansweredBytes -= first.frame.length;
       for (const piece of first.outcome) pieces.push(piece);
     }
     if (pieces.length > 0) this.#write(pieces);

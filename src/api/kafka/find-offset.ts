@@ -8,7 +8,7 @@ const unknownPartition = failure('UNKNOWN_PARTITION', 'This node knows of no suc
 export async function findOffset(
   { operations, pace }: Context,
   asked: { topic: string; partition: number; currentLeaderEpoch: number; timeoutMs: number },
-  search: Pick<OffsetRequest, 'at' | 'value'>,
+  search: Pick<OffsetRequest, 'at' | 'value' | 'isolation'>,
 ): Promise<Result<FoundOffset>> {
   await pace();
   const { partition, currentLeaderEpoch, timeoutMs } = asked;

@@ -3,10 +3,12 @@ import type { Operations } from '../../model/operations.ts';
 import type { Clock } from '../../platform/ports.ts';
 import type { Api, Decoded, Draft } from './codec/schema.ts';
 import type { FetchSessions } from './fetching/fetch-sessions.ts';
+import type { SpeakFor } from './producer-connections.ts';
 
 /** One request. Its handler ends it by calling one of the three methods, once. None of them throws. */
 export interface Call<Of extends Api> {
   readonly version: number;
+  readonly clientId: string;
   readonly request: Decoded<Of['request']>;
   respond(response: Draft<Of['response']>): void;
   omitResponse(): void;
@@ -23,6 +25,9 @@ export interface Context {
   /** To be awaited before each step of a request that may list thousands. */
   readonly pace: () => Promise<void>;
   readonly fetchSessions: FetchSessions;
+  readonly clientHost: string;
+  /** Throws, and so closes the connection, if the producer has gone on to a later one. */
+  readonly speakFor: SpeakFor;
 }
 
 export interface Handler<Of extends Api = Api> {
@@ -42,12 +47,13 @@ export function answering<Of extends Api>(
     request: Decoded<Of['request']>,
     context: Context,
     version: number,
+    clientId: string,
   ) => Draft<Of['response']> | Promise<Draft<Of['response']>>,
 ): Handler {
   return {
     api,
     handle(call: Call<Of>, context) {
-      Promise.resolve(answer(call.request, context, call.version)).then(
+      Promise.resolve(answer(call.request, context, call.version, call.clientId)).then(
         (response) => call.respond(response),
         (error: Error) => call.hangUp(error),
       );
@@ -60,6 +66,9 @@ export const DEFAULT_TIMEOUT_MS = 10_000;
 
 /** Bounds how long a connection whose client has vanished can hold on to a request. */
 export const MAX_TIMEOUT_MS = 300_000;
+
+/** A Kafka client finds coordinators and leaders by itself. */
+export const HERE = { timeoutMs: DEFAULT_TIMEOUT_MS, forward: false } as const;
 
 export const timeoutFor = (requestedMs: number): number =>
   requestedMs > 0 ? Math.min(requestedMs, MAX_TIMEOUT_MS) : DEFAULT_TIMEOUT_MS;

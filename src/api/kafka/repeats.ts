@@ -33,3 +33,10 @@ export function changeEach<Item, Value>(
     })),
   );
 }
+
+/** Answers for each id once, side by side. A few bytes of a request may ask for megabytes. */
+export const answerEach = <Answer>(
+  pace: () => Promise<void>,
+  ids: readonly string[],
+  answer: (id: string) => Promise<Answer>,
+): Promise<Answer[]> => Promise.all([...new Set(ids)].map((id) => pace().then(() => answer(id))));

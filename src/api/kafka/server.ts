@@ -5,6 +5,7 @@ import type { Operations } from '../../model/operations.ts';
 import type { Clock, Logger } from '../../platform/ports.ts';
 import type { Connection, Transport } from './connection.ts';
 import { sessionIds } from './fetching/session-ids.ts';
+import { ProducerConnections } from './producer-connections.ts';
 
 /** How long a closing connection waits for its client to take the last replies. */
 const LINGER_MS = 5000;
@@ -30,6 +31,7 @@ export async function listenKafka(options: KafkaListenerOptions): Promise<KafkaL
   const { clock, logger } = options;
   const connections = new Map<Socket, Connection | undefined>();
   const newSessionId = sessionIds();
+  const producerConnections = new ProducerConnections();
 
   async function serve(socket: Socket): Promise<void> {
     // The protocol takes some 40 ms to load, which a node with no Kafka client need not spend.
@@ -38,7 +40,7 @@ export async function listenKafka(options: KafkaListenerOptions): Promise<KafkaL
       options.operations,
     ]);
     if (socket.destroyed) return;
-    const host = { operations, clock, logger, newSessionId };
+    const host = { operations, clock, logger, newSessionId, producerConnections };
     const connection = new Connection(transportOver(socket, clock), host);
     connections.set(socket, connection);
     socket

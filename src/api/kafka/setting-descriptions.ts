@@ -45,6 +45,8 @@ type NodeSettingName = keyof NodeSettings;
 
 function textOf(value: NodeSettings[NodeSettingName]): string | null {
   if (value === null) return null;
+  // Tools know "never" as Java's largest long, which is also how it may be set.
+  if (value === Number.MAX_SAFE_INTEGER) return '9223372036854775807';
   if (typeof value !== 'object') return String(value);
   const itemText = (item: string | NodeAddress) =>
     typeof item === 'string' ? item : `${item.id}@${item.address}`;

@@ -17,17 +17,24 @@ test('an IPv6 host is advertised without its brackets', (t) => {
   t.deepEqual(hostAndPort('[::1]:9092'), { host: '::1', port: 9092 });
 });
 
-test.serial('ApiVersions advertises Produce from version 0, and a metadata version', (t) =>
-  kafkaScenario(t, { voters: 1 }, async (_cluster, connect) => {
-    for (const version of versionsOf(ApiVersions)) {
-      const { apiKeys, finalizedFeatures } = await connect().call(ApiVersions, {}, version);
-      t.like(apiKeys, [
-        { apiKey: 0, minVersion: 0, maxVersion: 13 },
-        { apiKey: 1, minVersion: 4, maxVersion: 18 },
-      ]);
-      t.is(finalizedFeatures?.[0].name, version < 3 ? undefined : 'metadata.version');
-    }
-  }),
+test.serial(
+  'ApiVersions advertises Produce from version 0, and the features that clients go by',
+  (t) =>
+    kafkaScenario(t, { voters: 1 }, async (_cluster, connect) => {
+      for (const version of versionsOf(ApiVersions)) {
+        const { apiKeys, finalizedFeatures } = await connect().call(ApiVersions, {}, version);
+        t.like(apiKeys, [
+          { apiKey: 0, minVersion: 0, maxVersion: 13 },
+          { apiKey: 1, minVersion: 4, maxVersion: 18 },
+        ]);
+        t.deepEqual(
+          finalizedFeatures?.map(({ name, maxVersionLevel }) => `${name}=${maxVersionLevel}`),
+          version < 3
+            ? undefined
+            : ['metadata.version=29', 'group.version=1', 'transaction.version=2'],
+        );
+      }
+    }),
 );
 
 test.serial(

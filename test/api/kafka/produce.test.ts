@@ -1,5 +1,6 @@
 import test from 'ava';
-import { InitProducerId, Produce } from '../../../src/api/kafka/messages/data.ts';
+import { Produce } from '../../../src/api/kafka/messages/data.ts';
+import { InitProducerId } from '../../../src/api/kafka/messages/transactions.ts';
 import { batchOf, produceRequest, valuesOf, versionsOf } from '../../support/kafka-client.ts';
 import { kafkaScenario, placed } from '../../support/kafka-scenario.ts';
 
@@ -158,10 +159,6 @@ test.serial('InitProducerId gives a new id in every version, and refuses a trans
       ids.add(response.producerId);
     }
     t.is(ids.size, 6);
-    t.like(await initProducer(connect(), { transactionalId: 'job' }), {
-      errorCode: 42,
-      producerId: -1,
-    });
     t.like(await initProducer(connect(), { producerId: 1 }), { errorCode: 42 });
   }),
 );

@@ -18,7 +18,6 @@ import {
 } from '../../../src/api/kafka/messages/configs.ts';
 import {
   Fetch,
-  InitProducerId,
   ListOffsets,
   OffsetForLeaderEpoch,
   Produce,
@@ -29,6 +28,7 @@ import {
   DeleteTopics,
   DescribeTopicPartitions,
 } from '../../../src/api/kafka/messages/topics.ts';
+import { InitProducerId } from '../../../src/api/kafka/messages/transactions.ts';
 import { producerIdOf } from '../../../src/model/batch-header.ts';
 import { seededRandom } from '../../../src/verify/simulator/seeded-random.ts';
 import { seededBatch } from './batches.ts';
@@ -62,6 +62,9 @@ export function* seededRequests(seed: number, count: number) {
       { name: 'segment.ms', value: '86400000' },
       { name: 'segment.bytes', value: '2000000' },
       { name: 'min.insync.replicas', value: '1' },
+      { name: 'retention.ms', value: '-1' },
+      { name: 'min.cleanable.dirty.ratio', value: '0.25' },
+      { name: 'cleanup.policy', value: pick(['delete', 'compact']) },
     ]);
   const badSettings = [
     { name: 'colour', value: 'red' },

@@ -5,8 +5,14 @@ import { answering, type Handler } from '../handler.ts';
 import { ApiVersions } from '../messages/cluster.ts';
 import { Produce } from '../messages/data.ts';
 
-/** Tools enable their features by this. It is Kafka 4.2's, the first with every version served here. */
-const METADATA_VERSION = { name: 'metadata.version', level: 29 };
+const features = Object.entries({
+  // Tools enable their features by this. It is Kafka 4.2's, the first with every version served here.
+  'metadata.version': 29,
+  // The consumer protocol.
+  'group.version': 1,
+  // Clients that know the second transaction protocol use it only if they see this.
+  'transaction.version': 2,
+});
 
 const rangeOf = ({ key, versions }: Api) => ({
   apiKey: key,
@@ -22,11 +28,18 @@ export const refuseApiVersion: Draft<typeof ApiVersions.response> = {
 };
 
 export function apiVersions(served: () => readonly Api[]): Handler {
-  const { name, level } = METADATA_VERSION;
   return answering(ApiVersions, (_request, { operations }) => ({
     apiKeys: served().map(rangeOf),
-    supportedFeatures: [{ name, minVersion: level, maxVersion: level }],
+    supportedFeatures: features.map(([name, level]) => ({
+      name,
+      minVersion: level,
+      maxVersion: level,
+    })),
     finalizedFeaturesEpoch: operations.cluster.offset,
-    finalizedFeatures: [{ name, minVersionLevel: level, maxVersionLevel: level }],
+    finalizedFeatures: features.map(([name, level]) => ({
+      name,
+      minVersionLevel: level,
+      maxVersionLevel: level,
+    })),
   }));
 }

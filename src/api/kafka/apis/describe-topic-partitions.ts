@@ -4,6 +4,7 @@
  */
 import { errorTable } from '../../../model/errors.ts';
 import { checkTopicName } from '../../../model/ids.ts';
+import { isInternalTopic } from '../../../model/internal-topics.ts';
 import {
   describePartition,
   REFRESH_TIMEOUT_MS,
@@ -52,6 +53,7 @@ export const describeTopicPartitions = answering(
         errorCode,
         name,
         topicId: topic?.id,
+        isInternal: topic && isInternalTopic(name),
         partitions,
         topicAuthorizedOperations: TOPIC_OPERATIONS,
       });

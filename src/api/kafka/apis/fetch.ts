@@ -4,15 +4,18 @@
  * - A session belongs to its connection, which holds one at a time.
  * - `client.rack` needs no selector on the broker, and only a client that sends it is served by a follower.
  * - It returns whole batches, never the start of one that did not fit.
+ * - It reads on past batches that compaction has emptied, and they do not count toward `min_bytes`.
  */
 import { errorTable } from '../../../model/errors.ts';
+import type { AbortedTransaction } from '../../../model/operations.ts';
 import { LeaderHints } from '../cluster-descriptions.ts';
 import type { Draft } from '../codec/schema.ts';
 import type { PartitionNews } from '../fetching/long-poll.ts';
 import type { Handler } from '../handler.ts';
+import { isolationOf } from '../isolation.ts';
 import { Fetch } from '../messages/data.ts';
+import { distinct } from '../repeats.ts';
 
-const READ_COMMITTED = 1;
 const LEADER_HINTS_SINCE = 16;
 const wrongLeaderErrors = new Set([
   errorTable.NOT_LEADER.kafka,
@@ -20,6 +23,14 @@ const wrongLeaderErrors = new Set([
 ]);
 
 type PartitionResponse = Draft<typeof Fetch.response>['responses'][number]['partitions'][number];
+
+/** KafkaJS does not sort them. */
+const inOrder = (aborted: AbortedTransaction[]) =>
+  aborted.length < 2
+    ? aborted
+    : distinct(aborted, ({ firstOffset }) => String(firstOffset)).sort(
+        (one, other) => one.firstOffset - other.firstOffset,
+      );
 
 export const fetch: Handler<typeof Fetch> = {
   api: Fetch,
@@ -31,13 +42,14 @@ export const fetch: Handler<typeof Fetch> = {
         partitionIndex: source.partition,
         errorCode,
         highWatermark: news.highWatermark,
-        lastStableOffset: news.highWatermark,
+        lastStableOffset: news.lastStableOffset,
         logStartOffset: news.logStartOffset,
         currentLeader:
           version >= LEADER_HINTS_SINCE && wrongLeaderErrors.has(errorCode)
             ? hints.currentLeader(source.topicId, source.partition)
             : undefined,
-        abortedTransactions: request.isolationLevel === READ_COMMITTED && !errorCode ? [] : null,
+        abortedTransactions:
+          isolationOf(request) === 'committed' && !errorCode ? inOrder(news.aborted) : null,
         preferredReadReplica: news.preferredReplica,
         records: news.batches,
       });

@@ -9,10 +9,9 @@ import type { Decoded } from '../codec/schema.ts';
 import { kafkaError, readError } from '../error-codes.ts';
 import { findOffset } from '../find-offset.ts';
 import { answering, timeoutFor } from '../handler.ts';
+import { isolationOf } from '../isolation.ts';
 import { ListOffsets } from '../messages/data.ts';
 import { distinct, repeatedKeys } from '../repeats.ts';
-
-const ERRORS_SINCE = { STORAGE_FAILED: 0, OFFSET_NOT_AVAILABLE: 5 };
 
 /** Negative timestamps name places. Those with no `at` are in tiered storage, so nothing is there. */
 const places = new Map<number, { since: number; at?: OffsetRequest['at'] }>([
@@ -47,9 +46,9 @@ export const listOffsets = answering(ListOffsets, async (request, context, versi
     const result = await findOffset(
       context,
       { topic, partition: partitionIndex, currentLeaderEpoch, timeoutMs },
-      { at: place.at ?? 'start', value: timestamp },
+      { at: place.at ?? 'start', value: timestamp, isolation: isolationOf(request) },
     );
-    if (!result.ok) return { partitionIndex, errorCode: readError(result, version, ERRORS_SINCE) };
+    if (!result.ok) return { partitionIndex, errorCode: readError(result, ListOffsets, version) };
     const { found, offset, timestampMs, leaderEpoch } = result.value;
     return found && place.at
       ? { partitionIndex, timestamp: timestampMs, offset, leaderEpoch }

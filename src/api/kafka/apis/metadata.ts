@@ -3,10 +3,12 @@
  * - A topic that it creates is described in the same reply, ready for writes.
  * - A topic is called unknown only after this node has caught up with the quorum.
  * - The controller that it names is the quorum's leader, where Kafka names a random broker.
+ * - It creates no internal topic. FindCoordinator does.
  */
 import type { ClusterView, TopicState } from '../../../model/cluster.ts';
 import { errorTable } from '../../../model/errors.ts';
 import { checkTopicName, NO_NODE } from '../../../model/ids.ts';
+import { isInternalTopic } from '../../../model/internal-topics.ts';
 import {
   advertisedControllerId,
   CLUSTER_OPERATIONS,
@@ -80,7 +82,8 @@ async function describeWanted(
     await pace();
     if (!topicId && checkTopicName(name ?? '')) return errorTable.INVALID_TOPIC.kafka;
     if (!isCurrent) return kafkaError.LEADER_NOT_AVAILABLE;
-    if (topicId || !name || !mayCreate) return unknownTopicError(topicId !== '');
+    if (topicId || !name || !mayCreate || isInternalTopic(name))
+      return unknownTopicError(topicId !== '');
     const created = await operations.createTopic({ name, settings: {} }, DEFAULT_TIMEOUT_MS);
     if (created.ok || errorTable[created.code].retriable) return kafkaError.LEADER_NOT_AVAILABLE;
     if (created.code !== 'TOPIC_EXISTS') return errorTable[created.code].kafka;
@@ -103,6 +106,7 @@ function describeTopic(cluster: ClusterView, { name, id, partitions }: TopicStat
   return {
     name,
     topicId: id,
+    isInternal: isInternalTopic(name),
     partitions: partitions.map((state, index) => {
       const partition = describePartition(cluster, state, index);
       return partition.leaderId === NO_NODE

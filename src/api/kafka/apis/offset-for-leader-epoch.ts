@@ -4,8 +4,6 @@ import { findOffset } from '../find-offset.ts';
 import { answering, DEFAULT_TIMEOUT_MS } from '../handler.ts';
 import { OffsetForLeaderEpoch } from '../messages/data.ts';
 
-const ERRORS_SINCE = { STORAGE_FAILED: 0, OFFSET_NOT_AVAILABLE: Infinity };
-
 export const offsetForLeaderEpoch = answering(
   OffsetForLeaderEpoch,
   async (request, context, version) => {
@@ -16,7 +14,8 @@ export const offsetForLeaderEpoch = answering(
           { topic, partition, currentLeaderEpoch, timeoutMs: DEFAULT_TIMEOUT_MS },
           { at: 'epochEnd', value: leaderEpoch },
         );
-        if (!result.ok) return { partition, errorCode: readError(result, version, ERRORS_SINCE) };
+        if (!result.ok)
+          return { partition, errorCode: readError(result, OffsetForLeaderEpoch, version) };
         if (!result.value.found || leaderEpoch === -1) return { partition };
         return { partition, leaderEpoch: result.value.leaderEpoch, endOffset: result.value.offset };
       });

@@ -4,7 +4,12 @@
  * - A batch that may have been written fails with a timeout, never with `NOT_LEADER_OR_FOLLOWER`.
  * - A partition that a request names twice gets both batches; Kafka drops the first unannounced.
  */
-import { BATCH_HEADER_BYTES, declaredBytesAt } from '../../../model/batch-header.ts';
+import {
+  BATCH_HEADER_BYTES,
+  declaredBytesAt,
+  producerEpochOf,
+  producerIdOf,
+} from '../../../model/batch-header.ts';
 import {
   errorTable,
   failure,
@@ -13,7 +18,7 @@ import {
   type Result,
 } from '../../../model/errors.ts';
 import type { Uuid } from '../../../model/ids.ts';
-import type { Appended, Operations } from '../../../model/operations.ts';
+import type { Appended, Operations, TransactionClaim } from '../../../model/operations.ts';
 import { compressionOf } from '../../../model/records.ts';
 import { LeaderHints } from '../cluster-descriptions.ts';
 import type { Draft } from '../codec/schema.ts';
@@ -23,6 +28,7 @@ import { Produce } from '../messages/data.ts';
 
 const ACKS_ALL = -1;
 const ZSTD_SINCE = 7;
+const ENROLS_SINCE = 12;
 const TOPIC_IDS_SINCE = 13;
 const NO_BATCH = Buffer.alloc(0);
 
@@ -32,7 +38,19 @@ type PartitionResponse = TopicResponse['partitionResponses'][number];
 export const produce: Handler<typeof Produce> = {
   api: Produce,
   overlaps: true,
-  handle: (call, { operations }) => new Appends(call, operations).start(),
+  handle(call, { operations, speakFor }) {
+    const { transactionalId, topicData } = call.request;
+    const transaction =
+      transactionalId === null
+        ? undefined
+        : { transactionalId, enrols: call.version >= ENROLS_SINCE };
+    if (transaction?.enrols === false) {
+      const first = topicData[0]?.partitionData[0]?.records ?? NO_BATCH;
+      if (first.length >= BATCH_HEADER_BYTES)
+        speakFor('records', producerIdOf(first), producerEpochOf(first));
+    }
+    new Appends(call, operations, transaction).start();
+  },
 };
 
 /** What this protocol asks of the field. The batch in it is for `append` to judge. */
@@ -51,13 +69,19 @@ function checkRecordsField(records: Buffer, version: number): Failure | undefine
 class Appends {
   readonly #call: Call<typeof Produce>;
   readonly #operations: Operations;
+  readonly #transaction: TransactionClaim | undefined;
   readonly #responses: TopicResponse[] = [];
   /** Counts `start` too, since an append may be answered before the next has been made. */
   #unfinished = 1;
   #firstErrorCode: number = kafkaError.NONE;
   #hints: LeaderHints | undefined;
 
-  constructor(call: Call<typeof Produce>, operations: Operations) {
+  constructor(
+    call: Call<typeof Produce>,
+    operations: Operations,
+    transaction: TransactionClaim | undefined,
+  ) {
+    this.#transaction = transaction;
     this.#call = call;
     this.#operations = operations;
   }
@@ -73,6 +97,7 @@ class Appends {
           index,
           errorCode: kafkaError.NONE,
           baseOffset: -1,
+          logAppendTimeMs: -1,
           logStartOffset: -1,
           errorMessage: null,
           currentLeader: undefined,
@@ -106,6 +131,7 @@ class Appends {
         forward: false,
         batch,
         acks: all ? 'all' : 'leader',
+        transaction: this.#transaction,
       },
       (result) => this.#settle(topicId, response, result),
     );
@@ -114,9 +140,10 @@ class Appends {
   #settle(topicId: Uuid, response: PartitionResponse, result: Result<Appended>): void {
     if (result.ok) {
       response.baseOffset = result.value.baseOffset;
+      response.logAppendTimeMs = result.value.appendTimeMs ?? -1;
       response.logStartOffset = result.value.logStartOffset;
     } else {
-      this.#fail(response, appendError(result, this.#call.version));
+      this.#fail(response, appendError(result, Produce, this.#call.version));
       response.errorMessage = result.message;
       if (response.errorCode === errorTable.NOT_LEADER.kafka) {
         this.#hints ??= new LeaderHints(this.#operations.cluster);

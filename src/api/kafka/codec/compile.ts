@@ -90,7 +90,8 @@ class Compiler {
         ${nullable ? 'if (length < 0) return null;' : ''}
         ${body}`);
     };
-    if (type === 'string' || type === 'records') return sized(`return r.${type}(length);`);
+    if (type === 'string') return sized('return r.string(length);');
+    if (type === 'bytes' || type === 'records') return sized('return r.bytes(length);');
     if (typeof type === 'string') return `r.${type}()`;
     if ('fields' in type) {
       return call(
@@ -129,7 +130,9 @@ class Compiler {
   /** A statement that writes the expression `value`. */
   #write(type: WireType, nullable: boolean, value: string): string {
     const call = (body: string) => `${this.#define('w, value', body)}(w, ${value});`;
-    if (type === 'string' || type === 'records') return `w.${type}(${value}, ${this.#flexible});`;
+    if (type === 'string' || type === 'bytes' || type === 'records') {
+      return `w.${type}(${value}, ${this.#flexible});`;
+    }
     if (typeof type === 'string') return `w.${type}(${value});`;
     if ('fields' in type) {
       const presence = 'if (value === null) return w.int8(-1); w.int8(1);';

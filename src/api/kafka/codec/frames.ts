@@ -93,6 +93,13 @@ export function peekRequestHeader(frame: Buffer): RequestHeader {
   return { key: reader.int16(), version: reader.int16(), correlationId: reader.int32() };
 }
 
+/** The name that the client gives itself, which may be empty. */
+export function peekClientId(frame: Buffer): string {
+  const reader = new Reader(frame, 0);
+  reader.skip(8);
+  return reader.string(Math.max(reader.int16(), 0));
+}
+
 /** As Kafka does, this ignores bytes after the last field: some clients send them. */
 export function decodeRequest<Of extends Api>(
   api: Of,

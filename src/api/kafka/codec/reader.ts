@@ -81,7 +81,7 @@ export class Reader {
     return this.#bytes.toString('utf8', this.skip(length), this.#at);
   }
 
-  records(length: number): Buffer {
+  bytes(length: number): Buffer {
     return this.#bytes.subarray(this.skip(length), this.#at);
   }
 

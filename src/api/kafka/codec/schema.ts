@@ -10,6 +10,7 @@ export type WireType =
   | 'int64'
   | 'uuid'
   | 'string'
+  | 'bytes'
   | 'records'
   | { readonly element: WireType }
   | { readonly fields: Fields };
@@ -85,6 +86,8 @@ export const int64 = field<number>('int64', 0);
 /** Kafka's zero id, which means "none", is the empty string. */
 export const uuid = field<Uuid>('uuid', '');
 export const string = field<string>('string', '');
+/** Read as a slice of the frame. */
+export const bytes = field<Buffer, Uint8Array>('bytes', []);
 /** Read as a slice of the frame, and written from batches. */
 export const records = field<Buffer, readonly Buffer[]>('records', []);
 

@@ -88,6 +88,12 @@ export class Writer {
     this.#slab.write(text, at);
   }
 
+  bytes(bytes: Uint8Array, compact: boolean): void {
+    this.length(bytes.length, compact);
+    const at = this.#claim(bytes.length);
+    this.#slab.set(bytes, at);
+  }
+
   records(batches: readonly Buffer[] | null, compact: boolean): void {
     this.length(batches ? totalBytes(batches) : -1, compact);
     if (batches) this.#append(batches);

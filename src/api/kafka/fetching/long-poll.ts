@@ -1,33 +1,51 @@
-import { endOffsetOf } from '../../../model/batch-header.ts';
+import {
+  baseOffsetOf,
+  endOffsetOf,
+  leaderEpochOf,
+  recordCountOf,
+} from '../../../model/batch-header.ts';
 import type { Result } from '../../../model/errors.ts';
+import { fillerBatch } from '../../../model/filler.ts';
 import { NO_NODE } from '../../../model/ids.ts';
-import type { Fetched, Operations } from '../../../model/operations.ts';
+import type { AbortedTransaction, Fetched, Operations } from '../../../model/operations.ts';
 import type { Clock } from '../../../platform/ports.ts';
 import { kafkaError, readError, unknownTopicError } from '../error-codes.ts';
 import { DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS } from '../handler.ts';
+import { isolationOf } from '../isolation.ts';
+import { Fetch } from '../messages/data.ts';
 import { mayServeAsFollower, preferredReplica } from './rack-routing.ts';
 import type { FetchMessage, WatchedPartition, WatchedPartitions } from './watched-partitions.ts';
 
 /** Bounds what a connection holds for a client that does not read. A first batch may be larger. */
 export const MAX_RESPONSE_BYTES = 16 * 1024 * 1024;
 
-const ERRORS_SINCE = { STORAGE_FAILED: 6, OFFSET_NOT_AVAILABLE: 11 };
-
 /** What one fetch has found in one partition. */
 export interface PartitionNews {
   readonly source: WatchedPartition;
   readonly batches: Buffer[];
+  /** Of the batches that have records. */
   bytes: number;
+  /** The last batch that was read, if compaction has emptied it. Earlier such batches are left out. */
+  emptied: Buffer | undefined;
+  /** One that spans several reads is here once for each. */
+  readonly aborted: AbortedTransaction[];
   nextOffset: number;
   errorCode: number;
   highWatermark: number;
+  lastStableOffset: number;
   logStartOffset: number;
   preferredReplica: number;
 }
 
 /** Whether the client must be told of it, whatever it knew before. */
 const isUrgent = (news: PartitionNews) =>
-  news.bytes > 0 || news.errorCode !== kafkaError.NONE || news.preferredReplica !== NO_NODE;
+  news.batches.length > 0 ||
+  news.errorCode !== kafkaError.NONE ||
+  news.preferredReplica !== NO_NODE;
+
+/** It moves a client's position on. Some cannot read an empty marker, or inflate no bytes. */
+const asFiller = (batch: Buffer) =>
+  fillerBatch(baseOffsetOf(batch), endOffsetOf(batch), leaderEpochOf(batch));
 
 /**
  * One fetch. It reads the partitions that are due, one after another so that the byte limit is
@@ -116,9 +134,12 @@ export class LongPoll {
         source,
         batches: [],
         bytes: 0,
+        emptied: undefined,
+        aborted: [],
         nextOffset: source.fetchOffset,
         errorCode: kafkaError.NONE,
         highWatermark: -1,
+        lastStableOffset: -1,
         logStartOffset: -1,
         preferredReplica: NO_NODE,
       };
@@ -145,14 +166,17 @@ export class LongPoll {
       timeoutMs: DEFAULT_TIMEOUT_MS,
       forward: false,
       leaderEpoch: source.leaderEpoch < 0 ? undefined : source.leaderEpoch,
+      isolation: isolationOf(this.#request),
       offset: news.nextOffset,
       maxBytes: referred ? 0 : Math.max(this.#roomFor(news), this.#bytes === 0 ? 1 : 0),
       maxWaitMs: 0,
       fromFollower: mayServeAsFollower(this.#operations, state, rackId),
     };
     this.#operations.fetch(request, (result) => {
-      this.#take(news, result);
-      onRead();
+      const hasMore = this.#take(news, result);
+      // KafkaJS moves on only by records, so it would fetch emptied batches again for ever.
+      if (hasMore && news.bytes === 0) this.#clock.defer(() => this.#read(news, onRead));
+      else onRead();
     });
   }
 
@@ -160,33 +184,52 @@ export class LongPoll {
     return Math.min(source.maxBytes - bytes, this.#maxBytes - this.#bytes);
   }
 
-  #take(news: PartitionNews, result: Result<Fetched>): void {
-    if (!result.ok) return this.#fail(news, readError(result, this.#version, ERRORS_SINCE));
-    news.highWatermark = result.value.highWatermark;
-    news.logStartOffset = result.value.logStartOffset;
-    if (news.preferredReplica !== NO_NODE) return;
-    const offsetBefore = news.nextOffset;
-    for (const batch of result.value.batches) {
-      // The response's first batch goes past any limit, or a large one would block its reader for good.
-      if (this.#bytes > 0 && batch.length > this.#roomFor(news)) break;
-      news.batches.push(batch);
-      news.bytes += batch.length;
-      news.nextOffset = endOffsetOf(batch);
-      this.#bytes += batch.length;
+  /** True if it got further, and there is more to read. */
+  #take(news: PartitionNews, result: Result<Fetched>): boolean {
+    if (!result.ok) {
+      this.#fail(news, readError(result, Fetch, this.#version));
+      return false;
     }
-    if (news.nextOffset >= news.highWatermark) return;
+    const { batches, aborted, highWatermark, lastStableOffset, logStartOffset } = result.value;
+    news.highWatermark = highWatermark;
+    news.lastStableOffset = lastStableOffset;
+    news.logStartOffset = logStartOffset;
+    if (news.preferredReplica !== NO_NODE) return false;
+    const offsetBefore = news.nextOffset;
+    for (const batch of batches) if (!this.#add(news, batch)) break;
+    for (const transaction of aborted) {
+      if (transaction.firstOffset < news.nextOffset) news.aborted.push(transaction);
+    }
+    const isCommittedOnly = isolationOf(this.#request) === 'committed';
+    if (news.nextOffset >= (isCommittedOnly ? lastStableOffset : highWatermark)) return false;
     // A read may stop short of the limit, so only one that adds nothing shows that no more fits.
     this.#hurried ||= news.nextOffset === offsetBefore;
     this.#partitions.due.add(news.source);
+    return news.nextOffset > offsetBefore;
+  }
+
+  #add(news: PartitionNews, batch: Buffer): boolean {
+    const isEmptied = recordCountOf(batch) === 0;
+    if (!isEmptied) {
+      // The response's first batch goes past any limit, or a large one would block its reader for good.
+      if (this.#bytes > 0 && batch.length > this.#roomFor(news)) return false;
+      news.batches.push(batch);
+      news.bytes += batch.length;
+      this.#bytes += batch.length;
+    }
+    news.emptied = isEmptied ? batch : undefined;
+    news.nextOffset = endOffsetOf(batch);
+    return true;
   }
 
   #fail(news: PartitionNews, errorCode: number): void {
     this.#hurried = true;
     this.#partitions.release(news.source);
     this.#bytes -= news.bytes;
-    news.batches.length = news.bytes = 0;
+    news.batches.length = news.aborted.length = news.bytes = 0;
+    news.emptied = undefined;
     news.errorCode = errorCode;
-    news.highWatermark = news.logStartOffset = news.preferredReplica = -1;
+    news.highWatermark = news.lastStableOffset = news.logStartOffset = news.preferredReplica = -1;
   }
 
   #finish(): void {
@@ -195,6 +238,7 @@ export class LongPoll {
     this.#partitions.onDue = undefined;
     const changed: PartitionNews[] = [];
     for (const [source, news] of this.#news) {
+      if (news.emptied) news.batches.push(asFiller(news.emptied));
       const urgent = isUrgent(news);
       if (urgent) {
         // The same question would get an answer again; but those that got no room go first.
@@ -203,9 +247,11 @@ export class LongPoll {
       }
       const moved =
         news.highWatermark !== source.reportedHighWatermark ||
+        news.lastStableOffset !== source.reportedLastStableOffset ||
         news.logStartOffset !== source.reportedLogStartOffset;
       if (urgent || moved) changed.push(news);
       source.reportedHighWatermark = news.highWatermark;
+      source.reportedLastStableOffset = news.lastStableOffset;
       source.reportedLogStartOffset = news.logStartOffset;
     }
     this.#onDone(changed);

@@ -21,6 +21,7 @@ export interface WatchedPartition {
   leaderEpoch: number;
   /** What the client was last told. */
   reportedHighWatermark: number | undefined;
+  reportedLastStableOffset: number | undefined;
   reportedLogStartOffset: number | undefined;
 }
 
@@ -107,6 +108,7 @@ export class WatchedPartitions {
         maxBytes: 0,
         leaderEpoch: -1,
         reportedHighWatermark: undefined,
+        reportedLastStableOffset: undefined,
         reportedLogStartOffset: undefined,
       };
       partitions.set(partition, watched);

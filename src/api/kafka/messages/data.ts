@@ -1,5 +1,6 @@
 /** The messages that write and read partitions. */
 import {
+  bool,
   defineApi,
   int8,
   int16,
@@ -164,16 +165,51 @@ export const OffsetForLeaderEpoch = defineApi({
   },
 });
 
-export const InitProducerId = defineApi({
-  name: 'InitProducerId',
-  key: 22,
-  versions: [0, 5],
+export const DeleteRecords = defineApi({
+  name: 'DeleteRecords',
+  key: 21,
+  versions: [0, 2],
   flexibleSince: 2,
   request: {
-    transactionalId: string.nullable(),
-    transactionTimeoutMs: int32,
-    producerId: int64.since(3).or(-1),
-    producerEpoch: int16.since(3).or(-1),
+    topics: structs({
+      name: string,
+      partitions: structs({ partitionIndex: int32, offset: int64 }),
+    }),
+    timeoutMs: int32,
   },
-  response: { throttleTimeMs, errorCode, producerId: int64.or(-1), producerEpoch: int16 },
+  response: {
+    throttleTimeMs,
+    topics: structs({
+      name: string,
+      partitions: structs({ partitionIndex: int32, lowWatermark: int64, errorCode }),
+    }),
+  },
+});
+
+export const DescribeLogDirs = defineApi({
+  name: 'DescribeLogDirs',
+  key: 35,
+  versions: [1, 5],
+  flexibleSince: 2,
+  request: { topics: structs({ topic: string, partitions: listOf(int32) }).nullable() },
+  response: {
+    throttleTimeMs,
+    errorCode: errorCode.since(3),
+    results: structs({
+      errorCode,
+      logDir: string,
+      topics: structs({
+        name: string,
+        partitions: structs({
+          partitionIndex: int32,
+          partitionSize: int64,
+          offsetLag: int64,
+          isFutureKey: bool.or(false),
+        }),
+      }),
+      totalBytes: int64.since(4).or(-1),
+      usableBytes: int64.since(4).or(-1),
+      isCordoned: bool.since(5),
+    }),
+  },
 });
