@@ -135,7 +135,7 @@ export interface TransactionWrite extends TopicPartition {
 }
 
 export interface Transacted {
-  /** Of each write. For a repeat, those of the attempt that committed. */
+  /** Of each write, in the attempt that committed. Once it is fenced, none if there are over 64. */
   readonly baseOffsets: readonly number[];
 }
 
