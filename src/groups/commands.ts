@@ -2,7 +2,7 @@
 import { wire } from '#generated/internal';
 import { failure, type ErrorCode, type Failure } from '../model/errors.ts';
 import type * as op from '../model/group-operations.ts';
-import { codecOf, type Codec } from './codec.ts';
+import { codecOf, type Codec } from '../model/codec.ts';
 
 type Body<Request> = Omit<Request, keyof op.GroupRequest>;
 

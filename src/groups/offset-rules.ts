@@ -103,6 +103,15 @@ function checkFollows(
   return failure('UNEXPECTED_OFFSET', message);
 }
 
+/** Callers name every partition that they hold, and mostly few have moved. */
+function isProgress({ offsets }: Group, entry: NewOffset, isTransactional: boolean): boolean {
+  const { topicId, partition, offset, leaderEpoch = NO_EPOCH, metadata = '' } = entry;
+  const last = offsets.committed.get(topicId, partition);
+  if (!last || offset !== last.offset) return !last || offset > last.offset;
+  const isSame = metadata === last.metadata && leaderEpoch === last.leaderEpoch;
+  return !isSame || isTransactional;
+}
+
 export function decideCommit(
   group: Group,
   request: Commit,
@@ -117,11 +126,7 @@ export function decideCommit(
       checkOffset(entry, surroundings) ??
       checkFollows(group, entry, request.transaction?.producerId);
     if (why) return void refusals.set(index, why);
-    if (
-      request.onlyForward &&
-      offset < (group.offsets.committed.get(topicId, partition)?.offset ?? offset)
-    )
-      return;
+    if (request.onlyForward && !isProgress(group, entry, !!request.transaction)) return;
     records.push(
       group.offsetRecord(topicId, partition, { offset, leaderEpoch, metadata, commitTimeMs }),
     );

@@ -3,7 +3,7 @@ import { wire } from '#generated/internal';
 import type { ClassicJoin, Grant, TopicPartitions } from '../model/group-operations.ts';
 import { invariant } from '../model/invariant.ts';
 import type { NewRecord, StoredRecord } from '../model/records.ts';
-import { codecOf, type Codec } from './codec.ts';
+import { codecOf, type Codec } from '../model/codec.ts';
 
 export type MilestoneEvent =
   | 'emptied'

@@ -51,10 +51,10 @@ export class Subscriptions {
     return true;
   }
 
-  reads({ topics, pattern }: Member, topic: TopicState): boolean {
-    return (
-      topics.includes(topic.name) || (pattern !== '' && matches(this.#patternOf(pattern), topic))
-    );
+  reads(member: Member, topic: TopicState): boolean {
+    const { topics, pattern } = member;
+    if (topics.includes(topic.name)) return true;
+    return pattern !== '' && isOpenTo(member, topic) && matches(this.#patternOf(pattern), topic);
   }
 
   /** The topics that exist and have subscribers, by id. Members go by their place in the list. */
@@ -62,7 +62,8 @@ export class Subscriptions {
     const { topicsById, topicsByName } = this.#cluster;
     const matched = new Map<string, TopicState[]>([['', []]]);
     const subscribers = new Map<TopicState, number[]>();
-    members.forEach(({ topics, pattern: source }, member) => {
+    members.forEach((member, number) => {
+      const { topics, pattern: source } = member;
       if (!matched.has(source)) {
         const pattern = this.#patternOf(source);
         matched.set(
@@ -70,14 +71,12 @@ export class Subscriptions {
           [...topicsById.values()].filter((topic) => matches(pattern, topic)),
         );
       }
-      for (const topic of [
-        ...topics.map((name) => topicsByName.get(name)),
-        ...matched.get(source)!,
-      ]) {
+      const byPattern = matched.get(source)!.filter((topic) => isOpenTo(member, topic));
+      for (const topic of [...topics.map((name) => topicsByName.get(name)), ...byPattern]) {
         if (!topic) continue;
         const list = subscribers.get(topic);
-        if (!list) subscribers.set(topic, [member]);
-        else if (list.at(-1) !== member) list.push(member);
+        if (!list) subscribers.set(topic, [number]);
+        else if (list.at(-1) !== number) list.push(number);
       }
     });
     return Array.from(subscribers, ([{ id, partitions }, list]) => ({
@@ -99,7 +98,9 @@ export class Subscriptions {
 
 function matches({ program, verdicts }: Pattern, { id, name }: TopicState): boolean {
   let verdict = verdicts.get(id);
-  if (verdict === undefined)
-    verdicts.set(id, (verdict = !isInternalTopic(name) && program.testExact(name)));
+  if (verdict === undefined) verdicts.set(id, (verdict = program.testExact(name)));
   return verdict;
 }
+
+/** In Kafka, a pattern also matches the internal topics. Nobody who writes `.*` over gRPC means that. */
+const isOpenTo = ({ isGrpc }: Member, { name }: TopicState) => !isGrpc || !isInternalTopic(name);

@@ -210,7 +210,7 @@ export interface CommitOffsets extends ResetOffsets {
    */
   readonly member?: MemberClaim | undefined;
   /**
-   * Passes over an offset that is below the committed one, so that a late or repeated call is
+   * Passes over an offset that is below the committed one or repeats it, so that a late or repeated call is
    * harmless. Only such a call is sent again after a failover has left its outcome unknown.
    */
   readonly onlyForward?: boolean | undefined;

@@ -102,7 +102,7 @@ export class Charts {
   }
 
   close(): void {
-    for (const actor of this.#actors.values()) actor.send({ type: 'close' });
+    for (const actor of this.#actors.values()) actor.send({ type: 'abandon' });
     this.#actors.clear();
   }
 

@@ -76,7 +76,8 @@ export type GroupEvent =
   | { type: Reminder }
   | { type: 'tick' }
   | { type: 'sweep' }
-  | { type: 'close' };
+  // The seat is lost, or may be.
+  | { type: 'abandon' };
 
 export const on = narrowing<GroupContext, GroupEvent>();
 

@@ -56,7 +56,7 @@ export class GroupCoordinator implements Coordinator {
   constructor(seat: Seat, machine: GroupMachine, admit: Admit) {
     this.#seat = seat;
     this.#admit = admit;
-    this.#desk = new Desk(seat);
+    this.#desk = new Desk(seat, (groupId) => this.#stalled(groupId));
     this.#charts = new Charts(seat, this.#desk, machine);
     this.#fetches = new Fetches(seat, this.#desk, this.#charts.groups);
   }
@@ -140,6 +140,11 @@ export class GroupCoordinator implements Coordinator {
       else if (admitted.ok) this.#charts.send(groupId, call);
       else call.reply(admitted);
     });
+  }
+
+  #stalled(groupId: string): void {
+    this.#seat.logger.debug('group.write-stalled', { group: groupId });
+    if (this.#mayWrite) this.#charts.send(groupId, { type: 'abandon' });
   }
 
   #sweepSome(): void {

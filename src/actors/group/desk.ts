@@ -1,6 +1,6 @@
-import type { CommandKind, AnswerOf, RequestOf } from '../../groups/commands.ts';
+import type { AnswerOf, CommandKind, RequestOf } from '../../groups/commands.ts';
 import { encodeGroupRecord, type GroupRecord } from '../../groups/records.ts';
-import { success, type Reply, type Result } from '../../model/errors.ts';
+import { success, type Failure, type Reply, type Result } from '../../model/errors.ts';
 import type { OffsetTransaction } from '../../model/group-operations.ts';
 import { encodeBatch, type BatchOptions } from '../../model/records.ts';
 import { CoordinatorRuntime, type Ruling } from '../coordinator-runtime.ts';
@@ -16,18 +16,36 @@ export interface Call<Kind extends CommandKind> extends Caller<AnswerOf<Kind>> {
   readonly request: RequestOf<Kind>;
 }
 
+/**
+ * A coordinator that is cut off never hears that it was deposed, and a join may be willing to wait
+ * for minutes. So nothing waits on the log for longer than this, and callers then look elsewhere.
+ */
+const COMMIT_TIMEOUT_MS = 5000;
+
+const asUnavailable = (why: Failure): Failure =>
+  why.code === 'TIMED_OUT' ? { ...why, code: 'COORDINATOR_NOT_AVAILABLE' } : why;
+
 /** How the groups of one seat write to its log, and answer from it. */
 export class Desk {
   readonly #seat: Seat;
   readonly #runtime: CoordinatorRuntime<GroupRecord>;
+  readonly #onStall: (groupId: string) => void;
 
-  constructor(seat: Seat) {
+  /** `onStall` hears of a group whose `write` has not committed in time. */
+  constructor(seat: Seat, onStall: (groupId: string) => void) {
     this.#seat = seat;
+    this.#onStall = onStall;
     this.#runtime = this.#runtimeFor({});
   }
 
   write(records: readonly GroupRecord[]): void {
+    const groupId = records[0]?.groupId;
+    if (groupId === undefined) return;
+    const { log } = this.#seat;
     this.#runtime.write(records);
+    log.whenCommitted(log.endOffset, this.#capped(Infinity), (why) => {
+      if (why?.code === 'TIMED_OUT') this.#onStall(groupId);
+    });
   }
 
   run<Answer>(
@@ -45,19 +63,27 @@ export class Desk {
           transactional: true,
         })
       : this.#runtime;
-    runtime.run(success(ruling), deadlineMs, reply);
+    runtime.run(success(ruling), this.#capped(deadlineMs), (result) =>
+      reply(result.ok ? result : asUnavailable(result)),
+    );
   }
 
   /** For a call that has changed nothing. */
   answer<Answer>({ deadlineMs, reply }: Caller<Answer>, result: Result<Answer>): void {
-    this.#seat.log.whenCertain(deadlineMs, (why) => reply(why ?? result));
+    this.#seat.log.whenCertain(this.#capped(deadlineMs), (why) =>
+      reply(why ? asUnavailable(why) : result),
+    );
   }
 
   /** For a call that may have written records before it came to be answered. */
   conclude<Answer>({ deadlineMs, reply }: Caller<Answer>, result: Result<Answer>): void {
-    this.#seat.log.whenCertain(deadlineMs, (why) =>
-      reply(why ? { ...why, outcome: 'unknown' } : result),
+    this.#seat.log.whenCertain(this.#capped(deadlineMs), (why) =>
+      reply(why ? { ...asUnavailable(why), outcome: 'unknown' } : result),
     );
+  }
+
+  #capped(deadlineMs: number): number {
+    return Math.min(deadlineMs, this.#seat.clock.monotonicMs() + COMMIT_TIMEOUT_MS);
   }
 
   #runtimeFor(options: BatchOptions): CoordinatorRuntime<GroupRecord> {

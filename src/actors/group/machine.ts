@@ -59,7 +59,7 @@ export const groupMachine = setup({
     delete: { actions: 'refuseNotEmpty' },
     deleteOffsets: [screenUnknown, { actions: 'deleteOffsets' }],
     sweep: { actions: 'dropOrphans' },
-    close: { actions: 'abandonHeldCalls' },
+    abandon: { actions: 'abandonHeldCalls' },
   },
   states: {
     empty: {

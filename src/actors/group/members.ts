@@ -4,7 +4,7 @@ import { failure } from '../../model/errors.ts';
 import { quote } from '../../model/ids.ts';
 import { anyEvent, on } from './context.ts';
 
-export const deposed = failure('NOT_COORDINATOR', 'The coordinator has moved to another node.');
+export const deposed = failure('NOT_COORDINATOR', 'The coordinator has moved, or is cut off.');
 
 export const memberActions = {
   removeMembers: on('remove', ({ group, seat, desk, promised }, call) => {

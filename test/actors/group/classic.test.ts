@@ -79,6 +79,23 @@ test('a failover forces no rebalance, and one between join and sync keeps the ge
     t.is(String(unwrap(await b.sync()).assignment), 'kept');
   }));
 
+test('a coordinator that is cut off does not keep a join waiting', (t) =>
+  groupScenario(t, { voters: 3 }, async (group, cluster) => {
+    const slow = { sessionTimeoutMs: 300_000, rebalanceTimeoutMs: 300_000 };
+    await group.stabilize(group.classic('a', slow));
+    const via = group.coordinator;
+    cluster.separate([via]);
+    let result;
+    void group
+      .classic('b', slow)
+      .join({ via, forward: false, timeoutMs: 3_600_000 })
+      .then((each) => (result = each));
+    t.like(await cluster.until('the join ends', () => result, 6000), {
+      code: 'NOT_COORDINATOR',
+      outcome: 'unknown',
+    });
+  }));
+
 test('a follower that joins again unchanged causes no rebalance, and a changed one does', (t) =>
   groupScenario(t, {}, async (group, cluster) => {
     const [a, b] = await stablePair(group);

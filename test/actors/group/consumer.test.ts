@@ -225,6 +225,12 @@ test('a group follows the topics that match its pattern as they come, grow and g
     t.deepEqual(await seen(), []);
   }));
 
+test('the pattern of a Kafka member matches internal topics too', (t) =>
+  groupScenario(t, {}, async (group) => {
+    const a = await group.join('a', { origin: 'kafka', topics: [], pattern: '__consumer.*' });
+    t.deepEqual(a.partitions, [0, 1]);
+  }));
+
 test('the assignor that most members name is used', (t) =>
   groupScenario(t, {}, async (group) => {
     const members = [await group.join('a'), await group.join('b', { assignor: 'roundrobin' })];

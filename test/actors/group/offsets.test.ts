@@ -75,6 +75,16 @@ test('a late forward-only commit does not take an offset back, and one that must
     t.deepEqual(await group.committed(), { 0: 20, 1: 50 });
   }));
 
+test('a forward-only commit writes only what has moved', (t) =>
+  groupScenario(t, {}, async (group, cluster) => {
+    const a = await group.join('a');
+    await a.commit({ 0: 5, 1: 5 });
+    await cluster.sleep(1000);
+    await a.commit({ 0: 5, 1: 6 }, { onlyForward: true });
+    const [same, moved] = unwrap(await group.call('fetchOffsets', { stable: false }));
+    t.true(moved.commitTimeMs - same.commitTimeMs >= 1000);
+  }));
+
 test('a live group refuses a reset, a deletion and a stranger’s commit, and an idle one takes them', (t) =>
   groupScenario(t, {}, async (group) => {
     const a = await group.join('a');
