@@ -1,3 +1,4 @@
+import { endOffsetOf } from '../model/batch-header.ts';
 import { encodeBatch } from '../model/records.ts';
 import { nodeClock } from '../platform/node-clock.ts';
 import { nodeRandom } from '../platform/node-random.ts';
@@ -129,6 +130,21 @@ export class Client extends Admin implements AsyncDisposable {
       partition,
       options,
     );
+  }
+
+  /** The batches of the metadata log that are kept, from an offset to the end. */
+  async *readMetadataLog(from = 0, options?: CallOptions): AsyncGenerator<Buffer, void> {
+    for (let offset = offsetNumber('from', from); ;) {
+      const { batches } = await this.#nodes.request(
+        'ReadMetadataLog',
+        { offset },
+        'reads',
+        options,
+      );
+      if (batches.length === 0) return;
+      yield* batches as Buffer[];
+      offset = endOffsetOf(batches.at(-1) as Buffer);
+    }
   }
 
   consumer<Key = Buffer, Value = Buffer>(

@@ -1,7 +1,6 @@
 import { encode, HEARTBEAT_MS, type Received, type Sent } from '../api/grpc/contract.ts';
 import type { Failure, KeelsonError } from '../model/errors.ts';
 import { Attempts } from './attempts.ts';
-import { isLapse } from './consumer-errors.ts';
 import type { ConsumerSettings } from './consumer-options.ts';
 import { decodeResponse, silence, unanswered, type Nodes } from './nodes.ts';
 import { MAX_SILENCE_MS } from './read-call.ts';
@@ -20,12 +19,12 @@ export const bytesOf = (batches: readonly Uint8Array[]): number =>
 export class ConsumeStream {
   /** What has arrived, oldest first. Its `handledRequests` counts the requests of all calls. */
   readonly inbox: Response[] = [];
-  /** A member that is stuck must not take partitions again, so the stream waits for `rejoin`. */
-  hasLapsed = false;
   readonly #nodes: Nodes;
   readonly #settings: ConsumerSettings;
   readonly #onNews: () => void;
   readonly #memberId: string;
+  /** How long the application’s progress may go untold. */
+  readonly #quietMs: number;
   #seeks: Request['seek'];
   #cursor = '';
   #call: Call | undefined;
@@ -35,6 +34,10 @@ export class ConsumeStream {
   #requestCount = 0;
   #sentAtMs = 0;
   #heardAtMs = 0;
+  #progressAtMs = 0;
+  #isLive = false;
+  /** The application seemed stuck when the call ended. To call again would win it partitions. */
+  #awaitsProgress = false;
   /** The bytes of records that were received and not yet freed, and that the node may yet send. */
   #heldBytes = 0;
   #creditBytes = 0;
@@ -43,6 +46,7 @@ export class ConsumeStream {
     this.#nodes = nodes;
     this.#settings = settings;
     this.#onNews = onNews;
+    this.#quietMs = Math.min(HEARTBEAT_MS, settings.subscription.processingTimeoutMs / 10);
     this.#memberId = nodes.ports.random.bytes(16).toString('base64url');
   }
 
@@ -51,14 +55,14 @@ export class ConsumeStream {
     return this.#cursor;
   }
 
+  /** Between two calls, the member may have lapsed. The next one’s first response tells. */
+  get isLive(): boolean {
+    return this.#isLive;
+  }
+
   /** `seeks` name the partitions of a consumer that is not subscribed. */
   start(seeks: Request['seek']): void {
     this.#seeks = seeks;
-    this.#connect();
-  }
-
-  rejoin(): void {
-    this.hasLapsed = false;
     this.#connect();
   }
 
@@ -81,8 +85,9 @@ export class ConsumeStream {
 
   /** Tells the node, if it has heard nothing lately, that the application is not stuck. */
   showProgress(): void {
-    const quietMs = Math.min(HEARTBEAT_MS, this.#settings.subscription.processingTimeoutMs / 10);
-    if (this.#nodes.ports.clock.monotonicMs() - this.#sentAtMs > quietMs) this.send({});
+    this.#progressAtMs = this.#nodes.ports.clock.monotonicMs();
+    if (this.#awaitsProgress) this.#connect();
+    else if (this.#progressAtMs - this.#sentAtMs > this.#quietMs) this.send({});
   }
 
   /** A final error, every time. One that may pass, once for each `timeoutMs` that it has lasted. */
@@ -97,12 +102,14 @@ export class ConsumeStream {
   stop(): void {
     this.#call?.cancel();
     this.#call = undefined;
+    this.#isLive = this.#awaitsProgress = false;
     this.#nodes.ports.clock.clearTimeout(this.#timer);
   }
 
   #connect(): void {
     const address = this.#nodes.pick();
     const earlierRequests = this.#requestCount;
+    this.#awaitsProgress = false;
     this.#call = this.#nodes.ports.transport.call(address, 'Consume', {
       message: (bytes) => {
         const response = decodeResponse(address, 'Consume', bytes);
@@ -115,11 +122,9 @@ export class ConsumeStream {
     // A first request with no credit would choose the other way of pacing.
     this.#creditBytes = Math.max(1, this.#settings.prefetchBytes - this.#heldBytes);
     this.send({
-      subscription: this.#settings.subscription,
+      subscription: { ...this.#settings.subscription, memberId: this.#memberId },
       creditBytes: this.#creditBytes,
-      ...(this.#cursor
-        ? { cursor: this.#cursor }
-        : { seek: this.#seeks, memberId: this.#memberId }),
+      ...(this.#cursor ? { cursor: this.#cursor } : { seek: this.#seeks }),
     });
     this.#heardAtMs = this.#sentAtMs;
     this.#watch(address);
@@ -128,6 +133,7 @@ export class ConsumeStream {
   #receive(response: Response): void {
     const { partitions, errors, assignment } = response;
     this.#heardAtMs = this.#nodes.ports.clock.monotonicMs();
+    this.#isLive = true;
     this.#cursor = response.cursor || this.#cursor;
     // A node may accept the call each time, and then fail it.
     if (!assignment && this.#trouble) {
@@ -153,7 +159,8 @@ export class ConsumeStream {
   #broke(address: string, reason: Failure): void {
     const { clock, random } = this.#nodes.ports;
     this.stop();
-    if (isLapse(reason)) this.hasLapsed = true;
+    const stuckAtMs = this.#progressAtMs + this.#settings.subscription.processingTimeoutMs;
+    if (clock.monotonicMs() > stuckAtMs - 2 * this.#quietMs) this.#awaitsProgress = true;
     else if (this.#attempts.allowRetryAfter(reason)) {
       this.#trouble = { reason, reportAtMs: this.#trouble?.reportAtMs ?? this.#nodes.deadline() };
       this.#nodes.avoid(address, reason);

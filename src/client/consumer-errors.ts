@@ -47,5 +47,5 @@ export class OffsetGapError extends PartitionError {
 }
 
 /** The member no longer holds what it tried to commit. Its next request for records sorts that out. */
-export const isLapse = ({ code }: { readonly code: ErrorCode }): boolean =>
+export const isLapse = ({ code }: KeelsonError): boolean =>
   code === 'UNKNOWN_MEMBER' || code === 'STALE_MEMBER_EPOCH' || code === 'FENCED_MEMBER_EPOCH';

@@ -50,10 +50,7 @@ export class ConsumerSession<Key, Value> {
   /** Whether `catchUp` has something to do before more records are handed out. */
   get hasNews(): boolean {
     return (
-      this.stream.inbox.length > 0 ||
-      this.stream.hasLapsed ||
-      this.#problem !== undefined ||
-      this.#absorbing !== undefined
+      this.stream.inbox.length > 0 || this.#problem !== undefined || this.#absorbing !== undefined
     );
   }
 
@@ -149,22 +146,15 @@ export class ConsumerSession<Key, Value> {
       if (response.assignment) await this.#rebalance(response);
       this.holdings.accept(response);
     }
-    if (!this.stream.hasLapsed) return;
-    await this.#lose(this.holdings.all);
-    if (!this.#isStopped) this.stream.rejoin();
-  }
-
-  async #lose(partitions: HeldPartition[]): Promise<void> {
-    this.holdings.drop(partitions);
-    await this.#tell(this.#options.onLost, partitions).catch(this.#report);
   }
 
   async #rebalance(response: Received<'Consume', 'response'>): Promise<void> {
     const { holdings, commits } = this;
-    const { onRevoked, onAssigned } = this.#options;
+    const { onLost, onRevoked, onAssigned } = this.#options;
     const { autoCommit, from, isMember } = this.#settings;
     const { revoked, lost } = holdings.leaving(response.assignment!);
-    await this.#lose(lost);
+    holdings.drop(lost);
+    await this.#tell(onLost, lost).catch(this.#report);
     if (revoked.length > 0) {
       await this.#tell(onRevoked, revoked).catch(this.#report);
       await (autoCommit ? this.#commitFinished(revoked) : commits.idle);

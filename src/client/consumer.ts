@@ -216,8 +216,8 @@ export class Consumer<Key = Buffer, Value = Buffer>
 
   /** Some records, or else the error that comes before any, or else nothing. */
   #take(limit: number): ConsumerRecord<Key, Value>[] | PartitionError | undefined {
-    const { fetched } = this.#session;
-    const first = fetched.take();
+    const { fetched, stream } = this.#session;
+    const first = stream.isLive ? fetched.take() : undefined;
     if (!first || first instanceof PartitionError) return first;
     const records = [first];
     while (records.length < limit) {
@@ -304,6 +304,7 @@ export class Consumer<Key = Buffer, Value = Buffer>
   async #join(signal: AbortSignal | undefined): Promise<void> {
     while (!this.#isOver && !signal?.aborted) {
       await this.#session.catchUp();
+      this.#session.stream.showProgress();
       if (this.epoch !== undefined) return;
       await this.#waitForNews(Infinity, signal);
     }

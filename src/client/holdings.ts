@@ -66,7 +66,9 @@ export class Holdings {
   adopt({ cursor, handledRequests }: Response, assignment: keelson.v1.Assignment): HeldPartition[] {
     ({ memberId: this.memberId, epoch: this.epoch } = assignment);
     this.cursor = cursor;
-    if (assignment.revoked.length > 0) this.#stream.send({ release: cursor });
+    // The node would remember a pause until the partition's next grant.
+    if (assignment.revoked.length > 0)
+      this.#stream.send({ release: cursor, resume: assignment.revoked });
     // What was meant for an earlier grant of a partition may yet reach the new one.
     const mayBeMisled = handledRequests < this.#lastSteeringRequest;
     const added: HeldPartition[] = [];

@@ -20,8 +20,8 @@ const MAX_EPOCH = 2 ** 15 - 1;
 
 const producerClosed = failure('UNAVAILABLE', 'The producer is closed.');
 
-async function newIdentity(nodes: Nodes, topic: string | undefined): Promise<Identity> {
-  return { id: (await nodes.request('OpenProducer', { topic }, 'reads')).producerId, epoch: 0 };
+async function newIdentity(nodes: Nodes): Promise<Identity> {
+  return { id: (await nodes.request('OpenProducer', {}, 'reads')).producerId, epoch: 0 };
 }
 
 /**
@@ -53,7 +53,7 @@ export class Producer<Key = Bytes, Value = Bytes> implements AsyncDisposable {
           await Transactor.open(nodes, buffer, settings),
         );
       }
-      if (settings.idempotent) buffer.restart(await newIdentity(nodes, topic));
+      if (settings.idempotent) buffer.restart(await newIdentity(nodes));
       return new Producer(nodes, preparer, buffer, undefined);
     } catch (error) {
       buffer.stop(producerClosed);
@@ -157,7 +157,7 @@ export class Producer<Key = Bytes, Value = Bytes> implements AsyncDisposable {
     // The new epoch fences the old one's stragglers, and lets sequence numbers start again.
     const identity =
       old?.epoch === MAX_EPOCH
-        ? await newIdentity(this.#nodes, undefined)
+        ? await newIdentity(this.#nodes)
         : old && { id: old.id, epoch: old.epoch + 1 };
     while (!this.#buffer.isEmpty) await this.#buffer.drain();
     if (this.failure === failed) this.#buffer.restart(identity);

@@ -27,6 +27,13 @@ async function setUp(t, options = {}) {
   return { client, topic };
 }
 
+/** Resolves to what the script prints, once it exits. Its first argument is the client's module. */
+async function runScript(script, ...args) {
+  const entry = import.meta.resolve('../../src/client/index.js');
+  const argv = ['--input-type=module', '-e', script, entry, ...args];
+  return (await promisify(execFile)(process.execPath, argv)).stdout;
+}
+
 test('a topic is created, configured, grown and deleted, and every node sees it at once', async (t) => {
   const [first, second, third] = cluster.grpc.map((address) => clientOf(t, address));
   const made = await first.createTopic('life', { partitions: 2, settings: { 'segment.ms': 5000 } });
@@ -185,9 +192,48 @@ test('a closed client lets the process exit, whatever it was doing', async (t) =
       client.listTopics().catch((error) => console.log(error.outcome));
       await client.close();
     }`;
-  const entry = import.meta.resolve('../../src/client/index.js');
-  const argv = ['--input-type=module', '-e', script, entry, cluster.grpc[0], topic];
-  t.is((await promisify(execFile)(process.execPath, argv)).stdout, 'failed\nfailed\n');
+  t.is(await runScript(script, cluster.grpc[0], topic), 'failed\nfailed\n');
+});
+
+test('a consumer and a transaction that are closed let the process exit', async (t) => {
+  const { topic } = await setUp(t);
+  const script = `
+    const { Client } = await import(process.argv[1]);
+    const client = new Client({ bootstrap: process.argv[2] });
+    const topic = process.argv[3];
+    const producer = await client.producer(topic, { transactionalId: topic });
+    await producer.transaction((transaction) => transaction.send({ value: 'a' }));
+    const [closed, forgotten] = [1, 2].map((n) => client.consumer({ group: topic + n, topics: [topic] }));
+    await forgotten.poll();
+    for await (const { value } of closed) {
+      console.log(String(value));
+      await closed.close();
+    }
+    await client.close();`;
+  t.is(await runScript(script, cluster.grpc[0], topic), 'a\n');
+});
+
+test('importing the client loads no server code', async (t) => {
+  const script = `
+    const { Session } = await import('node:inspector');
+    const session = new Session();
+    session.connect();
+    session.on('Debugger.scriptParsed', ({ params }) => console.log(params.url));
+    session.post('Debugger.enable');
+    await import(process.argv[1]);`;
+  const loaded = (await runScript(script)).split('\n').filter((url) => url.startsWith('file:'));
+  const own = loaded.flatMap((url) => /\/dist\/src\/(.+)\.js$/.exec(url)?.[1] ?? []);
+  t.true(own.includes('client/consumer'));
+  t.deepEqual(
+    own.filter((name) => !/^(client|model|platform)\//.test(name)),
+    ['api/grpc/contract'],
+  );
+  const serverOnly =
+    /\/node_modules\/(xstate|level|pino|commander|re2js|@grpc\/reflection)\/|generated\/internal/;
+  t.deepEqual(
+    loaded.filter((url) => serverOnly.test(url)),
+    [],
+  );
 });
 
 test.serial('voters are added and removed, and the quorum is handed over', async (t) => {
