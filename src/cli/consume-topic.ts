@@ -1,12 +1,13 @@
-import { isUtf8 } from 'node:buffer';
-import type { Client } from '../client/index.ts';
-import type { StoredRecord } from '../model/records.ts';
-import { counted } from './output.ts';
+import type { Client, StoredRecord } from '../client/index.ts';
+import { readInGroup } from './group-reader.ts';
+import { counted, printed } from './output.ts';
 import { withProgress } from './progress.ts';
+import { printLines, type LineFlags } from './record-lines.ts';
 import { TopicReader, type ReadFlags } from './topic-reader.ts';
 
-export interface ConsumeFlags extends ReadFlags {
+export interface ConsumeFlags extends ReadFlags, LineFlags {
   readonly exitAtEnd?: boolean;
+  readonly group?: string;
 }
 
 export async function consumeTopic(
@@ -14,11 +15,15 @@ export async function consumeTopic(
   topic: string,
   flags: ConsumeFlags,
 ): Promise<void> {
+  const lineFlags: LineFlags = flags.json ? { format: 'json' } : flags;
+  const print = (records: readonly StoredRecord[], partition: number) =>
+    printed(printLines(records, partition, lineFlags));
+  const { group } = flags;
+  if (group !== undefined) return readInGroup(client, topic, { ...flags, group }, print);
+
   let count = 0;
   const reader = new TopicReader(client, topic, flags, async (records, partition) => {
-    const output = flags.json ? jsonLines(records, partition) : valueLines(records);
-    const refused = await new Promise((resolve) => process.stdout.write(output, resolve));
-    if (refused) reader.stop();
+    if (!(await print(records, partition))) reader.stop();
     count += records.length;
   });
   if (!flags.exitAtEnd) return reader.follow();
@@ -26,33 +31,4 @@ export async function consumeTopic(
   if (process.stdout.isTTY) return reader.readToEnd();
   const describe = () => `${count.toLocaleString('en-US')} of ${counted(reader.backlog, 'record')}`;
   return withProgress(describe, reader.readToEnd());
-}
-
-function valueLines(records: readonly StoredRecord[]): Buffer {
-  const bytes = records.reduce((sum, { value }) => sum + (value?.length ?? 0) + 1, 0);
-  const lines = Buffer.alloc(bytes, '\n');
-  let at = 0;
-  for (const { value } of records) {
-    if (value) lines.set(value, at);
-    at += (value?.length ?? 0) + 1;
-  }
-  return lines;
-}
-
-function jsonLines(records: readonly StoredRecord[], partition: number): string {
-  const lines = records.map(({ offset, timestampMs, key, value, headers }) => ({
-    partition,
-    offset,
-    timestampMs,
-    key: jsonBytes(key),
-    value: jsonBytes(value),
-    headers: headers.map((header) => ({ key: header.key, value: jsonBytes(header.value) })),
-  }));
-  return lines.map((line) => `${JSON.stringify(line)}\n`).join('');
-}
-
-function jsonBytes(bytes: Uint8Array | null): string | { base64: string } | null {
-  if (bytes === null) return null;
-  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  return isUtf8(buffer) ? buffer.toString() : { base64: buffer.toString('base64') };
 }

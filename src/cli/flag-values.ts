@@ -1,6 +1,6 @@
 /** Turns the text of a flag into its value, or refuses it. */
 import { InvalidArgumentError } from 'commander';
-import type { Acks } from '../client/index.ts';
+import type { Acks, RecordHeader } from '../client/index.ts';
 import { integer } from '../model/setting-types.ts';
 import type { SettingTexts } from '../model/settings.ts';
 
@@ -21,6 +21,16 @@ export function keyValues(text: string, earlier: SettingTexts = {}): SettingText
   const at = text.indexOf('=');
   if (at < 1) refuse('key=value');
   return { ...earlier, [text.slice(0, at).trim()]: text.slice(at + 1) };
+}
+
+export function headers(text: string, earlier: RecordHeader[] = []): RecordHeader[] {
+  const [key, value] = Object.entries(keyValues(text))[0]!;
+  return [...earlier, { key, value: Buffer.from(value) }];
+}
+
+export function separator(text: string): string {
+  if (text === '' || text.includes('\n')) refuse('some text on one line');
+  return text.replaceAll('\\t', '\t');
 }
 
 export const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];

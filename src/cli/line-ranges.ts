@@ -1,7 +1,6 @@
 /** A set of line numbers. They arrive nearly in order, so it stays a few ranges for any input. */
 export class LineRanges {
   readonly ranges: [first: number, last: number][] = [];
-  count = 0;
 
   /** Each line is added once. */
   add(line: number): void {
@@ -13,7 +12,6 @@ export class LineRanges {
     const last = after?.[0] === line + 1 ? ranges.splice(at, 1)[0]![1] : line;
     if (before?.[1] === line - 1) before[1] = last;
     else ranges.splice(at, 0, [line, last]);
-    this.count++;
   }
 
   toString(): string {

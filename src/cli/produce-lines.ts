@@ -1,43 +1,48 @@
 import { open } from 'node:fs/promises';
 import { addAbortSignal, type Readable } from 'node:stream';
-import type { Client } from '../client/index.ts';
+import type { Client, Producer, RecordHeader, Transaction } from '../client/index.ts';
 import { KeelsonError } from '../model/errors.ts';
 import type { WriteFlags } from './declare.ts';
 import { interruption } from './interruption.ts';
-import { LineRanges } from './line-ranges.ts';
+import { LineLedger } from './line-ledger.ts';
 import { LineSplitter } from './line-splitter.ts';
-import { counted, megabytes, print, remark } from './output.ts';
+import { counted, megabytes } from './output.ts';
 import { withProgress } from './progress.ts';
+import { lineParser, type LineFlags } from './record-lines.ts';
 import { openProducer } from './topic-writer.ts';
+
+export interface ProduceFlags extends WriteFlags, LineFlags {
+  readonly header?: RecordHeader[];
+  readonly repartition?: boolean;
+  readonly transactionalId?: string;
+  readonly transactionTimeout: number;
+}
 
 const CHUNK_BYTES = 256 * 1024;
 
+/** JSON spells a byte in up to six. */
+const JSON_GROWTH = 6;
+
 /** How long an interrupted run waits to learn the outcome of what it has sent. */
 const SETTLE_MS = 2000;
-
-/** What became of each line that was read. Lines count from 1. */
-class Ledger {
-  readonly acknowledged = new LineRanges();
-  readonly failed = new LineRanges();
-  readonly unknown = new LineRanges();
-  linesRead = 0;
-  bytesRead = 0;
-  inputEnded = false;
-}
 
 export async function produceLines(
   client: Client,
   topic: string,
   file: string | undefined,
-  flags: WriteFlags,
+  flags: ProduceFlags,
 ): Promise<void> {
   const input = await openInput(file);
-  const ledger = new Ledger();
+  const ledger = new LineLedger();
   const halt = new AbortController();
-  const { producer, maxValueBytes } = await openProducer(client, topic, flags, (batch) => {
-    const lines = ledger[batch.error?.outcome ?? 'acknowledged'];
-    for (const recordNumber of batch.recordNumbers) lines.add(recordNumber + 1);
-    if (batch.error) halt.abort(batch.error);
+  const { transactionalId } = flags;
+  const { producer, maxValueBytes } = await openProducer(client, topic, flags, {
+    transactionalId,
+    transactionTimeoutMs: flags.transactionTimeout,
+    onOutcome({ recordNumbers, error }) {
+      ledger.settle(recordNumbers, error?.outcome ?? 'acknowledged');
+      if (error) halt.abort(error);
+    },
   }).catch((error: unknown) => {
     input.destroy();
     throw error;
@@ -47,45 +52,99 @@ export async function produceLines(
     setTimeout(() => void client.close(), SETTLE_MS).unref();
   });
 
-  async function write(lines: readonly Buffer[]): Promise<void> {
-    for (const value of lines) {
-      halt.signal.throwIfAborted();
-      ledger.linesRead++;
-      ledger.bytesRead += value.length + 1;
-      if (!producer.write({ value, partition: flags.partition })) await producer.ready();
-    }
-  }
-
-  async function writeInput(): Promise<void> {
-    const splitter = new LineSplitter(maxValueBytes);
-    for await (const chunk of addAbortSignal(halt.signal, input)) {
-      await write(splitter.split(chunk as Buffer));
-      if (splitter.overflowed) {
-        ledger.failed.add(++ledger.linesRead);
-        throw new KeelsonError(
-          'RECORD_TOO_LARGE',
-          `Line ${ledger.linesRead} is longer than the ${maxValueBytes} bytes that the topic's max.message.bytes allows.`,
-        );
-      }
-    }
-    await write(splitter.end());
-    ledger.inputEnded = true;
-  }
-
+  const maxLineBytes = maxValueBytes * (flags.format === 'json' ? JSON_GROWTH : 1);
+  const copy = (to: Producer | Transaction) =>
+    copyLines(addAbortSignal(halt.signal, input), to, {
+      flags,
+      ledger,
+      maxLineBytes,
+      signal: halt.signal,
+    });
+  const transact = () =>
+    producer.transaction(copy).then(
+      () => ledger.settleAll('acknowledged'),
+      (error: unknown) => {
+        ledger.settleAll(error instanceof KeelsonError ? error.outcome : 'failed');
+        throw error;
+      },
+    );
   const describe = () =>
-    `${megabytes(ledger.bytesRead)} read, ${counted(ledger.acknowledged.count, 'line')} acknowledged`;
-  // The lines before a bad one still go out, and the first thing to go wrong is the cause.
+    transactionalId === undefined
+      ? `${megabytes(ledger.bytesRead)} read, ${counted(ledger.acknowledgedCount, 'line')} acknowledged`
+      : `${megabytes(ledger.bytesRead)} read, not yet committed`;
+  // Outside a transaction, the lines before a bad one still go out. The first thing to go wrong is the cause.
   const fail = (error: unknown) => halt.abort(error);
-  const work = writeInput()
+  const work = (transactionalId === undefined ? copy(producer) : transact())
     .catch(fail)
     .then(() => producer.close())
     .catch(fail);
   // Progress would overwrite what is being typed.
   await ('isTTY' in input ? work : withProgress(describe, work));
 
-  const complete = ledger.inputEnded && ledger.acknowledged.count === ledger.linesRead;
-  report(topic, ledger, complete, flags);
-  if (!complete) throw halt.signal.reason;
+  ledger.report(topic, flags);
+  if (!ledger.isComplete) throw halt.signal.reason;
+}
+
+interface Copying {
+  readonly flags: ProduceFlags;
+  readonly ledger: LineLedger;
+  readonly maxLineBytes: number;
+  readonly signal: AbortSignal;
+}
+
+async function copyLines(
+  input: Readable,
+  to: Producer | Transaction,
+  { flags, ledger, maxLineBytes, signal }: Copying,
+): Promise<void> {
+  const parse = lineParser(flags);
+  const splitter = new LineSplitter(maxLineBytes);
+
+  /** Says whether there is room for more. */
+  function write(line: Buffer): boolean {
+    ledger.linesRead++;
+    ledger.bytesRead += line.length + 1;
+    try {
+      const record = parse(line);
+      if (!record) {
+        ledger.skipLine();
+        return true;
+      }
+      const { key, value, timestampMs } = record;
+      const headers = flags.header ? [...(record.headers ?? []), ...flags.header] : record.headers;
+      const partition = flags.partition ?? (flags.repartition ? undefined : record.partition);
+      const hasRoom = to.write({ key, value, headers, timestampMs, partition });
+      ledger.recordCount++;
+      return hasRoom;
+    } catch (error) {
+      ledger.refuseLine();
+      if (!(error instanceof KeelsonError)) throw error;
+      const advice =
+        error.code === 'UNKNOWN_PARTITION' ? ' To place records by key, add --repartition.' : '';
+      throw new KeelsonError(error.code, `Line ${ledger.linesRead}: ${error.message}${advice}`);
+    }
+  }
+
+  async function writeAll(lines: readonly Buffer[]): Promise<void> {
+    for (const line of lines) {
+      signal.throwIfAborted();
+      if (!write(line)) await to.ready();
+    }
+  }
+
+  for await (const chunk of input) {
+    await writeAll(splitter.split(chunk as Buffer));
+    if (splitter.overflowed) {
+      ledger.linesRead++;
+      ledger.refuseLine();
+      throw new KeelsonError(
+        'RECORD_TOO_LARGE',
+        `Line ${ledger.linesRead} is longer than the ${maxLineBytes} bytes that the topic's max.message.bytes allows.`,
+      );
+    }
+  }
+  await writeAll(splitter.end());
+  ledger.inputEnded = true;
 }
 
 async function openInput(file: string | undefined): Promise<Readable> {
@@ -96,22 +155,4 @@ async function openInput(file: string | undefined): Promise<Readable> {
     throw new KeelsonError('INVALID_REQUEST', `${file} is a folder, not a file.`);
   }
   return handle.createReadStream({ highWaterMark: CHUNK_BYTES });
-}
-
-function report(topic: string, ledger: Ledger, complete: boolean, flags: WriteFlags): void {
-  const { acknowledged, failed, unknown } = ledger;
-  const unsentFrom = ledger.inputEnded ? null : ledger.linesRead + 1;
-  if (flags.json) {
-    const lines = {
-      acknowledged: acknowledged.ranges,
-      failed: failed.ranges,
-      unknown: unknown.ranges,
-    };
-    return print(flags, { topic, records: acknowledged.count, ...lines, unsentFrom }, String);
-  }
-  if (complete) return remark(`Wrote ${counted(acknowledged.count, 'record')} to ${topic}.`);
-  remark(`Lines acknowledged: ${acknowledged.toString()}`);
-  remark(`Lines that surely failed: ${failed.toString()}`);
-  remark(`Lines that may or may not be written: ${unknown.toString()}`);
-  if (unsentFrom) remark(`Lines not sent: any from ${unsentFrom} on`);
 }

@@ -1,16 +1,24 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client, TopicDescription } from '../client/index.ts';
+import type { Client, Isolation, TopicDescription } from '../client/index.ts';
 import { KeelsonError } from '../model/errors.ts';
 import type { StoredRecord } from '../model/records.ts';
 import type { ClientFlags } from './declare.ts';
 import type { Position } from './flag-values.ts';
+import { counted, remark } from './output.ts';
 
 const NEW_PARTITION_CHECK_MS = 5000;
 
 export interface ReadFlags extends ClientFlags {
   readonly partition?: number;
   readonly from: Position;
+  readonly isolation?: Isolation;
+}
+
+export interface Span {
+  readonly partition: number;
+  readonly from: number;
+  readonly until: number;
 }
 
 /** No more of that partition is handed over until it resolves. */
@@ -24,6 +32,40 @@ export function choosePartitions(topic: TopicDescription, only: number | undefin
     'UNKNOWN_PARTITION',
     `Topic ${topic.name} has no partition ${only}: its last is ${count - 1}.`,
   );
+}
+
+async function findPartitions(client: Client, topic: string, flags: ReadFlags): Promise<number[]> {
+  return choosePartitions(await client.describeTopic(topic, { copies: false }), flags.partition);
+}
+
+/** What the flags choose of each partition, up to where it can be read now. */
+export async function findSpans(client: Client, topic: string, flags: ReadFlags): Promise<Span[]> {
+  let blockedCount = 0;
+  const findSpan = async (partition: number) => {
+    const find = (at: Exclude<Position, number>, isolation = flags.isolation) =>
+      client.findOffset(topic, partition, at, { isolation });
+    const [from, highWatermark] = await Promise.all([
+      typeof flags.from === 'number' ? flags.from : find(flags.from),
+      find('end', 'read_uncommitted'),
+    ]);
+    if (from > highWatermark) {
+      throw new KeelsonError(
+        'OFFSET_OUT_OF_RANGE',
+        `Offset ${from} is out of range: partition ${partition} of ${topic} ends at ${highWatermark}.`,
+      );
+    }
+    const until = await find('end');
+    if (until < highWatermark) blockedCount++;
+    return { partition, from, until: Math.max(from, until) };
+  };
+  const spans = await Promise.all((await findPartitions(client, topic, flags)).map(findSpan));
+  if (blockedCount > 0) {
+    const where = counted(blockedCount, 'partition');
+    remark(
+      `An open transaction holds back records in ${where}: see "keelson txn list --blocking ${topic}".`,
+    );
+  }
+  return spans;
 }
 
 /** Reads the partitions of a topic that the flags choose. */
@@ -51,7 +93,7 @@ export class TopicReader {
 
   /** One partition after another, each up to where it ends now. */
   async readToEnd(): Promise<void> {
-    const spans = await Promise.all((await this.#partitions()).map((each) => this.#span(each)));
+    const spans = await findSpans(this.#client, this.#topic, this.#flags);
     this.backlog = spans.reduce((sum, { from, until }) => sum + until - from, 0);
     for (const { partition, from, until } of spans) {
       if (from < until) await this.#read(partition, from, until);
@@ -64,7 +106,7 @@ export class TopicReader {
     const following = new Set<number>();
     let failure: unknown;
     for (let from = this.#flags.from; !signal.aborted; from = 'start') {
-      for (const partition of await this.#partitions()) {
+      for (const partition of await findPartitions(this.#client, this.#topic, this.#flags)) {
         if (following.has(partition)) continue;
         following.add(partition);
         this.#read(partition, from).catch((error: unknown) => {
@@ -77,25 +119,6 @@ export class TopicReader {
     if (failure) throw failure;
   }
 
-  async #partitions(): Promise<number[]> {
-    return choosePartitions(await this.#client.describeTopic(this.#topic), this.#flags.partition);
-  }
-
-  async #span(partition: number) {
-    const find = (at: Exclude<Position, number>) =>
-      this.#client.findOffset(this.#topic, partition, at);
-    const asked = this.#flags.from;
-    const from = typeof asked === 'number' ? asked : await find(asked);
-    const until = await find('end');
-    if (from > until) {
-      throw new KeelsonError(
-        'OFFSET_OUT_OF_RANGE',
-        `Offset ${from} is out of range: partition ${partition} of ${this.#topic} ends at ${until}.`,
-      );
-    }
-    return { partition, from, until };
-  }
-
   async #read(partition: number, from: Position, until?: number): Promise<void> {
     const { signal } = this.#stop;
     if (signal.aborted) return;
@@ -103,6 +126,7 @@ export class TopicReader {
       from,
       until,
       signal,
+      isolation: this.#flags.isolation,
     })) {
       if (!signal.aborted) await this.#take(records, partition);
     }

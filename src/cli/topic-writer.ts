@@ -12,9 +12,9 @@ export async function openProducer(
   client: Client,
   topic: string,
   { partition, acks, compression, timeout }: WriteFlags,
-  onOutcome: ProducerOptions['onOutcome'],
+  more: ProducerOptions,
 ): Promise<{ producer: Producer; maxValueBytes: number }> {
-  const description = await client.describeTopic(topic);
+  const description = await client.describeTopic(topic, { copies: false });
   choosePartitions(description, partition);
   const setting = description.settings.find(({ name }) => name === 'max.message.bytes');
   const maxBatchBytes = Number(setting?.value);
@@ -26,7 +26,7 @@ export async function openProducer(
     compression,
     bufferBytes: BUFFER_BYTES,
     deliveryTimeoutMs: timeout,
-    onOutcome,
+    ...more,
   };
   return {
     producer: await client.producer(topic, options),

@@ -3,8 +3,8 @@ import type { TopicDescription } from '../../client/index.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import type { SettingTexts } from '../../model/settings.ts';
 import { clientCommand, withClient, type ClientFlags } from '../declare.ts';
-import { keyValues, repeated, wholeNumber } from '../flag-values.ts';
-import { counted, print, table } from '../output.ts';
+import { keyValues, position, repeated, wholeNumber, type Position } from '../flag-values.ts';
+import { counted, print, size, table } from '../output.ts';
 
 interface TopicFlags extends ClientFlags {
   readonly partitions?: number;
@@ -13,8 +13,15 @@ interface TopicFlags extends ClientFlags {
   readonly unset?: string[];
 }
 
+interface TrimFlags extends ClientFlags {
+  readonly before: Position;
+  readonly partition?: number;
+}
+
 export function addTopicCommands(program: Command): void {
-  const topic = program.command('topic').description('Create, inspect, change and delete topics.');
+  const topic = program
+    .command('topic')
+    .description('Create, inspect, change, trim and delete topics.');
 
   clientCommand(topic, 'create <name>', 'Create a topic.', [
     'keelson topic create events --partitions 6 --replicas 3',
@@ -40,7 +47,7 @@ export function addTopicCommands(program: Command): void {
     },
   );
 
-  clientCommand(topic, 'describe <name>', 'Show a topic’s leaders, replicas and settings.', [
+  clientCommand(topic, 'describe <name>', 'Show a topic’s leaders, replicas, sizes and settings.', [
     'keelson topic describe events --json',
   ]).action(async (name: string, flags: ClientFlags) => {
     printTopic(await withClient(flags, (client) => client.describeTopic(name)), flags);
@@ -54,6 +61,25 @@ export function addTopicCommands(program: Command): void {
     .option('--config <key=value>', 'a topic setting; may be repeated', keyValues)
     .option('--unset <key>', 'a setting to put back to its default; may be repeated', repeated)
     .action(alterTopic);
+
+  clientCommand(topic, 'trim <name>', 'Delete a topic’s oldest records, for good.', [
+    'keelson topic trim events --before 7d',
+    'keelson topic trim events --before 120000 --partition 2',
+  ])
+    .requiredOption('--before <position>', 'an offset, an ISO 8601 time, an age, or end', position)
+    .option('--partition <n>', 'trim this partition only', wholeNumber(0))
+    .action(async (name: string, flags: TrimFlags) => {
+      const { before, partition } = flags;
+      const options = { partition, before: before === 'start' ? 0 : before };
+      const trimmed = await withClient(flags, (client) => client.trimTopic(name, options));
+      const partitions = trimmed.map((row) => ({
+        partition: row.partition,
+        startOffset: row.offset,
+      }));
+      print(flags, { partitions }, () =>
+        table(['PARTITION', 'START'], partitions.map(Object.values)),
+      );
+    });
 
   clientCommand(topic, 'delete <name>', 'Delete a topic and all of its records.', [
     'keelson topic delete events',
@@ -79,23 +105,57 @@ async function alterTopic(name: string, flags: TopicFlags): Promise<void> {
 }
 
 function printTopic(topic: TopicDescription, flags: ClientFlags): void {
-  const partitions = topic.partitions.map((row) => [
+  const sized = topic.partitions.map((row) => {
+    const copy = row.copies.find(({ nodeId }) => nodeId === row.leader) ?? row.copies[0];
+    return {
+      ...row,
+      highWatermark: copy?.highWatermark ?? null,
+      sizeBytes: copy?.sizeBytes ?? null,
+    };
+  });
+  const sizeBytes = sized.reduce((sum, row) => sum + (row.sizeBytes ?? 0), 0);
+  const damage = topic.partitions.flatMap(({ partition, copies }) =>
+    copies.flatMap(({ nodeId, damage }) =>
+      damage.map(
+        ({ startOffset, endOffset }) =>
+          `Partition ${partition} is damaged on node ${nodeId}, at offsets ${startOffset} to ${endOffset - 1}.`,
+      ),
+    ),
+  );
+  const partitions = sized.map((row) => [
     row.partition,
     row.leader,
     row.leaderEpoch,
     row.replicas.join(),
     row.isr.join(),
     row.outOfSync.join(),
+    row.startOffset,
+    row.highWatermark,
+    row.sizeBytes === null ? null : size(row.sizeBytes),
   ]);
   const settings = topic.settings.map((row) => [
     row.name,
     row.value,
     row.isDefault ? 'default' : 'topic',
   ]);
-  print(flags, topic, () =>
+  print(flags, { ...topic, sizeBytes, partitions: sized }, () =>
     [
-      `Topic ${topic.name} (id ${topic.id})`,
-      table(['PARTITION', 'LEADER', 'EPOCH', 'REPLICAS', 'IN-SYNC', 'OUT-OF-SYNC'], partitions),
+      `Topic ${topic.name} (id ${topic.id}), ${size(sizeBytes)} before replication`,
+      ...(damage.length > 0 ? [damage.join('\n')] : []),
+      table(
+        [
+          'PARTITION',
+          'LEADER',
+          'EPOCH',
+          'REPLICAS',
+          'IN-SYNC',
+          'OUT-OF-SYNC',
+          'START',
+          'END',
+          'SIZE',
+        ],
+        partitions,
+      ),
       table(['SETTING', 'VALUE', 'SOURCE'], settings),
     ].join('\n\n'),
   );

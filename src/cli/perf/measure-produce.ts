@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '../../client/index.ts';
+import type { BatchOutcome, Client } from '../../client/index.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import type { WriteFlags } from '../declare.ts';
 import { interruption } from '../interruption.ts';
@@ -30,14 +30,15 @@ export async function measureProduce(
   const { recordSize, rate, partition, records = Infinity } = flags;
   const durationMs = flags.duration ?? (flags.records ? Infinity : DEFAULT_DURATION_MS);
   const sentAtMs = new Map<number, number>();
-  const { producer, maxValueBytes } = await openProducer(client, topic, flags, (batch) => {
+  const onOutcome = (batch: BatchOutcome) => {
     const nowMs = performance.now();
     for (const recordNumber of batch.error ? [] : batch.recordNumbers) {
       meter.count(recordSize);
       meter.time(nowMs - sentAtMs.get(recordNumber)!);
       sentAtMs.delete(recordNumber);
     }
-  });
+  };
+  const { producer, maxValueBytes } = await openProducer(client, topic, flags, { onOutcome });
   if (recordSize > maxValueBytes) {
     throw new KeelsonError(
       'RECORD_TOO_LARGE',
