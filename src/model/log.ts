@@ -108,10 +108,17 @@ export interface Log {
   readInBackground(offset: number, endOffset: number, maxBytes: number): Promise<Buffer[]>;
   /** The same from memory, or undefined if `offset` is not there. */
   readRecent(offset: number, endOffset: number, maxBytes: number): Buffer[] | undefined;
-  /** The first batch that ends at or before `endOffset` and has a timestamp this late. */
-  findByTimestamp(timestampMs: number, endOffset: number): Promise<Buffer | undefined>;
-  /** The first batch that has the latest timestamp of those that end at or before `endOffset`. */
-  findLatestTimestamp(endOffset: number): Promise<Buffer | undefined>;
+  /**
+   * The first batch that has a timestamp this late, of those that end after `fromOffset` and at or
+   * before `endOffset`. It rejects with `DATA_DAMAGED` if that might be a damaged one.
+   */
+  findByTimestamp(
+    timestampMs: number,
+    endOffset: number,
+    fromOffset?: number,
+  ): Promise<Buffer | undefined>;
+  /** Of the same batches, the first that has the latest timestamp. */
+  findLatestTimestamp(endOffset: number, fromOffset?: number): Promise<Buffer | undefined>;
 
   /**
    * Replaces adjacent sealed segments by one, from batches that cover exactly their offsets, in the
@@ -124,8 +131,8 @@ export interface Log {
    */
   rewrite(range: OffsetRange, batches: BatchStream): Promise<boolean>;
   /**
-   * Fills in one range of `damage` with batches that follow each other from its start, for all of it
-   * or a first part. It copies the segment, so one call should bring all that can be had. It settles
+   * Fills in one range of `damage` with batches in order of offset. What they leave out stays
+   * damaged. It copies the segment, so one call should bring all that can be had. It settles
    * as `rewrite` does, and rejects with `DATA_DAMAGED` if a batch has a wrong checksum, offset or epoch.
    */
   patch(range: OffsetRange, batches: BatchStream): Promise<boolean>;

@@ -21,7 +21,9 @@ function locked(path: string): KeelsonError {
 function openFailure(path: string, error: unknown): KeelsonError {
   const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
   if (cause.code === 'LEVEL_LOCKED') return locked(path);
-  const code = cause.code === 'LEVEL_CORRUPTION' ? 'STORAGE_FAILED' : 'DATA_FOLDER_UNUSABLE';
+  // LevelDB reports the loss of its list of files as it would any file that cannot be read.
+  const isDamaged = cause.code === 'LEVEL_CORRUPTION' || /No such file/.test(cause.message);
+  const code = isDamaged ? 'STORAGE_FAILED' : 'DATA_FOLDER_UNUSABLE';
   const message = `The state store ${resolve(path)} cannot be opened: ${cause.message}`;
   return new KeelsonError(code, message, 'failed', { cause });
 }

@@ -40,7 +40,7 @@ export class BatchCache {
   #spareBytes = 0;
   #oldest: CacheEntry | undefined;
   #newest: CacheEntry | undefined;
-  /** In the order that they were written, while an older chunk was not. */
+  /** In the order that they were written, which for any one log is oldest first. */
   #writtenEarly: CacheEntry[] = [];
   #evictedEarlyCount = 0;
   #heldBytes = 0;
@@ -88,9 +88,8 @@ export class BatchCache {
     this.#makeRoom();
   }
 
-  /** What is written is now older than all that is not. */
   passEnded(): void {
-    this.#writtenEarly = [];
+    this.#writtenEarly = this.#writtenEarly.filter((entry) => entry.chunk);
     this.#evictedEarlyCount = 0;
     if (this.#unwrittenBytes === 0) this.#dropSpares(Infinity);
   }

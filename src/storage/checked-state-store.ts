@@ -1,5 +1,8 @@
 import { crc32c } from '@node-rs/crc32';
-import type { Logger, StateStore } from '../platform/ports.ts';
+import type { Logger, Ports, StateStore } from '../platform/ports.ts';
+import { hasCode } from './storage-failure.ts';
+
+export const STATE_PATH = 'state';
 
 const CHECKSUM_BYTES = 4;
 
@@ -10,6 +13,25 @@ function withChecksum(key: string, value: Buffer): Buffer {
   stored.writeUInt32BE(checksumOf(key, value));
   stored.set(value, CHECKSUM_BYTES);
   return stored;
+}
+
+export const isStateDamage = (error: unknown) =>
+  hasCode(error, 'STORAGE_FAILED') || hasCode(error, 'LEVEL_CORRUPTION');
+
+/** All that it holds can be had again, so one that will not open or read is started afresh. */
+export async function openReadableStateStore(ports: Ports): Promise<StateStore> {
+  let store: StateStore | undefined;
+  try {
+    store = await ports.openStateStore();
+    await store.entries('');
+    return store;
+  } catch (error) {
+    await store?.close();
+    if (!isStateDamage(error)) throw error;
+    ports.logger.error('state.lost', { cause: String(error) });
+    await ports.disk.remove(STATE_PATH);
+    return ports.openStateStore();
+  }
 }
 
 /** LevelDB does not verify what it reads. Here a damaged value reads as a missing one. */

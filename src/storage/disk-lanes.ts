@@ -15,6 +15,7 @@ export class DiskLanes {
   readonly #threads: Semaphore;
   readonly #readers: Semaphore;
   readonly #background: Semaphore;
+  readonly #upkeep = new Semaphore(1);
   readonly #lastTasks = new Map<object, Promise<unknown>>();
   #isClosed = false;
 
@@ -33,6 +34,11 @@ export class DiskLanes {
         if (!(error instanceof Unfinished)) throw asStorageFailure(error);
       }
     }
+  }
+
+  /** Cleaning, repair and the scrub take turns at one of the readers' threads. */
+  readForUpkeep<Value>(folder: object, task: () => Promise<Value>): Promise<Value> {
+    return this.#upkeep.run(() => this.read(folder, task));
   }
 
   runInBackground(folder: object, task: () => Promise<void>): Promise<void> {

@@ -40,8 +40,12 @@ export class FolderRemover {
     if (!this.#doomed.has(folder.files.path)) this.#doomed.set(folder.files.path, folder);
   }
 
-  /** Resolves when no deleted log has this path. */
-  async vacate(path: string): Promise<void> {
+  /** Resolves when no other log, since deleted, has this one's path. */
+  async vacate({ files }: LogFolder): Promise<void> {
+    if (this.#doomed.get(files.path)?.files !== files) await this.#vacate(files.path);
+  }
+
+  async #vacate(path: string): Promise<void> {
     const { lanes, ports, root } = this.#options;
     const folder = this.#doomed.get(path);
     if (!folder) return;
@@ -55,7 +59,7 @@ export class FolderRemover {
   }
 
   async vacateAll(): Promise<void> {
-    for (const path of Array.from(this.#doomed.keys())) await this.vacate(path);
+    for (const path of Array.from(this.#doomed.keys())) await this.#vacate(path);
   }
 
   /** Starts removing, if need be. Resolves when nothing is left or a write has failed. */

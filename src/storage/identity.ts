@@ -2,7 +2,7 @@ import { KeelsonError } from '../model/errors.ts';
 import { quote, type Uuid } from '../model/ids.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { Disk } from '../platform/ports.ts';
-import { readWholeFile, unseal, writeSealedFile } from './sealed-file.ts';
+import { readSealedFile, readWholeFile, writeSealedFile, type SealedFile } from './sealed-file.ts';
 
 export const IDENTITY_PATH = 'identity';
 
@@ -11,37 +11,50 @@ const FORMAT = 1;
 export interface Identity {
   readonly nodeId: number;
   readonly diskId: Uuid;
+  /** Stands for the election file, the metadata log and its snapshot, which are kept or lost together. */
+  readonly voterDiskId: Uuid;
   readonly clusterId: Uuid;
-  /** False while the folder is being laid out. From then on, a missing file is damage. */
-  readonly isComplete: boolean;
+  /** What has still to be laid out afresh. Of anything else, a missing file is damage. */
+  readonly unfinished: 'all' | 'quorum' | 'nothing';
 }
 
-/** Undefined if there is none. Refuses a folder that this node must not touch. */
-export async function readIdentity(
-  disk: Disk,
-  settings: NodeSettings,
-): Promise<Identity | undefined> {
-  const content = await readWholeFile(disk, IDENTITY_PATH);
-  if (!content) return undefined;
-  const unusable = (why: string) =>
-    new KeelsonError('DATA_FOLDER_UNUSABLE', `The data folder ${settings['log.dirs']} ${why}.`);
+export interface StoredIdentity {
+  readonly file: SealedFile;
+  /** Undefined if there is no intact copy. */
+  readonly identity: Identity | undefined;
+}
 
+const unusable = (folder: string, why: string) =>
+  new KeelsonError('DATA_FOLDER_UNUSABLE', `The data folder ${folder} ${why}.`);
+
+/** Refuses a newer format. `folder` names it in that message. */
+export async function readIdentity(disk: Disk, folder: string): Promise<StoredIdentity> {
+  const file = await readSealedFile(disk, IDENTITY_PATH);
   // How the file starts is all that every format has in common.
-  const format = Number(/^\{"format":(\d+)/.exec(content.toString())?.[1]);
+  const text = file.lines?.[0] ?? String(await readWholeFile(disk, IDENTITY_PATH));
+  const format = Number(/^\{"format":(\d+)/.exec(text)?.[1]);
   if (format > FORMAT) {
-    throw unusable(`has format ${format}, which is newer than this version's format ${FORMAT}`);
-  }
-  const identity = JSON.parse(unseal(IDENTITY_PATH, content).join('')) as Identity;
-  if (identity.nodeId !== settings['node.id']) {
-    throw unusable(`belongs to node ${identity.nodeId}, but node.id is ${settings['node.id']}`);
-  }
-  const wanted = settings['cluster.id'];
-  if (wanted && identity.clusterId && wanted !== identity.clusterId) {
     throw unusable(
-      `belongs to cluster ${quote(identity.clusterId)}, but cluster.id is ${quote(wanted)}`,
+      folder,
+      `has format ${format}, which is newer than this version's format ${FORMAT}`,
     );
   }
-  return identity;
+  return { file, identity: file.lines && (JSON.parse(text) as Identity) };
+}
+
+/** Also refuses the folder of another node or cluster. */
+export async function readOwnIdentity(disk: Disk, settings: NodeSettings): Promise<StoredIdentity> {
+  const { 'log.dirs': folder, 'node.id': nodeId, 'cluster.id': wanted } = settings;
+  const stored = await readIdentity(disk, folder);
+  const { identity } = stored;
+  if (identity && identity.nodeId !== nodeId) {
+    throw unusable(folder, `belongs to node ${identity.nodeId}, but node.id is ${nodeId}`);
+  }
+  if (wanted && identity?.clusterId && wanted !== identity.clusterId) {
+    const why = `belongs to cluster ${quote(identity.clusterId)}, but cluster.id is ${quote(wanted)}`;
+    throw unusable(folder, why);
+  }
+  return stored;
 }
 
 export function writeIdentity(disk: Disk, identity: Identity): Promise<void> {

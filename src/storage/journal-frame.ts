@@ -3,7 +3,7 @@
  * boundary, so that a torn commit never shares a block with an acknowledged one.
  *
  * A batch is not checksummed again. Its entry in the table repeats its first bytes, which are its
- * own checksum and the fields that this leaves out.
+ * own checksum, the fields that this leaves out, and enough to know its offsets if it is damaged.
  */
 import { crc32c } from '@node-rs/crc32';
 import {
@@ -15,6 +15,7 @@ import {
 } from '../model/batch-header.ts';
 import type { EpochStart, LogName, SegmentLimits } from '../model/log.ts';
 import { GrowingBuffer } from './growing-buffer.ts';
+import type { LogRecord } from './log-record.ts';
 
 export const BLOCK_BYTES = 4096;
 
@@ -30,7 +31,7 @@ const field = {
 
 const HEADER_BYTES = 29;
 const LOG_ID_BYTES = 4;
-const BATCH_START_BYTES = batchField.attributes;
+const BATCH_START_BYTES = batchField.baseTimestamp;
 const APPEND = 0;
 const OTHER_CHANGE = 1;
 const ZEROS = Buffer.alloc(BLOCK_BYTES);
@@ -41,11 +42,22 @@ export type Change =
   | { readonly type: 'truncate'; readonly offset: number }
   | { readonly type: 'trim'; readonly offset: number }
   | { readonly type: 'reset'; readonly offset: number; readonly epochs: readonly EpochStart[] }
+  | { readonly type: 'suspect'; readonly isSuspect: boolean }
+  /** Its own files now hold all of it, synced. Segments not listed are as last recorded. */
+  | { readonly type: 'written'; readonly record: LogRecord }
   | { readonly type: 'delete' };
+
+/** `start` is the table's copy of the batch's first bytes. */
+export interface Append {
+  readonly type: 'append';
+  readonly start: Buffer;
+  /** Undefined if it is not as it was written. */
+  readonly batch: Buffer | undefined;
+}
 
 export interface JournalEntry {
   readonly logId: number;
-  readonly change: Change | { readonly type: 'append'; readonly batch: Buffer };
+  readonly change: Change | Append;
 }
 
 /** A frame is valid only in the place that it was written for. */
@@ -137,7 +149,7 @@ export function decodeFrameHeader(block: Buffer, place: JournalPlace): FrameHead
   return { frameBytes: padded(HEADER_BYTES + bodyBytes), isLast: block[field.isLast] === 1 };
 }
 
-/** Takes a whole frame with a valid header. Undefined if any of the rest is not as it was written. */
+/** Takes a whole frame with a valid header. Undefined if its table is not as it was written. */
 export function decodeFrameEntries(frame: Buffer): JournalEntry[] | undefined {
   let batchAt = HEADER_BYTES + frame.readUInt32BE(field.tableBytes);
   const table = frame.subarray(HEADER_BYTES, batchAt);
@@ -150,10 +162,13 @@ export function decodeFrameEntries(frame: Buffer): JournalEntry[] | undefined {
     if (table[at + LOG_ID_BYTES] === APPEND) {
       at = body + BATCH_START_BYTES;
       const batch = frame.subarray(batchAt, batchAt + declaredBytesAt(table, body));
-      const startsRight = table.compare(batch, 0, BATCH_START_BYTES, body, at) === 0;
-      if (!startsRight || !hasValidChecksum(batch)) return undefined;
+      const start = table.subarray(body, at);
+      const isIntact = start.compare(batch, 0, BATCH_START_BYTES) === 0 && hasValidChecksum(batch);
       batchAt += batch.length;
-      entries.push({ logId, change: { type: 'append', batch } });
+      entries.push({
+        logId,
+        change: { type: 'append', start, batch: isIntact ? batch : undefined },
+      });
     } else {
       at = body + 4 + table.readUInt32BE(body);
       entries.push({ logId, change: JSON.parse(table.toString('utf8', body + 4, at)) as Change });

@@ -1,5 +1,5 @@
 import type { DiskFile, Ports } from '../platform/ports.ts';
-import { journalPath } from './journal-file.ts';
+import { JOURNAL_FILE_COUNT, journalPath } from './journal-file.ts';
 import {
   BLOCK_BYTES,
   decodeFrameEntries,
@@ -8,7 +8,6 @@ import {
   type JournalEntry,
   type JournalPlace,
 } from './journal-frame.ts';
-import { damaged } from './storage-failure.ts';
 
 const WINDOW_BYTES = 1024 * 1024;
 
@@ -40,77 +39,124 @@ class GenerationReader {
     if (!block) return 'end of file';
     return decodeFrameHeader(block, { ...this.#start, position }) ?? 'invalid';
   }
+}
 
-  async hasBegun(): Promise<boolean> {
-    return typeof (await this.headerAt(0)) === 'object';
+export interface JournalListener {
+  change(entry: JournalEntry): void;
+  /** A synced commit is damaged. Unless `isKnown`, nobody can say what changes it held. */
+  damage(path: string, position: number, isKnown: boolean): void;
+}
+
+/** A commit that is not as it was written. */
+interface BadFrame {
+  readonly path: string;
+  readonly position: number;
+  readonly hasHeader: boolean;
+  /** If its table is intact. */
+  readonly entries?: readonly JournalEntry[] | undefined;
+}
+
+const isWhole = ({ change }: JournalEntry) => change.type !== 'append' || change.batch;
+
+/**
+ * Only one frame is ever in flight, so a frame anywhere after a bad one proves that the bad one was
+ * synced. With none after it, it is taken for a torn write that nobody was told of.
+ */
+class Replay {
+  readonly #listener: JournalListener;
+  /** Those since the last frame with a header, which may itself be the first. */
+  readonly bad: BadFrame[] = [];
+  hasLostChanges = false;
+
+  constructor(listener: JournalListener) {
+    this.#listener = listener;
   }
 
-  async hasFrameAfter(position: number): Promise<boolean> {
-    for (let at = position + BLOCK_BYTES; ; at += BLOCK_BYTES) {
-      const header = await this.headerAt(at);
-      if (header !== 'invalid') return header !== 'end of file';
+  /** Commits only overwrite durable space and leave a block spare, so a file never ends near one. */
+  lose(path: string, position: number): void {
+    this.bad.push({ path, position, hasHeader: false });
+    this.#confirmBadFrames();
+  }
+
+  /** Says whether the file had frames, and whether the last of them leads on to the next file. */
+  async readFrames(reader: GenerationReader, path: string, from: number, isExpected: boolean) {
+    let hasFrames = false;
+    for (let position = from, isInStep = isExpected; ;) {
+      const header = await reader.headerAt(position);
+      if (header === 'invalid') {
+        if (isInStep) this.bad.push({ path, position, hasHeader: false });
+        isInStep = false;
+        position += BLOCK_BYTES;
+        continue;
+      }
+      const frame = header !== 'end of file' && (await reader.bytesAt(position, header.frameBytes));
+      if (header === 'end of file' || !frame) {
+        if (isInStep || header !== 'end of file') this.lose(path, position);
+        return { hasFrames, leadsOn: false };
+      }
+      this.#confirmBadFrames();
+      hasFrames = isInStep = true;
+      if (header.isLast) return { hasFrames, leadsOn: true };
+      const entries = decodeFrameEntries(frame);
+      if (entries?.every(isWhole)) for (const entry of entries) this.#listener.change(entry);
+      else this.bad.push({ path, position, hasHeader: true, entries });
+      position += header.frameBytes;
+    }
+  }
+
+  #confirmBadFrames(): void {
+    for (const { path, position, entries } of this.bad.splice(0)) {
+      this.hasLostChanges ||= !entries;
+      this.#listener.damage(path, position, entries !== undefined);
+      for (const entry of entries ?? []) this.#listener.change(entry);
     }
   }
 }
 
-/**
- * Hands over every change from `start` on, and resolves with the last generation.
- *
- * Only one frame is ever in flight, so a frame anywhere after a bad one proves that the bad one was
- * synced. With none after it, it is taken for a torn write that nobody was told of.
- */
+/** Hands over every change from `start` on that can be had, and resolves with the last generation. */
 export async function replayJournal(
   { disk, logger }: Pick<Ports, 'disk' | 'logger'>,
   directory: string,
   start: JournalPlace,
-  apply: (entry: JournalEntry) => void,
+  listener: JournalListener,
 ): Promise<number> {
-  async function nextGenerationHasFrames({ salt, generation }: JournalPlace): Promise<boolean> {
-    const file = await disk.open(journalPath(directory, generation + 1));
-    if (!file) return false;
-    try {
-      const reader = new GenerationReader(file, { salt, generation: generation + 1, position: 0 });
-      return (await reader.hasBegun()) && (await reader.hasFrameAfter(0));
-    } finally {
-      await file.close();
-    }
-  }
+  const replay = new Replay(listener);
 
-  /** Resolves with whether the journal goes on in the next file. */
-  async function replayFile(file: DiskFile, path: string, from: JournalPlace): Promise<boolean> {
-    // Segments are about to be cut on its word, and its last frame may be only in the page cache.
-    await file.sync();
-    const reader = new GenerationReader(file, from);
-    if (!(await reader.hasBegun())) throw damaged(path, `has lost generation ${from.generation}`);
-
-    let { position } = from;
-    const cutShort = () => damaged(path, `was cut short, in the commit at byte ${position}`);
-    let header = await reader.headerAt(position);
-    for (; header !== 'invalid'; header = await reader.headerAt(position)) {
-      if (header === 'end of file') throw cutShort();
-      if (header.isLast) return true;
-      const frame = await reader.bytesAt(position, header.frameBytes);
-      if (!frame) throw cutShort();
-      const entries = decodeFrameEntries(frame);
-      if (!entries) break;
-      for (const entry of entries) apply(entry);
-      position += header.frameBytes;
-    }
-
-    if ((await reader.hasFrameAfter(position)) || (await nextGenerationHasFrames(from))) {
-      throw damaged(path, `is damaged in the synced commit at byte ${position}`);
-    }
-    if (header !== 'invalid') logger.info('journal.torn-tail', { path, position });
-    // A commit with a damaged header looks like unused space, so this may be its only trace.
-    logger.info('journal.replay-ended', { path, generation: from.generation, position });
-    return false;
-  }
-
-  for (let from = start; ;) {
-    const path = journalPath(directory, from.generation);
+  async function replayFile(generation: number, isExpected: boolean) {
+    const path = journalPath(directory, generation);
     const file = await disk.open(path);
-    if (!file) throw damaged(path, 'is missing');
-    if (!(await replayFile(file, path, from).finally(() => file.close()))) return from.generation;
-    from = { salt: from.salt, generation: from.generation + 1, position: BLOCK_BYTES };
+    let hasBegun = false;
+    let found = { hasFrames: false, leadsOn: false };
+    try {
+      const reader = file && new GenerationReader(file, { ...start, generation });
+      hasBegun = typeof (await reader?.headerAt(0)) === 'object';
+      if (reader && (isExpected || hasBegun || replay.hasLostChanges)) {
+        // Segments are about to be cut on its word, and its last frame may be only in the page cache.
+        await file.sync();
+        const from = generation === start.generation ? start.position : BLOCK_BYTES;
+        found = await replay.readFrames(reader, path, from, isExpected);
+      }
+    } finally {
+      await file?.close();
+    }
+    // The file had its first frame before anything pointed to it.
+    if (isExpected && !hasBegun && !found.hasFrames) replay.lose(path, 0);
+    return found;
   }
+
+  let last = start.generation;
+  for (let step = 0, isExpected = true; step < JOURNAL_FILE_COUNT; step++) {
+    const generation = start.generation + step;
+    const { hasFrames, leadsOn } = await replayFile(generation, isExpected);
+    if (isExpected || hasFrames) last = generation;
+    else if (!replay.hasLostChanges) break;
+    isExpected = leadsOn;
+  }
+  if (replay.bad[0]) {
+    const { path, position, hasHeader } = replay.bad[0];
+    if (hasHeader) logger.info('journal.torn-tail', { path, position });
+    // A commit with a damaged header looks like unused space, so this may be its only trace.
+    logger.info('journal.replay-ended', { path, position });
+  }
+  return last;
 }

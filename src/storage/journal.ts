@@ -3,7 +3,7 @@ import { invariant } from '../model/invariant.ts';
 import type { Ports } from '../platform/ports.ts';
 import { JOURNAL_FILE_COUNT, JournalFile } from './journal-file.ts';
 import { Frame, type Change, type JournalPlace } from './journal-frame.ts';
-import type { FailureLatch } from './storage-failure.ts';
+import { closed, type FailureLatch } from './storage-failure.ts';
 
 /** Recovery begins a generation before it lets go of the old ones, so one file stays spare. */
 const MAX_FILES_IN_USE = JOURNAL_FILE_COUNT - 1;
@@ -32,12 +32,13 @@ interface Barrier {
 
 /**
  * The changes to many logs, in one order, with one write in flight. Whatever arrives meanwhile goes
- * into the next. It records nothing before `start`, while recovery replays it, nor after `stop`.
+ * into the next. It records nothing before `start`, nor after `stop`.
  */
 export class Journal {
   readonly #options: JournalOptions;
   readonly #frame = new Frame();
   #committers: Committer[] = [];
+  readonly #waiters = new Set<(error: unknown) => void>();
   #barrier: Barrier | undefined;
   #file: JournalFile | undefined;
   #oldestGeneration = 0;
@@ -46,6 +47,10 @@ export class Journal {
 
   constructor(options: JournalOptions) {
     this.#options = options;
+  }
+
+  get isRunning(): boolean {
+    return this.#state !== 'stopped';
   }
 
   get filesInUse(): number {
@@ -82,6 +87,19 @@ export class Journal {
     if (this.#state !== 'stopped') this.#frame.addChange(logId, change);
   }
 
+  /** Resolves when all that it has been given so far is durable. */
+  committed(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      if (!this.isRunning) throw closed();
+      this.#waiters.add(reject);
+      const commitEnded = () => {
+        this.#waiters.delete(reject);
+        resolve();
+      };
+      this.join({ commitBegan() {}, commitEnded });
+    });
+  }
+
   /**
    * Calls `capture` between two commits, and resolves with that place once every change before it
    * is durable. It goes through a stall, since whoever ends the stall is waiting for it.
@@ -113,6 +131,8 @@ export class Journal {
   /** A commit that has begun still ends. */
   stop(): void {
     this.#state = 'stopped';
+    for (const reject of this.#waiters) reject(closed());
+    this.#waiters.clear();
   }
 
   async close(): Promise<void> {

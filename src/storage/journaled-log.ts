@@ -1,60 +1,67 @@
 import { baseOffsetOf, leaderEpochOf, offsetCountOf } from '../model/batch-header.ts';
 import { invariant } from '../model/invariant.ts';
-import type { EpochStart, Log, LogName, SegmentLimits } from '../model/log.ts';
-import type { Logger } from '../platform/ports.ts';
-import type { BatchCache } from './batch-cache.ts';
-import type { DiskLanes } from './disk-lanes.ts';
+import type {
+  BatchStream,
+  EpochStart,
+  Log,
+  LogName,
+  OffsetRange,
+  SegmentLimits,
+  SegmentSummary,
+} from '../model/log.ts';
+import { DirectWriter, type WrittenLog } from './direct-writer.ts';
 import type { Change } from './journal-frame.ts';
-import type { Committer, Journal } from './journal.ts';
-import type { LogFolder, LogState, LogUpdate } from './log-folder.ts';
-import { LogTail, type UnwrittenRun } from './log-tail.ts';
+import type { Committer } from './journal.ts';
+import type { LogFolder } from './log-folder.ts';
+import { LogReader } from './log-reader.ts';
+import {
+  BEFORE_ALL,
+  clipRanges,
+  epochsBefore,
+  type LogRecord,
+  type LogState,
+} from './log-record.ts';
+import { patch, rewrite, type RewrittenLog } from './log-rewrite.ts';
+import { LogTail } from './log-tail.ts';
+import { summarizeSegments } from './segment-summaries.ts';
+import type { StoreServices } from './store-services.ts';
+import { UpdateQueue } from './update-queue.ts';
 
-/** Before every offset, so a cut here leaves nothing. */
-const BEFORE_ALL = -1;
-
-/** What the logs of one store share. */
-export interface LogServices {
-  readonly journal: Journal;
-  readonly cache: BatchCache;
-  readonly lanes: DiskLanes;
-  readonly logger: Logger;
-  /** Called on the first change since `takeUpdate`. */
+export interface LogServices extends StoreServices {
+  /** Called at least on the first change since `takeUpdate`. */
   changed(log: JournaledLog): void;
+  appended(byteCount: number): void;
+  isFolderTaken(log: JournaledLog): boolean;
 }
 
-export interface PendingUpdate extends LogUpdate {
-  readonly runs: readonly UnwrittenRun[];
-}
-
-/** A read of the disk under way, and what has become of its range since it began. */
-interface Reading {
-  endOffset: number;
-  isDisturbed: boolean;
-}
-
-/**
- * A log as it is now. A change goes to the tail and the journal at once, and to the folder later.
- * Offsets before the tail are always right in the folder, whatever cut it has yet to make.
- */
-export class JournaledLog implements Log, Committer {
+/** A log as it is now. A change goes to the tail and the journal at once, and to the folder later. */
+export class JournaledLog implements Log, Committer, WrittenLog {
   readonly id: number;
   readonly name: LogName;
   readonly folder: LogFolder;
   onSynced: () => void = () => {};
   readonly #services: LogServices;
   readonly #tail: LogTail;
+  readonly #reader: LogReader;
+  readonly #updates: UpdateQueue;
+  readonly #writer: DirectWriter;
   #limits: SegmentLimits;
   #epochs: readonly EpochStart[];
   #startOffset: number;
   #endOffset: number;
+  #isTailSuspect: boolean;
   #syncedOffset: number;
   /** What `syncedOffset` becomes when the commit in flight ends. */
   #committingOffset: number;
-  #cutOffset = Infinity;
+  /** Where the latest change other than an append has got to. */
+  #lastChange: 'waiting' | 'committing' | 'synced' = 'synced';
   #life: 'unrecorded' | 'recorded' | 'deleted';
   #isInNextCommit = false;
+  /** These four are about the next update. */
   #hasUpdate = false;
-  #readings: Reading[] = [];
+  #updateBeganMs = 0;
+  #cutOffset = Infinity;
+  #shouldSeal = false;
 
   constructor(services: LogServices, folder: LogFolder, state: LogState, isRecorded: boolean) {
     this.id = state.id;
@@ -62,10 +69,14 @@ export class JournaledLog implements Log, Committer {
     this.folder = folder;
     this.#services = services;
     this.#tail = new LogTail(services.cache);
+    this.#reader = new LogReader(services.lanes, this, this.#tail);
+    this.#updates = new UpdateQueue(services, folder);
+    this.#writer = new DirectWriter(services, this);
     this.#limits = state.limits;
     this.#epochs = state.epochs;
     this.#startOffset = state.startOffset;
     this.#endOffset = this.#syncedOffset = this.#committingOffset = state.endOffset;
+    this.#isTailSuspect = state.isTailSuspect;
     this.#life = isRecorded ? 'recorded' : 'unrecorded';
   }
 
@@ -85,6 +96,42 @@ export class JournaledLog implements Log, Committer {
     return this.#epochs;
   }
 
+  get isTailSuspect(): boolean {
+    return this.#isTailSuspect;
+  }
+
+  get bytes(): number {
+    return this.segments.reduce((sum, segment) => sum + segment.bytes, 0);
+  }
+
+  get segments(): SegmentSummary[] {
+    const bytes = this.#tail.untakenBytes + this.#updates.bytes;
+    const unwritten = { tail: this.#tail, bytes, nowMs: this.#services.ports.clock.now() };
+    return summarizeSegments(this, this.folder, this.folderEnd, unwritten);
+  }
+
+  get damage(): OffsetRange[] {
+    const holes = this.folder.segments.flatMap((segment) => segment.holes);
+    return holes.length > 0 ? clipRanges(holes, this.#startOffset, this.folderEnd) : [];
+  }
+
+  /** What the folder holds from here on is no longer in the log. */
+  get folderEnd(): number {
+    return Math.min(this.#cutOffset, this.#updates.cutOffset);
+  }
+
+  get isSettled(): boolean {
+    return this.#lastChange === 'synced';
+  }
+
+  get isDeleted(): boolean {
+    return this.#life === 'deleted';
+  }
+
+  get isFolderTaken(): boolean {
+    return this.#services.isFolderTaken(this);
+  }
+
   get segmentLimits(): SegmentLimits {
     return this.#limits;
   }
@@ -101,22 +148,25 @@ export class JournaledLog implements Log, Committer {
     const lastEpoch = this.#epochs[this.#epochs.length - 1]?.epoch ?? -Infinity;
     invariant(baseOffsetOf(batch) === baseOffset, 'a batch starts at the end of its log');
     invariant(epoch >= lastEpoch, 'epochs never go back in a log');
-    if (!this.#isInNextCommit || !this.#hasUpdate) this.#willChange();
+    if (!this.#hasUpdate) this.#willChange();
     if (epoch > lastEpoch) this.#epochs = [...this.#epochs, { epoch, startOffset: baseOffset }];
     this.#endOffset += offsetCountOf(batch);
     this.#tail.append(batch, baseOffset, this.#endOffset);
-    this.#services.journal.append(this.id, batch);
+    this.#services.appended(batch.length);
+    if (!this.#writer.withhold(batch)) this.journalBatch(batch);
   }
 
   truncate(endOffset: number): void {
     if (endOffset === this.#endOffset) return;
-    invariant(this.#holds(endOffset), 'a log is truncated within its range');
+    const isWithin = endOffset >= this.#startOffset && endOffset < this.#endOffset;
+    invariant(isWithin, 'a log is truncated within its range');
     this.#record({ type: 'truncate', offset: endOffset });
     const { topic, partition } = this.name;
     const fields = { topic, partition, from: this.#endOffset, to: endOffset };
-    this.#services.logger.info('log.truncated', fields);
+    this.#services.ports.logger.info('log.truncated', fields);
     this.#cut(endOffset);
-    this.#endAt(endOffset, this.#epochs);
+    this.#endOffset = endOffset;
+    this.#epochs = epochsBefore(this.#epochs, endOffset);
   }
 
   trim(startOffset: number): void {
@@ -124,18 +174,42 @@ export class JournaledLog implements Log, Committer {
     invariant(startOffset <= this.#endOffset, 'a log is trimmed within its range');
     this.#record({ type: 'trim', offset: startOffset });
     this.#startOffset = startOffset;
-    this.#disturbReadings(Infinity);
+    this.#reader.disturb();
+    this.#writer.writeSoon();
   }
 
   /** Nothing of the new history is durable until the reset is, so `syncedOffset` starts from 0. */
   reset(offset: number, epochs: readonly EpochStart[]): void {
-    const history = epochs.map(({ epoch, startOffset }) => ({ epoch, startOffset }));
+    const history = epochsBefore(epochs, offset).map(({ epoch, startOffset }) => ({
+      epoch,
+      startOffset,
+    }));
     this.#record({ type: 'reset', offset, epochs: history });
     const { topic, partition } = this.name;
-    this.#services.logger.info('log.reset', { topic, partition, offset });
+    this.#services.ports.logger.info('log.reset', { topic, partition, offset });
     this.#cut(BEFORE_ALL);
-    this.#startOffset = offset;
-    this.#endAt(offset, history);
+    this.#startOffset = this.#endOffset = offset;
+    this.#epochs = history;
+  }
+
+  roll(): void {
+    if (this.#startOffset === this.#endOffset) return;
+    this.#willChange();
+    this.#shouldSeal = true;
+    this.#writer.writeSoon();
+  }
+
+  rollIfOld(nowMs: number): void {
+    const last = this.folder.segments.at(-1);
+    const isOpen = last !== undefined && !last.isSealed;
+    if (!isOpen && this.#tail.untakenBytes === 0) return;
+    if (nowMs - (isOpen ? last.createdMs : this.#updateBeganMs) >= this.#limits.ageMs) this.roll();
+  }
+
+  setTailSuspect(isSuspect: boolean): void {
+    if (isSuspect === this.#isTailSuspect) return;
+    this.#record({ type: 'suspect', isSuspect });
+    this.#isTailSuspect = isSuspect;
   }
 
   /** Says whether the disk may hold anything of it. */
@@ -150,79 +224,133 @@ export class JournaledLog implements Log, Committer {
     return wasRecorded;
   }
 
-  async read(offset: number, endOffset: number, maxBytes: number): Promise<Buffer[]> {
-    return (
-      this.readRecent(offset, endOffset, maxBytes) ??
-      this.#undisturbed(endOffset, async (end) => {
-        if (offset < this.#startOffset || offset >= end) return [];
-        return this.#fromDisk(end, (diskEnd) => this.folder.read(offset, diskEnd, maxBytes));
-      })
-    );
+  read(offset: number, endOffset: number, maxBytes: number): Promise<Buffer[]> {
+    return this.#reader.read('read', offset, endOffset, maxBytes);
+  }
+
+  readInBackground(offset: number, endOffset: number, maxBytes: number): Promise<Buffer[]> {
+    return this.#reader.read('readForUpkeep', offset, endOffset, maxBytes);
   }
 
   readRecent(offset: number, endOffset: number, maxBytes: number): Buffer[] | undefined {
-    if (offset < this.#tail.startOffset || !this.#holds(offset)) return undefined;
-    return this.#tail.read(offset, endOffset, maxBytes);
+    return this.#reader.recent(offset, endOffset, maxBytes);
   }
 
-  findByTimestamp(timestampMs: number, endOffset: number): Promise<Buffer | undefined> {
-    return this.#undisturbed(endOffset, (end) => this.#find(timestampMs, end));
+  findByTimestamp(
+    timestampMs: number,
+    endOffset: number,
+    fromOffset = 0,
+  ): Promise<Buffer | undefined> {
+    return this.#reader.findByTimestamp(timestampMs, endOffset, fromOffset);
   }
 
-  findLatestTimestamp(endOffset: number): Promise<Buffer | undefined> {
-    return this.#undisturbed(endOffset, async (end) => {
-      const start = this.#startOffset;
-      const recentMs = this.#tail.latestTimestamp(start, end);
-      const olderMs = await this.#fromDisk(end, (to) => this.folder.latestTimestamp(start, to));
-      return this.#find(Math.max(recentMs, olderMs), end);
-    });
+  findLatestTimestamp(endOffset: number, fromOffset = 0): Promise<Buffer | undefined> {
+    return this.#reader.findLatestTimestamp(endOffset, fromOffset);
+  }
+
+  rewrite(range: OffsetRange, batches: BatchStream): Promise<boolean> {
+    return rewrite(this.#rewritten, range, batches);
+  }
+
+  patch(range: OffsetRange, batches: BatchStream): Promise<boolean> {
+    return patch(this.#rewritten, range, batches);
   }
 
   commitBegan(): void {
     this.#isInNextCommit = false;
-    this.#committingOffset = this.#endOffset;
+    this.#committingOffset = Math.min(this.#endOffset, this.#writer.withheldOffset);
+    if (this.#lastChange === 'waiting') this.#lastChange = 'committing';
   }
 
   commitEnded(): void {
+    if (this.#lastChange === 'committing') this.#lastChange = 'synced';
     if (this.#life === 'deleted' || this.#committingOffset <= this.#syncedOffset) return;
     this.#syncedOffset = this.#committingOffset;
+    if (this.#hasOutgrownSegment) this.#writer.writeSoon();
     this.onSynced();
   }
 
-  /** Everything that the folder has not been given yet. */
-  takeUpdate(): PendingUpdate {
-    const { id, name, startOffset, endOffset, epochs } = this;
-    const update = {
-      state: { id, name, limits: this.#limits, startOffset, endOffset, epochs },
-      cutOffset: this.#cutOffset,
-      runs: this.#tail.takeUnwritten(),
-    };
-    this.#cutOffset = Infinity;
-    this.#hasUpdate = false;
-    return update;
+  journalBatch(batch: Buffer): void {
+    this.#join();
+    this.#services.journal.append(this.id, batch);
+  }
+
+  journalRecord(record: LogRecord): void {
+    this.#join();
+    this.#services.journal.record(this.id, { type: 'written', record });
+  }
+
+  /** For a pass, which needs the log as the journal has it at this very place. */
+  takeJournaledUpdate<Value>(then: () => Promise<Value>): () => Promise<Value> {
+    this.#writer.giveUp();
+    return this.#queueUpdate(false, then);
+  }
+
+  /** The log stays among the changed, so that a pass overtakes no direct write unawares. */
+  takeUpdate<Value>(isUrgent: boolean, then: () => Promise<Value>): () => Promise<Value> {
+    this.#willChange();
+    return this.#queueUpdate(isUrgent, then);
   }
 
   get #description(): Change {
     return { type: 'describe', name: this.name, limits: this.#limits };
   }
 
-  #holds(offset: number): boolean {
-    return offset >= this.#startOffset && offset < this.#endOffset;
+  get #hasOutgrownSegment(): boolean {
+    const last = this.folder.segments.at(-1);
+    const { untakenBytes } = this.#tail;
+    const writtenBytes = !last || last.isSealed ? 0 : last.bytes;
+    return untakenBytes > 0 && writtenBytes + untakenBytes > this.#limits.bytes;
+  }
+
+  get #rewritten(): RewrittenLog {
+    const replaced = (endOffset: number) => {
+      this.#tail.forgetBefore(Math.min(endOffset, this.folderEnd));
+      this.#reader.disturb();
+    };
+    const parts = { folder: this.folder, reader: this.#reader, writer: this.#writer };
+    return { services: this.#services, log: this, ...parts, replaced };
+  }
+
+  #queueUpdate<Value>(isUrgent: boolean, then: () => Promise<Value>): () => Promise<Value> {
+    const { id, name, startOffset, endOffset, epochs, isTailSuspect } = this;
+    const update = {
+      state: { id, name, limits: this.#limits, startOffset, endOffset, epochs, isTailSuspect },
+      cutOffset: this.#cutOffset,
+      shouldSeal: this.#shouldSeal,
+      isUrgent,
+      runs: this.#tail.takeUnwritten(),
+    };
+    this.#cutOffset = Infinity;
+    this.#hasUpdate = this.#shouldSeal = false;
+    return this.#updates.add(update, then);
   }
 
   #record(change: Change): void {
     this.#willChange();
+    this.#writer.giveUp();
+    this.#journalChange(change);
+  }
+
+  #journalChange(change: Change): void {
+    this.#join();
     this.#services.journal.record(this.id, change);
+    this.#lastChange = 'waiting';
+  }
+
+  #join(): void {
+    if (!this.#isInNextCommit) this.#services.journal.join(this);
+    this.#isInNextCommit = true;
   }
 
   #willChange(): void {
     invariant(this.#life !== 'deleted', 'a deleted log never changes');
-    const { journal } = this.#services;
-    if (this.#life === 'unrecorded') journal.record(this.id, this.#description);
-    if (!this.#isInNextCommit) journal.join(this);
-    if (!this.#hasUpdate) this.#services.changed(this);
+    if (this.#life === 'unrecorded') this.#journalChange(this.#description);
     this.#life = 'recorded';
-    this.#isInNextCommit = this.#hasUpdate = true;
+    if (this.#hasUpdate) return;
+    this.#hasUpdate = true;
+    this.#updateBeganMs = this.#services.ports.clock.now();
+    this.#services.changed(this);
   }
 
   #cut(offset: number): void {
@@ -230,51 +358,6 @@ export class JournaledLog implements Log, Committer {
     this.#cutOffset = Math.min(this.#cutOffset, offset);
     this.#syncedOffset = Math.min(this.#syncedOffset, Math.max(offset, 0));
     this.#committingOffset = Math.min(this.#committingOffset, offset);
-    this.#disturbReadings(offset);
-  }
-
-  #endAt(endOffset: number, epochs: readonly EpochStart[]): void {
-    this.#endOffset = endOffset;
-    this.#epochs = epochs.filter(({ startOffset }) => startOffset < endOffset);
-  }
-
-  #disturbReadings(cutOffset: number): void {
-    for (const reading of this.#readings) {
-      reading.endOffset = Math.min(reading.endOffset, cutOffset);
-      reading.isDisturbed = true;
-    }
-  }
-
-  /** Tries again, on what is left of the range, whenever the log lost batches during an attempt. */
-  async #undisturbed<Value>(
-    endOffset: number,
-    attempt: (endOffset: number) => Promise<Value>,
-  ): Promise<Value> {
-    const reading = { endOffset: Math.min(endOffset, this.#endOffset), isDisturbed: false };
-    this.#readings.push(reading);
-    try {
-      for (;;) {
-        const value = await attempt(reading.endOffset);
-        if (!reading.isDisturbed) return value;
-        reading.isDisturbed = false;
-      }
-    } finally {
-      this.#readings.splice(this.#readings.indexOf(reading), 1);
-    }
-  }
-
-  async #find(timestampMs: number, endOffset: number): Promise<Buffer | undefined> {
-    const start = this.#startOffset;
-    // Memory is searched first, since it may be evicted while the disk is.
-    const recent = this.#tail.findByTimestamp(timestampMs, start, endOffset);
-    const older = await this.#fromDisk(endOffset, (diskEnd) =>
-      this.folder.findByTimestamp(timestampMs, start, diskEnd),
-    );
-    return older ?? recent;
-  }
-
-  #fromDisk<Value>(endOffset: number, task: (diskEnd: number) => Promise<Value>): Promise<Value> {
-    const diskEnd = Math.min(endOffset, this.#tail.startOffset);
-    return this.#services.lanes.read(this.folder, () => task(diskEnd));
+    this.#reader.disturb(offset);
   }
 }

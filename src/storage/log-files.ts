@@ -1,23 +1,35 @@
 import type { LogName } from '../model/log.ts';
 import type { Disk, DiskFile } from '../platform/ports.ts';
 import type { OpenFiles } from './open-files.ts';
-import { damaged } from './storage-failure.ts';
+import { hasCode } from './storage-failure.ts';
 
 /** With a partition number and a topic id, a folder's name stays within 255 bytes. */
 const MAX_TOPIC_CHARACTERS = 200;
 
-/** The files in one log's folder, and which of their changes are not yet synced. */
+/** Undefined for a stray name. A long topic name comes back cut short. */
+export function logNameOf(folderName: string): LogName | undefined {
+  const [, topic, partition, topicId] = /^(.+)-(\d+)-([\w-]{22})$/.exec(folderName) ?? [];
+  return topic && topicId ? { topicId, topic, partition: Number(partition) } : undefined;
+}
+
+/**
+ * The files in one log's folder, and which of their changes are not yet synced. One that has gone
+ * missing reads as empty and is made again by the next write, so its loss shows as damage.
+ */
 export class LogFiles {
   readonly path: string;
   readonly #disk: Disk;
   readonly #openFiles: OpenFiles;
+  readonly #root: string;
   #unsynced: Set<string> | undefined;
   #isListingUnsynced = false;
+  #isFolderUnsynced = true;
 
   constructor(disk: Disk, openFiles: OpenFiles, root: string, name: LogName) {
     const topic = name.topic.slice(0, MAX_TOPIC_CHARACTERS);
     this.#disk = disk;
     this.#openFiles = openFiles;
+    this.#root = root;
     this.path = `${root}/${topic}-${name.partition}-${name.topicId}`;
   }
 
@@ -38,12 +50,22 @@ export class LogFiles {
     return (await this.#openFiles.use(this.pathOf(name), (file) => file.size()))?.value;
   }
 
-  /** A missing file reads as an empty one. */
+  /** What the medium cannot read is as good as missing. */
   async read(name: string, position: number, length: number): Promise<Buffer> {
-    const read = await this.#openFiles.use(this.pathOf(name), (file) =>
-      file.read(position, length),
-    );
-    return read?.value ?? Buffer.alloc(0);
+    try {
+      const read = await this.#openFiles.use(this.pathOf(name), (file) =>
+        file.read(position, length),
+      );
+      return read?.value ?? Buffer.alloc(0);
+    } catch (error) {
+      if (hasCode(error, 'EIO')) return Buffer.alloc(0);
+      throw error;
+    }
+  }
+
+  /** An open file can still be read after it has been removed. */
+  close(name: string): Promise<void> {
+    return this.#openFiles.close(this.pathOf(name));
   }
 
   /** A killed process may have created or removed files that only the page cache knows of. */
@@ -51,52 +73,84 @@ export class LogFiles {
     this.#isListingUnsynced = true;
   }
 
-  makeFolder(): Promise<void> {
-    return this.#disk.makeDirectory(this.path);
-  }
-
   create(name: string): Promise<void> {
     this.#isListingUnsynced = true;
     (this.#unsynced ??= new Set()).add(name);
-    return this.#openFiles.create(this.pathOf(name));
+    return this.#inFolder(() => this.#openFiles.create(this.pathOf(name)));
   }
 
   write(name: string, position: number, pieces: readonly Buffer[]): Promise<void> {
-    (this.#unsynced ??= new Set()).add(name);
-    return this.#use(name, (file) => file.write(position, pieces));
+    return this.#change(name, (file) => file.write(position, pieces));
   }
 
   truncate(name: string, length: number): Promise<void> {
-    (this.#unsynced ??= new Set()).add(name);
-    return this.#use(name, (file) => file.truncate(length));
+    return this.#change(name, (file) => file.truncate(length));
   }
 
   async remove(name: string): Promise<void> {
     this.#isListingUnsynced = true;
     this.#unsynced?.delete(name);
-    await this.#openFiles.close(this.pathOf(name));
+    await this.close(name);
     await this.#disk.remove(this.pathOf(name));
+  }
+
+  /** Takes in a synced file from elsewhere on the disk. */
+  adopt(path: string, name: string): Promise<void> {
+    this.#isListingUnsynced = true;
+    return this.#inFolder(() => this.#disk.rename(path, this.pathOf(name)));
+  }
+
+  /** Does nothing if `from` is missing. */
+  async rename(from: string, to: string): Promise<void> {
+    this.#isListingUnsynced = true;
+    await this.close(from);
+    await this.close(to);
+    if (this.#unsynced?.delete(from)) this.#unsynced.add(to);
+    await this.#disk.rename(this.pathOf(from), this.pathOf(to)).catch((error: unknown) => {
+      if (!hasCode(error, 'ENOENT')) throw error;
+    });
   }
 
   /** Moves the folder, with nothing left to sync. */
   async discard(trashPath: string): Promise<void> {
     this.#unsynced = undefined;
-    this.#isListingUnsynced = false;
+    this.#isListingUnsynced = this.#isFolderUnsynced = false;
     await this.#openFiles.closeAll(this.pathOf(''));
     // A log may be deleted before it has a folder.
-    await this.makeFolder();
+    await this.#disk.makeDirectory(this.path);
     await this.#disk.rename(this.path, trashPath);
   }
 
+  /** All but the folder's own name, which a checkpoint syncs for every log at once. */
   async sync(): Promise<void> {
-    for (const name of this.#unsynced ?? []) await this.#use(name, (file) => file.sync());
-    if (this.#isListingUnsynced) await this.#disk.syncDirectory(this.path);
+    for (const name of this.#unsynced ?? []) {
+      await this.#openFiles.use(this.pathOf(name), (file) => file.sync());
+    }
+    if (this.#isListingUnsynced) await this.#inFolder(() => this.#disk.syncDirectory(this.path));
     this.#unsynced = undefined;
     this.#isListingUnsynced = false;
   }
 
-  async #use(name: string, work: (file: DiskFile) => Promise<void>): Promise<void> {
-    const path = this.pathOf(name);
-    if (!(await this.#openFiles.use(path, work))) throw damaged(path, 'is missing');
+  async syncWithName(): Promise<void> {
+    await this.sync();
+    if (this.#isFolderUnsynced) await this.#disk.syncDirectory(this.#root);
+    this.#isFolderUnsynced = false;
+  }
+
+  async #change(name: string, work: (file: DiskFile) => Promise<void>): Promise<void> {
+    (this.#unsynced ??= new Set()).add(name);
+    while (!(await this.#openFiles.use(this.pathOf(name), work))) await this.create(name);
+  }
+
+  /** The folder is made when something first needs it. */
+  async #inFolder(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      if (!hasCode(error, 'ENOENT')) throw error;
+      this.#isFolderUnsynced = true;
+      await this.#disk.makeDirectory(this.path);
+      await work();
+    }
   }
 }

@@ -1,133 +1,161 @@
 import { batchField, declaredBytesAt, readInt64 } from '../model/batch-header.ts';
-import type { EpochStart, LogName, SegmentLimits } from '../model/log.ts';
+import type { EpochStart, OffsetRange } from '../model/log.ts';
 import type { Ports } from '../platform/ports.ts';
-import { countWhile } from './binary-search.ts';
+import { countWhile } from '../model/binary-search.ts';
+import { writeEpochs } from './epochs-file.ts';
 import type { LogFiles } from './log-files.ts';
+import { MAX_SEGMENT_OFFSETS, overlaps, type LogRecord, type LogState } from './log-record.ts';
 import { timestampAt } from './segment-index.ts';
-import { isSegmentFileName, Segment, type SegmentHome, type SegmentRecord } from './segment.ts';
-
-const EPOCHS_FILE = 'leader-epoch-checkpoint';
-
-/** An index entry holds its offset as an int32, relative to the segment's. */
-const MAX_SEGMENT_OFFSETS = 2 ** 31;
-
-export interface LogState {
-  /** Stands for the name in the journal. A log that is deleted and opened again gets a new one. */
-  readonly id: number;
-  readonly name: LogName;
-  readonly limits: SegmentLimits;
-  readonly startOffset: number;
-  readonly endOffset: number;
-  readonly epochs: readonly EpochStart[];
-}
-
-/** A log's line in the checkpoint. */
-export interface LogRecord extends LogState {
-  readonly segments: readonly SegmentRecord[];
-}
+import { findByTimestamp, latestTimestamp, readBatches } from './segment-reads.ts';
+import { emptySegment, isSegmentFileName, Segment, type SegmentHome } from './segment.ts';
 
 /** With the appended batches, what brings a log's files from one state to the next. */
 export interface LogUpdate {
   readonly state: LogState;
   /** What the files hold from this offset on has been dropped. */
   readonly cutOffset: number;
+  /** The last segment is sealed afterwards. */
+  readonly shouldSeal?: boolean;
+  /** An acknowledgement waits for it. */
+  readonly isUrgent?: boolean;
 }
+
+/** Whole batches end to end, or the offsets of some that the journal has lost. */
+export type Appended = Buffer | OffsetRange;
 
 /**
  * One log as its own files have it, some way behind the log in memory. Its methods run one at a
- * time, and only with changes that the journal has synced: replay makes good whatever a crash leaves
+ * time, and drop only what the journal durably says to: replay makes good whatever a crash leaves
  * half done.
  */
 export class LogFolder implements SegmentHome {
   readonly files: LogFiles;
+  /** Called when a reader has changed what the checkpoint should say. */
+  onFinding: (isDamage: boolean) => void = () => {};
   readonly #ports: Pick<Ports, 'clock' | 'logger'>;
-  readonly #onIndexRebuilt: () => void;
   #state: LogState;
   #segments: Segment[];
+  #isSwept = false;
+  #isDiscarded = false;
 
-  constructor(
-    ports: Pick<Ports, 'clock' | 'logger'>,
-    files: LogFiles,
-    { segments, ...state }: LogRecord,
-    onIndexRebuilt: () => void,
-  ) {
+  constructor(ports: Pick<Ports, 'clock' | 'logger'>, files: LogFiles, record: LogRecord) {
+    const { segments, ...state } = record;
     this.files = files;
     this.#ports = ports;
-    this.#onIndexRebuilt = onIndexRebuilt;
     this.#state = state;
-    this.#segments = segments.map((record) => new Segment(this, record));
+    this.#segments = segments.map((segment) => new Segment(this, segment));
   }
 
   get epochs(): readonly EpochStart[] {
     return this.#state.epochs;
   }
 
-  get record(): LogRecord {
-    return { ...this.#state, segments: this.#segments.map((segment) => segment.record) };
+  get segments(): readonly Segment[] {
+    return this.#segments;
   }
 
-  get hasUnwrittenIndex(): boolean {
-    return this.#segments.some((segment) => segment.index.hasUnwritten);
+  get record(): LogRecord {
+    return this.recordOf(this.#segments);
+  }
+
+  recordOf(segments: readonly Segment[]): LogRecord {
+    return { ...this.#state, segments: segments.map((segment) => segment.record) };
   }
 
   indexRebuilt(path: string): void {
     this.#ports.logger.info('index.rebuilt', { path });
-    this.#onIndexRebuilt();
+    this.onFinding(false);
   }
 
-  /**
-   * Checks the files against the checkpoint, but for those that the replayed changes drop or cut.
-   * If there are such changes, it also removes the segments that an earlier attempt made of them.
-   */
+  damageFound(path: string, { baseOffset, endOffset }: OffsetRange): void {
+    this.#ports.logger.error('segment.damaged', { path, baseOffset, endOffset });
+    this.onFinding(true);
+  }
+
+  /** Checks the files against their record, but for those that the replayed changes drop or cut. */
   async recover(replayed: LogUpdate | undefined): Promise<void> {
     const kept = replayed ? this.#survivors(replayed) : this.#segments;
     for (const segment of kept) {
-      if (segment.endOffset <= (replayed?.cutOffset ?? Infinity)) await segment.restoreSize();
+      if (await segment.takeOwnName()) await this.sweep();
+      if (segment.endOffset <= (replayed?.cutOffset ?? Infinity)) await segment.recover();
     }
-    if (!replayed) return;
-    this.files.distrustListing();
-    const keptNames = new Set(kept.flatMap((segment) => segment.fileNames));
-    for (const name of await this.files.list()) {
-      if (isSegmentFileName(name) && !keptNames.has(name)) await this.files.remove(name);
-    }
+    if (replayed) this.files.distrustListing();
   }
 
-  /** `runs` are whole batches that follow what is left after the cut. */
-  async update(update: LogUpdate, runs: readonly Buffer[]): Promise<void> {
-    const { state, cutOffset } = update;
-    if (this.#segments.length === 0) await this.files.makeFolder();
+  /** Removes, once, the segments that a crash left unrecorded or half replaced. */
+  async sweep(): Promise<void> {
+    if (this.#isSwept || this.#isDiscarded) return;
+    this.#isSwept = true;
+    await this.#removeUnused((await this.files.list()).filter(isSegmentFileName));
+  }
 
-    const kept = new Set(this.#survivors(update));
-    for (const segment of this.#segments.filter((each) => !kept.has(each))) {
-      for (const name of segment.fileNames) await this.files.remove(name);
+  /** `appended` follows what is left after the cut. */
+  async update(update: LogUpdate, appended: readonly Appended[]): Promise<void> {
+    if (this.#isDiscarded) return;
+    const { state, cutOffset, shouldSeal, isUrgent = false } = update;
+    await this.sweep();
+
+    const before = this.#segments;
+    if (cutOffset < Infinity || state.startOffset > this.#state.startOffset) {
+      this.#segments = this.#survivors(update);
+      await this.#removeUnused(before.flatMap((segment) => segment.fileNames));
     }
-    this.#segments = [...kept];
     const last = this.#segments.at(-1);
     if (last && last.endOffset > cutOffset) await last.truncate(cutOffset);
 
     const hasNewEpochs = state.epochs !== this.#state.epochs;
     this.#state = state;
-    await this.#append(runs);
-    if (hasNewEpochs) await this.#writeEpochs();
-    for (const { index } of this.#segments) if (index.isDue) await index.write();
+    await this.#append(appended);
+    if (shouldSeal) this.#seal();
+    if (hasNewEpochs) await writeEpochs(this.files, state.epochs);
+    for (const segment of this.#segments) {
+      if (segment.index.isDue(isUrgent)) await segment.writeIndex();
+    }
   }
 
   async writeIndexes(): Promise<void> {
-    for (const { index } of this.#segments) if (index.hasUnwritten) await index.write();
+    for (const segment of this.#segments) {
+      if (segment.index.hasUnwritten) await segment.writeIndex();
+    }
+  }
+
+  /**
+   * Puts a rewritten segment, whose batches are in the synced file at `path`, in the place of some
+   * that it has. Their files stay until `finishReplacing`, which comes after a durable record of this.
+   */
+  async replace(old: readonly Segment[], rewritten: Segment, path: string): Promise<void> {
+    await this.files.adopt(path, rewritten.logName);
+    this.#segments = this.#segments.toSpliced(
+      this.#segments.indexOf(old[0]!),
+      old.length,
+      rewritten,
+    );
+  }
+
+  async finishReplacing(old: readonly Segment[], rewritten: Segment): Promise<void> {
+    if (this.#isDiscarded) return;
+    const oldNames = old.flatMap((segment) => segment.fileNames);
+    if (this.#segments.includes(rewritten)) await rewritten.takeOwnName();
+    await this.#removeUnused(oldNames);
   }
 
   async discard(trashPath: string): Promise<void> {
     this.#segments = [];
+    this.#isDiscarded = true;
     await this.files.discard(trashPath);
+  }
+
+  segmentAt(offset: number): Segment | undefined {
+    const segments = this.#segments;
+    const found = segments[countWhile(segments.length, (at) => segments[at]!.endOffset <= offset)];
+    return found && found.baseOffset <= offset ? found : undefined;
   }
 
   /** The reads find nothing where the log has been cut or trimmed since they were asked for. */
   async read(offset: number, endOffset: number, maxBytes: number): Promise<Buffer[]> {
-    const segments = this.#segments;
-    const segment =
-      segments[countWhile(segments.length, (at) => segments[at]!.endOffset <= offset)];
-    if (!segment || segment.baseOffset > offset) return [];
-    return segment.read(offset, Math.min(endOffset, segment.endOffset), maxBytes);
+    const segment = this.segmentAt(offset);
+    if (!segment) return [];
+    return readBatches(segment, offset, Math.min(endOffset, segment.endOffset), maxBytes);
   }
 
   async findByTimestamp(
@@ -136,7 +164,7 @@ export class LogFolder implements SegmentHome {
     endOffset: number,
   ): Promise<Buffer | undefined> {
     for (const { segment, from, to } of this.#spans(startOffset, endOffset)) {
-      const found = await segment.findByTimestamp(timestampMs, from, to);
+      const found = await findByTimestamp(segment, timestampMs, from, to);
       if (found) return found;
     }
     return undefined;
@@ -145,31 +173,44 @@ export class LogFolder implements SegmentHome {
   async latestTimestamp(startOffset: number, endOffset: number): Promise<number> {
     let latestMs = -Infinity;
     for (const { segment, from, to } of this.#spans(startOffset, endOffset)) {
-      latestMs = Math.max(latestMs, await segment.latestTimestamp(from, to));
+      latestMs = Math.max(latestMs, await latestTimestamp(segment, from, to));
     }
     return latestMs;
   }
 
   #spans(startOffset: number, endOffset: number) {
     return this.#segments
+      .filter((segment) => overlaps(segment, startOffset, endOffset))
       .map((segment) => ({
         segment,
         from: Math.max(segment.baseOffset, startOffset),
         to: Math.min(segment.endOffset, endOffset),
-      }))
-      .filter(({ from, to }) => from < to);
+      }));
   }
 
   #survivors({ state, cutOffset }: LogUpdate): Segment[] {
-    return this.#spans(state.startOffset, cutOffset).map(({ segment }) => segment);
+    return this.#segments.filter((segment) => overlaps(segment, state.startOffset, cutOffset));
   }
 
-  async #append(runs: readonly Buffer[]): Promise<void> {
+  async #removeUnused(names: readonly string[]): Promise<void> {
+    const used = new Set(this.#segments.flatMap((segment) => segment.fileNames));
+    for (const name of names) if (!used.has(name)) await this.files.remove(name);
+  }
+
+  async #append(appended: readonly Appended[]): Promise<void> {
     const { startOffset, limits } = this.#state;
     const nowMs = this.#ports.clock.now();
     let segment = this.#segments.at(-1);
     let pieces: Buffer[] = [];
-    for (const run of runs) {
+    for (const run of appended) {
+      if (!Buffer.isBuffer(run)) {
+        if (run.endOffset <= startOffset) continue;
+        await segment?.write(pieces.splice(0), nowMs);
+        segment = await this.#roll(run.baseOffset, nowMs);
+        segment.skipTo(run.endOffset);
+        this.damageFound(segment.path, run);
+        continue;
+      }
       let pieceStart = 0;
       for (let at = 0; at < run.length;) {
         const byteCount = declaredBytesAt(run, at);
@@ -181,11 +222,12 @@ export class LogFolder implements SegmentHome {
         }
         if (
           !segment ||
+          segment.isSealed ||
           segment.bytes + byteCount > limits.bytes ||
           nowMs - segment.createdMs >= limits.ageMs ||
           endOffset - segment.baseOffset > MAX_SEGMENT_OFFSETS
         ) {
-          await segment?.write([...pieces, run.subarray(pieceStart, at)]);
+          await segment?.write([...pieces, run.subarray(pieceStart, at)], nowMs);
           segment = await this.#roll(baseOffset, nowMs);
           pieces = [];
           pieceStart = at;
@@ -195,27 +237,22 @@ export class LogFolder implements SegmentHome {
       }
       pieces.push(run.subarray(pieceStart));
     }
-    await segment?.write(pieces);
+    await segment?.write(pieces, nowMs);
   }
 
   async #roll(baseOffset: number, nowMs: number): Promise<Segment> {
-    const full = this.#segments.at(-1);
-    if (full) {
-      const { topic, partition } = this.#state.name;
-      full.seal();
-      this.#ports.logger.info('segment.rolled', { topic, partition, baseOffset });
-    }
-    const segment = await Segment.create(this, baseOffset, nowMs);
+    this.#seal();
+    const segment = new Segment(this, emptySegment(baseOffset, nowMs));
+    await this.files.create(segment.logName);
     this.#segments.push(segment);
     return segment;
   }
 
-  /** A copy in Kafka's layout, for people and tools. Recovery takes the epochs from the checkpoint. */
-  async #writeEpochs(): Promise<void> {
-    const entries = this.epochs.map(({ epoch, startOffset }) => `${epoch} ${startOffset}\n`);
-    await this.files.create(EPOCHS_FILE);
-    await this.files.write(EPOCHS_FILE, 0, [
-      Buffer.from(`0\n${entries.length}\n${entries.join('')}`),
-    ]);
+  #seal(): void {
+    const last = this.#segments.at(-1);
+    if (!last || last.isSealed) return;
+    last.seal();
+    const { topic, partition } = this.#state.name;
+    this.#ports.logger.info('segment.rolled', { topic, partition, baseOffset: last.endOffset });
   }
 }

@@ -1,21 +1,34 @@
-import { invariant } from '../model/invariant.ts';
-import type { Log, LogName, SegmentLimits } from '../model/log.ts';
-import type { Ports } from '../platform/ports.ts';
+import type { Log, LogName, ScratchFile, SegmentLimits } from '../model/log.ts';
+import type { DiskSpace, Ports } from '../platform/ports.ts';
 import { BatchCache } from './batch-cache.ts';
-import { readCheckpoint } from './checkpoint.ts';
+import { Checkpoint, type Doubt } from './checkpoint.ts';
 import { DiskLanes } from './disk-lanes.ts';
 import { FolderRemover } from './folder-remover.ts';
-import type { JournalEntry } from './journal-frame.ts';
-import { replayJournal } from './journal-replay.ts';
 import { Journal } from './journal.ts';
 import { JournaledLog, type LogServices } from './journaled-log.ts';
 import { LogFiles } from './log-files.ts';
-import { LogFolder, type LogRecord } from './log-folder.ts';
+import { LogFolder } from './log-folder.ts';
+import { emptyRecord, logKeyOf, type LogRecord } from './log-record.ts';
 import { OpenFiles } from './open-files.ts';
-import { SegmentWriter } from './segment-writer.ts';
-import { mapInSlices } from './slices.ts';
+import type { ReplayedLog } from './replayed-log.ts';
+import { ScratchSpace } from './scratch-space.ts';
+import { Scrubber, type ScrubOptions } from './scrubber.ts';
+import { mendSealedFile } from './sealed-file.ts';
+import { SegmentWriter, type Written } from './segment-writer.ts';
+import { forEachConcurrently } from './semaphore.ts';
+import { SpaceGauge } from './space-gauge.ts';
 import type { FailureLatch } from './storage-failure.ts';
+import { journalDirectoryOf, StoreHistory } from './store-history.ts';
 import { TimedDisk } from './timed-disk.ts';
+
+const TICK_MS = 1000;
+const STEPS_PER_PASS = 8;
+
+/** From about this size, writing a batch twice costs more than a sync of its own. */
+const MAX_DIRECT_BYTES = 128 * 1024;
+
+/** Nothing else needs the disk yet, and the filesystem shares its syncs between these. */
+const RECOVERY_WORKERS = 8;
 
 export interface LogStoreOptions {
   readonly ports: Pick<Ports, 'clock' | 'disk' | 'logger' | 'random'>;
@@ -27,33 +40,35 @@ export interface LogStoreOptions {
   readonly segmentLimits: SegmentLimits;
   readonly journalFileBytes: number;
   readonly cacheBytes: number;
+  readonly minFreeBytes: number;
+  readonly scrub: ScrubOptions;
   /** How many threads each kind of work on the segments may keep busy. */
   readonly threads: number;
   readonly openFiles: number;
 }
 
-const keyOf = ({ topicId, partition }: LogName) => `${topicId}/${partition}`;
-
 /** Logs that share one journal, one cache and one writer of segments. */
 export class LogStore {
+  /** Called when a read or the scrub has added to a log's `damage`, in a turn of its own. */
+  onDamage: (log: Log) => void = () => {};
   readonly #options: LogStoreOptions;
   readonly #disk: TimedDisk;
-  readonly #journalDirectory: string;
   readonly #services: LogServices;
+  readonly #checkpoint: Checkpoint;
   readonly #writer: SegmentWriter;
   readonly #openFiles: OpenFiles;
+  readonly #gauge: SpaceGauge;
+  readonly #scrubber: Scrubber;
   readonly #logs = new Map<string, JournaledLog>();
   #nextId = 0;
+  #doubt: Doubt = 'none';
+  #timer: unknown;
 
   static async recover(options: LogStoreOptions): Promise<LogStore> {
     const store = new LogStore(options);
     try {
-      const generation = options.isNew ? await store.#layOut() : await store.#replay();
-      await store.#writer.start(generation);
-      for (const log of store.#logs.values()) {
-        log.commitBegan();
-        log.commitEnded();
-      }
+      await store.#recover();
+      store.#scheduleTick();
       return store;
     } catch (error) {
       await store.abandon();
@@ -65,41 +80,48 @@ export class LogStore {
     const { latch, root, journalFileBytes } = options;
     this.#disk = new TimedDisk(options.ports.disk, options.ports.clock);
     const ports = { ...options.ports, disk: this.#disk };
-    const journalDirectory = `${root}/journal`;
     const maxUnwrittenBytes = 2 * journalFileBytes;
+    const stepBytes = journalFileBytes / STEPS_PER_PASS;
     const wake = () => this.#writer.wake();
-    const journal = new Journal({
+    const cache = new BatchCache(options.cacheBytes, maxUnwrittenBytes, wake);
+    const lanes = new DiskLanes(options.threads);
+    // No commit waits for these, so a slow one must not count as a stall.
+    const untimed = { ports: options.ports, latch, lanes, root };
+    const gauge = new SpaceGauge(options.ports, options.minFreeBytes, () => cache.unwrittenBytes);
+    this.#services = {
       ports,
       latch,
-      directory: journalDirectory,
-      fileBytes: journalFileBytes,
-      isBackedUp: () => this.#writer.isBehind,
-      onNewFile: wake,
-    });
-    const shared = {
-      journal,
-      cache: new BatchCache(options.cacheBytes, maxUnwrittenBytes, wake),
-      lanes: new DiskLanes(options.threads),
+      cache,
+      lanes,
+      stepBytes,
+      directBytes: Math.min(stepBytes, MAX_DIRECT_BYTES),
+      remover: new FolderRemover(untimed),
+      scratch: new ScratchSpace({ ...untimed, gauge }),
+      journal: new Journal({
+        ports,
+        latch,
+        directory: journalDirectoryOf(root),
+        fileBytes: journalFileBytes,
+        isBackedUp: () => this.#writer.isBehind,
+        onNewFile: wake,
+      }),
+      changed: (log) => this.#writer.changed(log),
+      appended: (byteCount) => gauge.appended(byteCount),
+      isFolderTaken: (log) => this.#writer.isFolderTaken(log),
     };
     this.#options = { ...options, ports };
-    this.#journalDirectory = journalDirectory;
+    this.#gauge = gauge;
     this.#openFiles = new OpenFiles(ports.disk, options.openFiles);
+    this.#checkpoint = new Checkpoint(ports, journalDirectoryOf(root));
+    this.#scrubber = new Scrubber(this.#services, options.scrub, () => [...this.#logs.values()]);
     this.#writer = new SegmentWriter({
-      ...shared,
-      ports,
-      latch,
+      ...this.#services,
       root,
-      journalDirectory,
+      checkpoint: this.#checkpoint,
+      doubt: () => this.#doubt,
       passBytes: journalFileBytes,
       maxUnwrittenBytes,
-      // No commit waits for a removal, so a slow one must not count as a stall.
-      remover: new FolderRemover({ ports: options.ports, latch, lanes: shared.lanes, root }),
     });
-    this.#services = {
-      ...shared,
-      logger: ports.logger,
-      changed: (log) => this.#writer.changed(log),
-    };
   }
 
   /** How long the oldest operation in flight that a commit may have to wait for has taken. */
@@ -112,9 +134,38 @@ export class LogStore {
     return this.#services.cache.unwrittenBytes;
   }
 
+  /** Writers should stop. Every method still works, on the room that is kept in reserve. */
+  get isFull(): boolean {
+    return this.#gauge.isFull;
+  }
+
+  /** As it was up to a second ago. */
+  get space(): DiskSpace {
+    return this.#gauge.space;
+  }
+
+  /** Some log's tail is suspect, or there has been an unclean stop since `trustUnopened`. */
+  get isInDoubt(): boolean {
+    return this.#doubt !== 'none' || [...this.#logs.values()].some((log) => log.isTailSuspect);
+  }
+
+  /**
+   * Damage to the journal or the checkpoint may have taken whole logs, so until this is called each
+   * that opens empty has a suspect tail. A crash may undo it.
+   */
+  trustUnopened(): void {
+    if (this.#doubt === 'lost') this.#writer.checkpointSoon();
+    this.#doubt = 'none';
+  }
+
   /** The recovered log, or an empty one that costs no I/O until it changes. */
   open(name: LogName): Log {
-    return this.#logs.get(keyOf(name)) ?? this.#addEmpty(this.#nextId, name, false);
+    const known = this.#logs.get(logKeyOf(name));
+    if (known) return known;
+    const record = emptyRecord(this.#nextId++, name, this.#options.segmentLimits);
+    const log = this.#add(this.#folderOf(record), false);
+    log.setTailSuspect(this.#doubt === 'lost');
+    return log;
   }
 
   all(): Iterable<Log> {
@@ -123,7 +174,7 @@ export class LogStore {
 
   /** A crash before the next commit ends may undo it. */
   delete(log: Log): void {
-    const key = keyOf(log.name);
+    const key = logKeyOf(log.name);
     const own = this.#logs.get(key);
     if (own !== log) return;
     this.#logs.delete(key);
@@ -132,87 +183,107 @@ export class LogStore {
     this.#options.ports.logger.info('log.deleted', { ...log.name });
   }
 
+  scratchFile(): Promise<ScratchFile> {
+    return this.#services.scratch.create();
+  }
+
   async close(): Promise<void> {
-    await this.#writer.close();
+    this.#stopTicking();
+    await this.#writer.close(this.#logs.values());
     await this.abandon();
   }
 
   /** Lets go of every file, and writes nothing more. */
   async abandon(): Promise<void> {
+    this.#stopTicking();
     await this.#services.journal.close();
     await this.#services.lanes.close();
+    await this.#services.scratch.close();
     await this.#openFiles.closeAll();
   }
 
-  /** This and `#replay` resolve with the generation that the journal goes on in. */
-  async #layOut(): Promise<number> {
-    const { ports, root } = this.#options;
-    await ports.disk.makeDirectory(root);
-    await ports.disk.makeDirectory(this.#journalDirectory);
-    await ports.disk.syncDirectory(root);
-    await ports.disk.syncDirectory('');
-    return 0;
+  /** Checks every folder, and writes and syncs again all that was replayed. */
+  async #recover(): Promise<void> {
+    const { remover, scratch } = this.#services;
+    const history = await this.#readHistory();
+    this.#nextId = history.nextId;
+    this.#doubt = history.doubt;
+    await scratch.recover();
+    await remover.recover();
+    for (const record of history.abandoned) remover.add(this.#folderOf(record));
+    await remover.vacateAll();
+
+    const folders = new Map<ReplayedLog, LogFolder>();
+    const written: Written[] = [];
+    await forEachConcurrently(history.logs.values(), RECOVERY_WORKERS, async (log) => {
+      const folder = this.#folderOf(log.record);
+      const update = log.isChanged ? log.update : undefined;
+      folders.set(log, folder);
+      await folder.recover(update);
+      if (update) await folder.update(update, log.appended.splice(0));
+      if (update || folder.files.isUnsynced) written.push({ folder, record: folder.record });
+      await folder.files.sync();
+    });
+    for (const log of history.logs.values()) this.#add(folders.get(log)!, true);
+    const deletedIds = history.deleted.map(({ id }) => id);
+    await this.#writer.start(history.nextGeneration, written, deletedIds);
+    await this.#gauge.measure();
   }
 
-  async #replay(): Promise<number> {
-    const { ports } = this.#options;
-    const { head, logs } = await readCheckpoint(ports, this.#journalDirectory);
-    const byId = new Map<number, JournaledLog>();
-    await mapInSlices(ports.clock, logs, (record) => {
-      const log = this.#add(record, true);
-      byId.set(log.id, log);
-      this.#writer.adopt(log.folder);
-    });
-    if (head.isFinal) return head.generation + 1;
-
-    let changes = 0;
-    const last = await replayJournal(ports, this.#journalDirectory, head, (entry) => {
-      changes++;
-      this.#apply(byId, entry);
-    });
-    ports.logger.info('journal.replayed', { root: this.#options.root, changes });
-    return last + 1;
-  }
-
-  #apply(byId: Map<number, JournaledLog>, { logId, change }: JournalEntry): void {
-    if (change.type === 'describe' && !byId.has(logId)) {
-      byId.set(logId, this.#addEmpty(logId, change.name, true));
+  async #readHistory(): Promise<StoreHistory> {
+    const { ports, root, isNew, segmentLimits } = this.#options;
+    const { disk } = ports;
+    const source = { ports, root, segmentLimits, filesOf: (name: LogName) => this.#filesOf(name) };
+    const stored = isNew ? undefined : await this.#checkpoint.read();
+    if (!stored?.head) {
+      await disk.makeDirectory(root);
+      await disk.makeDirectory(journalDirectoryOf(root));
+      await disk.syncDirectory(root);
+      await disk.syncDirectory('');
     }
-    const log = byId.get(logId);
-    invariant(log, 'the journal describes a log before it changes it');
-    switch (change.type) {
-      case 'describe':
-        log.segmentLimits = change.limits;
-        return;
-      case 'append':
-        return log.append(change.batch);
-      case 'truncate':
-        return log.truncate(change.offset);
-      case 'trim':
-        return log.trim(change.offset);
-      case 'reset':
-        return log.reset(change.offset, change.epochs);
-      case 'delete':
-        return this.delete(log);
-    }
+    if (!stored) return new StoreHistory(source);
+    // A killed process may have left a rename that only the page cache knows of.
+    await disk.syncDirectory(journalDirectoryOf(root));
+    for (const file of stored.files) await mendSealedFile(ports, file);
+    return StoreHistory.read(source, stored);
   }
 
-  #addEmpty(id: number, { topicId, topic, partition }: LogName, isRecorded: boolean): JournaledLog {
-    const name = { topicId, topic, partition };
-    const limits = this.#options.segmentLimits;
-    const empty = { startOffset: 0, endOffset: 0, epochs: [], segments: [] };
-    return this.#add({ id, name, limits, ...empty }, isRecorded);
+  #filesOf(name: LogName): LogFiles {
+    return new LogFiles(this.#disk, this.#openFiles, this.#options.root, name);
   }
 
-  #add(record: LogRecord, isRecorded: boolean): JournaledLog {
-    const { ports, root } = this.#options;
-    const files = new LogFiles(ports.disk, this.#openFiles, root, record.name);
-    const folder = new LogFolder(ports, files, record, () => {
-      if (this.#logs.get(keyOf(log.name)) === log) this.#writer.changed(log);
-    });
-    const log: JournaledLog = new JournaledLog(this.#services, folder, record, isRecorded);
-    this.#logs.set(keyOf(record.name), log);
-    this.#nextId = Math.max(this.#nextId, record.id + 1);
+  #folderOf(record: LogRecord): LogFolder {
+    return new LogFolder(this.#options.ports, this.#filesOf(record.name), record);
+  }
+
+  #add(folder: LogFolder, isRecorded: boolean): JournaledLog {
+    const log = new JournaledLog(this.#services, folder, folder.recordOf([]), isRecorded);
+    folder.onFinding = (isDamage) => {
+      if (log.isDeleted) return;
+      this.#writer.changed(log);
+      if (!isDamage) return;
+      this.#options.ports.clock.defer(() => {
+        if (this.#services.journal.isRunning && log.damage.length > 0) this.onDamage(log);
+      });
+    };
+    this.#logs.set(logKeyOf(log.name), log);
     return log;
+  }
+
+  #scheduleTick(): void {
+    const { clock } = this.#options.ports;
+    this.#timer = clock.setTimeout(() => {
+      this.#scheduleTick();
+      if (this.#options.latch.failure) return;
+      const nowMs = clock.now();
+      for (const log of this.#logs.values()) log.rollIfOld(nowMs);
+      void this.#gauge.measure();
+      void this.#scrubber.tick();
+    }, TICK_MS);
+  }
+
+  #stopTicking(): void {
+    if (this.#timer !== undefined) this.#options.ports.clock.clearTimeout(this.#timer);
+    this.#timer = undefined;
   }
 }

@@ -1,7 +1,7 @@
 import { batchField, readInt64 } from '../model/batch-header.ts';
 import { invariant } from '../model/invariant.ts';
 import type { BatchCache, CachedChunk, CacheEntry } from './batch-cache.ts';
-import { countWhile } from './binary-search.ts';
+import { countWhile } from '../model/binary-search.ts';
 import { timestampAt } from './segment-index.ts';
 
 const MIN_CHUNK_BYTES = 512;
@@ -29,7 +29,7 @@ class Chunk implements CachedChunk {
     return this.bytes.subarray(0, this.usedBytes);
   }
 
-  /** It is the oldest of its log, unless a truncation has dropped it. */
+  /** It is the oldest of its log, unless the log has already let go of it. */
   evict(): void {
     if (this.#siblings[0] === this) this.#siblings.shift();
   }
@@ -82,6 +82,7 @@ export class LogTail {
   #unwritten: CacheEntry[] = [];
   #open: Chunk | undefined;
   #nextChunkBytes = 0;
+  #untakenBytes = 0;
 
   constructor(cache: BatchCache) {
     this.#cache = cache;
@@ -90,6 +91,11 @@ export class LogTail {
   /** Infinity if it is empty. */
   get startOffset(): number {
     return this.#chunks[0]?.baseOffset ?? Infinity;
+  }
+
+  /** What `takeUnwritten` would give. */
+  get untakenBytes(): number {
+    return this.#untakenBytes;
   }
 
   append(batch: Buffer, baseOffset: number, endOffset: number): void {
@@ -101,6 +107,12 @@ export class LogTail {
     chunk.positions.push(chunk.usedBytes);
     chunk.usedBytes += batch.length;
     chunk.endOffset = endOffset;
+    this.#untakenBytes += batch.length;
+  }
+
+  /** Lets go of the chunks with batches before this offset, which are all in segments. */
+  forgetBefore(offset: number): void {
+    while (this.startOffset < offset) this.#chunks.shift();
   }
 
   truncate(endOffset: number): void {
@@ -109,16 +121,18 @@ export class LogTail {
       this.#chunks.pop()!.keep(0);
     }
     const last = this.#chunks.at(-1);
-    if (!last || last.endOffset <= endOffset) return;
-    last.keep(last.indexOf(endOffset));
-    invariant(last.endOffset === endOffset, 'a log is truncated between batches');
+    if (last && last.endOffset > endOffset) {
+      last.keep(last.indexOf(endOffset));
+      invariant(last.endOffset === endOffset, 'a log is truncated between batches');
+    }
+    this.#untakenBytes = this.#unwritten.reduce((sum, { chunk }) => sum + chunk!.run.length, 0);
   }
 
   /** The batches appended since the last call that are still in the log, as runs of whole batches. */
   takeUnwritten(): UnwrittenRun[] {
     const runs = this.#unwritten.map((entry) => ({ bytes: entry.chunk!.run, entry }));
-    const takenBytes = runs.reduce((sum, run) => sum + run.bytes.length, 0);
-    this.#nextChunkBytes = 2 ** Math.ceil(Math.log2(takenBytes / CHUNKS_PER_WRITE));
+    this.#nextChunkBytes = 2 ** Math.ceil(Math.log2(this.#untakenBytes / CHUNKS_PER_WRITE));
+    this.#untakenBytes = 0;
     this.#unwritten = [];
     this.#open = undefined;
     return runs;
@@ -164,7 +178,7 @@ export class LogTail {
     for (const chunk of this.#chunks) {
       const index = chunk.positions.findIndex(
         (position, at) =>
-          chunk.offsetAt(at) >= startOffset &&
+          chunk.offsetAt(at + 1) > startOffset &&
           chunk.offsetAt(at + 1) <= endOffset &&
           matches(timestampAt(chunk.bytes, position)),
       );

@@ -4,8 +4,8 @@
  * Wherever there is an offset entry, the last time entry up to it holds the latest timestamp so
  * far. Nothing else is assumed, so entries that a crash takes from memory only leave a wider gap.
  */
-import { batchField, readInt64, writeInt64 } from '../model/batch-header.ts';
-import { countWhile } from './binary-search.ts';
+import { batchField, endOffsetOf, readInt64, writeInt64 } from '../model/batch-header.ts';
+import { countWhile } from '../model/binary-search.ts';
 import { IndexFile, type IndexFileRecord } from './index-file.ts';
 import type { LogFiles } from './log-files.ts';
 
@@ -30,6 +30,14 @@ export interface Peak {
   readonly offset: number;
 }
 
+/** Earlier than any int64, and unlike -Infinity it can be written as JSON. */
+export const NO_PEAK: Peak = { timestampMs: -(2 ** 64), offset: -1 };
+
+export function higher(peak: Peak, batch: Buffer): Peak {
+  const timestampMs = timestampAt(batch);
+  return timestampMs > peak.timestampMs ? { timestampMs, offset: endOffsetOf(batch) - 1 } : peak;
+}
+
 export interface IndexedBatch {
   readonly position: number;
   readonly lastOffset: number;
@@ -50,6 +58,9 @@ export const EMPTY_INDEX: IndexRecord = {
   timestampMs: NO_TIMESTAMP,
 };
 
+/** No files match it, so the indexes are rebuilt when they are first needed. */
+export const LOST_INDEX: IndexRecord = { ...EMPTY_INDEX, offsets: [1, 0] };
+
 /** The entries of an `.index`, read for one lookup. */
 export class OffsetEntries {
   readonly bytes: Buffer;
@@ -61,9 +72,16 @@ export class OffsetEntries {
   }
 
   get last(): IndexedBatch | undefined {
-    const at = this.bytes.length - OFFSET_ENTRY_BYTES;
-    if (at < 0) return undefined;
-    return { lastOffset: this.#offsetAt(at), position: this.bytes.readInt32BE(at + 4) };
+    const [last] = this.backwards();
+    return last;
+  }
+
+  /** The last entry, and then earlier ones in strides that double. */
+  *backwards(): Generator<IndexedBatch> {
+    for (let back = OFFSET_ENTRY_BYTES; back <= this.bytes.length; back *= 2) {
+      const at = this.bytes.length - back;
+      yield { lastOffset: this.#offsetAt(at), position: this.bytes.readInt32BE(at + 4) };
+    }
   }
 
   before(offset: number): OffsetEntries {
@@ -145,8 +163,10 @@ export class SegmentIndex {
     return this.#mustWrite || this.#lastPosition > this.#written.position;
   }
 
-  get isDue(): boolean {
-    return this.#mustWrite || this.#lastPosition - this.#written.position >= WRITE_INTERVAL_BYTES;
+  /** A write that an acknowledgement waits for leaves routine entries to a later one. */
+  isDue(isUrgent: boolean): boolean {
+    if (this.#mustWrite) return true;
+    return !isUrgent && this.#lastPosition - this.#written.position >= WRITE_INTERVAL_BYTES;
   }
 
   /** Takes each batch in turn, with the peak of the segment up to and including it. */

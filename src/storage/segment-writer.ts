@@ -1,14 +1,9 @@
-import type { Ports } from '../platform/ports.ts';
-import type { BatchCache } from './batch-cache.ts';
-import { writeCheckpoint, type Checkpoint, type CheckpointHead } from './checkpoint.ts';
-import type { DiskLanes } from './disk-lanes.ts';
-import type { FolderRemover } from './folder-remover.ts';
-import type { Journal } from './journal.ts';
-import type { JournaledLog, PendingUpdate } from './journaled-log.ts';
+import type { Checkpoint, CheckpointHead, Doubt } from './checkpoint.ts';
+import type { JournalPlace } from './journal-frame.ts';
+import type { JournaledLog } from './journaled-log.ts';
 import type { LogFolder } from './log-folder.ts';
-import type { UnwrittenRun } from './log-tail.ts';
-import { mapInSlices } from './slices.ts';
-import type { FailureLatch } from './storage-failure.ts';
+import type { LogRecord } from './log-record.ts';
+import type { StoreServices } from './store-services.ts';
 
 /** A sync per changed log is the costly part, so it waits until the journal has this many files. */
 const FILES_PER_CHECKPOINT = 4;
@@ -19,43 +14,28 @@ const CHECKPOINT_DELAY_MS = 30_000;
 /** Of the journal's room, what the pass before a checkpoint may use up. The syncs get the rest. */
 const PASS_SHARE_OF_ROOM = 2 / 3;
 
-/** A log that fills a pass by itself is written, and its memory freed, in this many steps. */
-const STEPS_PER_PASS = 8;
-
-export interface SegmentWriterOptions {
-  readonly ports: Pick<Ports, 'clock' | 'disk' | 'logger'>;
-  readonly latch: FailureLatch;
-  readonly journal: Journal;
-  readonly cache: BatchCache;
-  readonly lanes: DiskLanes;
-  readonly remover: FolderRemover;
+export interface SegmentWriterOptions extends StoreServices {
   readonly root: string;
-  readonly journalDirectory: string;
+  readonly checkpoint: Checkpoint;
+  readonly doubt: () => Doubt;
   /** How much gathers in memory before it is written. */
   readonly passBytes: number;
   /** At this much, commits wait. */
   readonly maxUnwrittenBytes: number;
 }
 
-/** Every change up to one place in the journal that the folders do not have yet. */
-interface Backlog {
-  readonly deleted: readonly LogFolder[];
-  readonly updates: ReadonlyMap<LogFolder, PendingUpdate>;
+/** A log's folder, and how it was at one place in the journal. */
+export interface Written {
+  readonly folder: LogFolder;
+  readonly record: LogRecord;
 }
 
-/** There is always one, since an update with no batches may still cut or trim. */
-function inSteps(runs: readonly UnwrittenRun[], stepBytes: number): UnwrittenRun[][] {
-  const steps: UnwrittenRun[][] = [[]];
-  let filledBytes = 0;
-  for (const run of runs) {
-    if (filledBytes >= stepBytes) {
-      steps.push([]);
-      filledBytes = 0;
-    }
-    steps.at(-1)!.push(run);
-    filledBytes += run.bytes.length;
-  }
-  return steps;
+/** Every change up to one place in the journal that the folders do not have yet. */
+interface Backlog {
+  readonly deleted: readonly JournaledLog[];
+  readonly updates: readonly (() => Promise<Written>)[];
+  readonly isCheckpoint: boolean;
+  readonly doubt: Doubt;
 }
 
 /**
@@ -63,14 +43,17 @@ function inSteps(runs: readonly UnwrittenRun[], stepBytes: number): UnwrittenRun
  * then a pass is followed by a checkpoint, which frees journal files.
  *
  * Later passes go on while a checkpoint syncs. Its files may then be ahead of what it records, but
- * only by changes that the journal holds after its place, as at any time between two checkpoints.
+ * only by appends and by changes that the journal holds after its place, as at any time between two checkpoints.
  */
 export class SegmentWriter {
   readonly #options: SegmentWriterOptions;
-  /** The logs that the next checkpoint lists. */
-  readonly #folders = new Set<LogFolder>();
+  /** Since the last pass, and since the last checkpoint. */
   readonly #changed = new Set<JournaledLog>();
-  #deleted: LogFolder[] = [];
+  readonly #unrecorded = new Set<JournaledLog>();
+  /** Until the remover has their folders. */
+  #deleted: JournaledLog[] = [];
+  readonly #deletedPaths = new Map<string, JournaledLog>();
+  #deletedIds: number[] = [];
   #isRunning = false;
   #passes: Promise<void> | undefined;
   #checkpointing: Promise<void> | undefined;
@@ -88,24 +71,28 @@ export class SegmentWriter {
     return cache.unwrittenBytes >= maxUnwrittenBytes || journal.fullness > this.#maxFullness;
   }
 
-  /** Takes on a log that the last checkpoint lists. */
-  adopt(folder: LogFolder): void {
-    this.#folders.add(folder);
+  isFolderTaken(log: JournaledLog): boolean {
+    return this.#deletedPaths.has(log.folder.files.path);
   }
 
   changed(log: JournaledLog): void {
     this.#changed.add(log);
+    this.#unrecorded.add(log);
     if (!this.#isRunning || this.#timer) return;
-    const handle = this.#options.ports.clock.setTimeout(() => {
-      this.#isOverdue = true;
-      this.wake();
-    }, CHECKPOINT_DELAY_MS);
-    this.#timer = { handle };
+    const { clock } = this.#options.ports;
+    this.#timer = { handle: clock.setTimeout(() => this.checkpointSoon(), CHECKPOINT_DELAY_MS) };
   }
 
   deleted(log: JournaledLog): void {
     this.#changed.delete(log);
-    this.#deleted.push(log.folder);
+    this.#unrecorded.delete(log);
+    this.#deleted.push(log);
+    this.#deletedPaths.set(log.folder.files.path, log);
+    this.wake();
+  }
+
+  checkpointSoon(): void {
+    this.#isOverdue = true;
     this.wake();
   }
 
@@ -115,33 +102,25 @@ export class SegmentWriter {
   }
 
   /**
-   * Checks every folder, writes and syncs again all that was replayed, and starts the journal in
-   * this generation. The old journal counts until the checkpoint at the end, so a crash repeats it.
+   * Starts the journal in this generation, with a checkpoint of what recovery has written. The old
+   * journal counts until then, so a crash repeats the recovery.
    */
-  async start(generation: number): Promise<void> {
-    const { journal, lanes, remover } = this.#options;
-    const backlog = this.#takeBacklog();
-    await remover.recover();
-    this.#forgetDeleted(backlog);
-    await remover.vacateAll();
-    await lanes.forEach(new Set([...this.#folders, ...backlog.updates.keys()]), (folder) =>
-      lanes.run(folder, () => folder.recover(backlog.updates.get(folder))),
-    );
-    await this.#updateFolders(backlog);
+  async start(generation: number, recovered: Written[], deletedIds: number[]): Promise<void> {
+    const { doubt, journal, remover } = this.#options;
     const place = await journal.start(generation);
-    await this.#checkpoint(await this.#capture({ ...place, isFinal: false }));
+    await this.#checkpoint({ ...place, isFinal: false, doubt: doubt() }, recovered, deletedIds);
     this.#isRunning = true;
     void remover.removeAll();
   }
 
   /** Ends with a checkpoint that leaves nothing to replay, unless a write has failed. */
-  async close(): Promise<void> {
+  async close(logs: Iterable<JournaledLog>): Promise<void> {
     const { latch, remover } = this.#options;
     this.#isRunning = false;
     this.#clearTimer();
     await this.#passes;
     await this.#checkpointing;
-    if (!latch.failure) await this.#runFinalPass().catch((error: unknown) => latch.trip(error));
+    if (!latch.failure) await this.#runFinalPass(logs).catch((error: unknown) => latch.trip(error));
     await remover.removeAll();
   }
 
@@ -157,21 +136,14 @@ export class SegmentWriter {
   }
 
   async #runPasses(): Promise<void> {
-    const { journal, latch, remover } = this.#options;
+    const { journal, latch } = this.#options;
     try {
       do {
-        const [place, { backlog, isCheckpoint }] = await journal.barrier(() => {
-          const isDue = this.#isCheckpointDue;
-          if (isDue) this.#clearTimer();
-          return { backlog: this.#takeBacklog(), isCheckpoint: isDue };
-        });
-        this.#forgetDeleted(backlog);
-        void remover.removeAll();
-        const onUpdated = isCheckpoint
-          ? this.#ration(PASS_SHARE_OF_ROOM, backlog.updates.size)
-          : undefined;
-        await this.#updateFolders(backlog, onUpdated);
-        if (isCheckpoint) this.#beginCheckpoint(await this.#capture({ ...place, isFinal: false }));
+        const [place, backlog] = await journal.barrier(() =>
+          this.#takeBacklog(this.#isCheckpointDue, async () => {}),
+        );
+        const written = await this.#updateFolders(backlog);
+        if (backlog.isCheckpoint) this.#beginCheckpoint(place, backlog.doubt, written);
       } while (this.#isPassDue);
     } catch (error) {
       latch.trip(error);
@@ -179,60 +151,60 @@ export class SegmentWriter {
     this.#passes = undefined;
   }
 
-  async #runFinalPass(): Promise<void> {
-    const { journal, lanes } = this.#options;
+  async #runFinalPass(logs: Iterable<JournaledLog>): Promise<void> {
+    const { journal } = this.#options;
     const [place, backlog] = await journal.barrier(() => {
-      journal.stop();
-      return this.#takeBacklog();
-    });
-    this.#forgetDeleted(backlog);
-    await this.#updateFolders(backlog);
-    const unindexed = [...this.#folders].filter((folder) => folder.hasUnwrittenIndex);
-    await lanes.forEach(unindexed, (folder) => lanes.run(folder, () => folder.writeIndexes()));
-    await this.#checkpoint(await this.#capture({ ...place, isFinal: true }));
-  }
-
-  #takeBacklog(): Backlog {
-    const updates = new Map<LogFolder, PendingUpdate>();
-    for (const log of this.#changed) updates.set(log.folder, log.takeUpdate());
-    const deleted = this.#deleted;
-    this.#changed.clear();
-    this.#deleted = [];
-    return { deleted, updates };
-  }
-
-  #forgetDeleted({ deleted }: Backlog): void {
-    for (const folder of deleted) {
-      this.#folders.delete(folder);
-      this.#options.remover.add(folder);
-    }
-  }
-
-  async #updateFolders({ updates }: Backlog, onUpdated?: () => void): Promise<void> {
-    const { cache, journal, lanes, passBytes, remover } = this.#options;
-    await lanes.forEach(updates, async ([folder, { state, cutOffset, runs }]) => {
-      await remover.vacate(folder.files.path);
-      this.#folders.add(folder);
-      for (const [index, step] of inSteps(runs, passBytes / STEPS_PER_PASS).entries()) {
-        const update = { state, cutOffset: index === 0 ? cutOffset : Infinity };
-        const batches = step.map((run) => run.bytes);
-        await lanes.run(folder, () => folder.update(update, batches));
-        cache.written(step.map((run) => run.entry));
-        journal.resume();
+      for (const log of logs) {
+        if (log.folder.segments.some(({ index }) => index.hasUnwritten)) this.changed(log);
       }
+      const last = this.#takeBacklog(true, (folder) => folder.writeIndexes());
+      journal.stop();
+      return last;
+    });
+    const written = await this.#updateFolders(backlog);
+    const head = { ...place, isFinal: true, doubt: backlog.doubt };
+    await this.#checkpoint(head, written, this.#deletedIds);
+  }
+
+  #takeBacklog(isCheckpoint: boolean, finish: (folder: LogFolder) => Promise<void>): Backlog {
+    const updates = Array.from(isCheckpoint ? this.#unrecorded : this.#changed, (log) =>
+      log.takeJournaledUpdate(async () => {
+        await finish(log.folder);
+        return { folder: log.folder, record: log.folder.record };
+      }),
+    );
+    this.#changed.clear();
+    if (isCheckpoint) {
+      this.#unrecorded.clear();
+      this.#clearTimer();
+    }
+    const deleted = this.#deleted.splice(0);
+    return { deleted, updates, isCheckpoint, doubt: this.#options.doubt() };
+  }
+
+  async #updateFolders({ deleted, updates, isCheckpoint }: Backlog): Promise<Written[]> {
+    const { cache, lanes, remover } = this.#options;
+    for (const log of deleted) {
+      const { path } = log.folder.files;
+      remover.add(log.folder);
+      this.#deletedIds.push(log.id);
+      if (this.#deletedPaths.get(path) === log) this.#deletedPaths.delete(path);
+    }
+    void remover.removeAll();
+
+    const onUpdated = isCheckpoint ? this.#ration(PASS_SHARE_OF_ROOM, updates.length) : undefined;
+    const written: Written[] = [];
+    await lanes.forEach(updates, async (update) => {
+      written.push(await update());
       onUpdated?.();
     });
     cache.passEnded();
+    return written;
   }
 
-  /** Between two passes, when the folders are as they were at the head's place. */
-  async #capture(head: CheckpointHead): Promise<Checkpoint> {
-    const { clock } = this.#options.ports;
-    return { head, logs: await mapInSlices(clock, this.#folders, (folder) => folder.record) };
-  }
-
-  #beginCheckpoint(checkpoint: Checkpoint): void {
-    this.#checkpointing = this.#checkpoint(checkpoint)
+  #beginCheckpoint(place: JournalPlace, doubt: Doubt, written: readonly Written[]): void {
+    const head = { ...place, isFinal: false, doubt };
+    this.#checkpointing = this.#checkpoint(head, written, this.#deletedIds.splice(0))
       .catch((error: unknown) => void this.#options.latch.trip(error))
       .then(() => {
         this.#checkpointing = undefined;
@@ -240,21 +212,26 @@ export class SegmentWriter {
       });
   }
 
-  async #checkpoint(checkpoint: Checkpoint): Promise<void> {
-    const { ports, journal, journalDirectory, latch, remover, root } = this.#options;
-    const { generation } = checkpoint.head;
-    await this.#syncFolders();
+  async #checkpoint(
+    head: CheckpointHead,
+    written: readonly Written[],
+    deletedIds: readonly number[],
+  ): Promise<void> {
+    const { checkpoint, ports, journal, latch, remover, root } = this.#options;
+    const { generation } = head;
+    await this.#syncFolders(written.map(({ folder }) => folder));
     await remover.vacateAll();
     await ports.disk.syncDirectory(root);
-    await latch.guard(() => writeCheckpoint(ports, journalDirectory, checkpoint));
+    const logs = written.map(({ record }) => record);
+    await latch.guard(() => checkpoint.write({ head, logs, deletedIds }));
     ports.logger.debug('journal.checkpoint', { root, generation });
     this.#maxFullness = Infinity;
     journal.release(generation);
   }
 
-  async #syncFolders(): Promise<void> {
+  async #syncFolders(folders: readonly LogFolder[]): Promise<void> {
     const { lanes } = this.#options;
-    const unsynced = [...this.#folders].filter((folder) => folder.files.isUnsynced);
+    const unsynced = folders.filter((folder) => folder.files.isUnsynced);
     const onSynced = this.#ration(1, unsynced.length);
     await lanes.forEach(unsynced, async (folder) => {
       await lanes.runInBackground(folder, () => folder.files.sync());

@@ -1,9 +1,14 @@
 import { KeelsonError } from '../model/errors.ts';
+import type { OffsetRange } from '../model/log.ts';
 
-/** `problem` completes a sentence that starts with the file's name. */
-export function damaged(path: string, problem: string): KeelsonError {
-  return new KeelsonError('STORAGE_FAILED', `${path} in the data folder ${problem}.`);
+export function damaged(path: string, { baseOffset, endOffset }: OffsetRange): KeelsonError {
+  const offsets = `Offsets ${baseOffset} to ${endOffset - 1}`;
+  return new KeelsonError('DATA_DAMAGED', `${offsets} are damaged, in ${path} in the data folder.`);
 }
+
+/** Whether the disk or the state store gave this error. */
+export const hasCode = (error: unknown, code: string): boolean =>
+  error instanceof Error && 'code' in error && error.code === code;
 
 export const closed = () => new KeelsonError('UNAVAILABLE', 'The data folder is closed.');
 

@@ -40,8 +40,8 @@ test('a first start may lose power at any step', async (t) => {
 });
 
 async function newerFormat(rig) {
-  const text = String(await rig.readFile('identity'));
-  await rig.writeFile('identity', Buffer.from(text.replace('"format":1', '"format":2')));
+  const text = String(await rig.readFile('identity')).replace('"format":1', '"format":2');
+  for (const path of ['identity', 'identity.copy']) await rig.writeFile(path, Buffer.from(text));
 }
 
 const refusals = {
@@ -83,7 +83,7 @@ const failures = [
   ['a journal write', 'write', /topics.*\.journal$/],
   ['a segment write', 'write', /\.log$/],
   ['a segment sync', 'sync', /\.log$/],
-  ['a checkpoint', 'rename', /topics.*checkpoint/],
+  ['a checkpoint', 'rename', /topics.*checkpoint\.new/],
 ];
 
 for (const [title, failing, paths] of failures) {

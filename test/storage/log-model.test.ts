@@ -2,10 +2,17 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
 import test from 'ava';
-import { baseOffsetOf, endOffsetOf, maxTimestampOf } from '../../src/model/batch-header.ts';
-import { appendBatch, logName, readAll, sameBatches, StorageRig } from '../support/storage-rig.ts';
+import {
+  baseOffsetOf,
+  endOffsetOf,
+  leaderEpochOf,
+  maxTimestampOf,
+} from '../../src/model/batch-header.ts';
+import { fillerBatch, isFiller } from '../../src/model/filler.ts';
+import { appendBatch, logName, readAll, StorageRig } from '../support/storage-rig.ts';
 
 const SEEDS = Number(process.env.STORAGE_SEEDS ?? 60);
+const FIRST_SEED = Number(process.env.STORAGE_FIRST_SEED ?? 1);
 const STEPS = 400;
 const EMPTY = { startOffset: 0, endOffset: 0, epochs: [], batches: [] };
 
@@ -16,6 +23,10 @@ class ModelledLog {
   history = [EMPTY];
   epoch = 0;
   timeMs = 1000;
+  /** The batches that a rewrite has been asked to remove, and those that one surely has. */
+  doomed = new Set();
+  removed = new Set();
+  rewriting;
 
   constructor(rig, index) {
     this.rig = rig;
@@ -51,12 +62,17 @@ class ModelledLog {
     this.history.push({ ...this.now, cutOffset: Infinity, ...changes });
     assert.deepEqual(boundsOf(this.log), boundsOf(this.now));
     assert.ok(this.log.syncedOffset <= this.log.endOffset);
+    const { segments, startOffset, endOffset } = this.log;
+    const edges = [startOffset, ...segments.map((segment) => segment.endOffset)];
+    assert.deepEqual([...segments.map((segment) => segment.baseOffset), endOffset], edges);
+    assert.ok(segments.slice(0, -1).every((segment) => segment.isSealed));
   }
 
   boundary() {
     const { batches, endOffset } = this.now;
     const near = this.random.chance(0.6) ? batches.slice(-5) : batches;
-    return this.random.pick([...near.map(baseOffsetOf), endOffset]);
+    const kept = near.filter((batch) => !this.doomed.has(batch));
+    return this.random.pick([...kept.map(baseOffsetOf), endOffset]);
   }
 
   append() {
@@ -113,6 +129,52 @@ class ModelledLog {
     this.become({ ...EMPTY, cutOffset: -1 });
   }
 
+  /** Turns some batches of a few sealed segments into fillers, while the other steps go on. */
+  async rewrite() {
+    const { log, random } = this;
+    const sealed = log.segments.filter((segment) => segment.isSealed);
+    if (this.rewriting || sealed.length === 0) return;
+    const run = sealed.slice(random.integer(0, sealed.length - 1)).slice(0, random.integer(1, 4));
+    const range = { baseOffset: run[0].baseOffset, endOffset: run.at(-1).endOffset };
+    const batches = this.now.batches.filter(
+      (batch) => baseOffsetOf(batch) >= range.baseOffset && endOffsetOf(batch) <= range.endOffset,
+    );
+    const chosen = batches.filter((batch) => !this.doomed.has(batch) && random.chance(0.4));
+    for (const batch of chosen) this.doomed.add(batch);
+    const written = [];
+    for (const batch of batches) {
+      const last = written.at(-1);
+      const epoch = leaderEpochOf(batch);
+      if (!this.doomed.has(batch)) written.push(batch);
+      else {
+        const joins = last && isFiller(last) && leaderEpochOf(last) === epoch;
+        const baseOffset = baseOffsetOf(joins ? written.pop() : batch);
+        written.push(fillerBatch(baseOffset, endOffsetOf(batch), epoch));
+      }
+    }
+    const gone = batches.filter((batch) => this.doomed.has(batch));
+    this.rewriting = chosen;
+    const isDone = await log.rewrite(range, [written.slice(0, 2), written.slice(2)]);
+    this.rewriting = undefined;
+    if (!isDone || !batches.every((batch) => this.holds(batch))) return;
+    for (const batch of gone) this.removed.add(batch);
+  }
+
+  /** The batches of `wanted` that `got` stands for, in order; undefined if it is anything else. */
+  match(got, wanted, removed = this.removed) {
+    let index = 0;
+    for (const batch of got) {
+      if (!isFiller(batch)) {
+        if (!wanted[index]?.equals(batch) || removed.has(wanted[index++])) return undefined;
+        continue;
+      }
+      do {
+        if (!this.doomed.has(wanted[index])) return undefined;
+      } while (endOffsetOf(wanted[index++]) < endOffsetOf(batch));
+    }
+    return wanted.slice(0, index);
+  }
+
   /** The answer must be right for the log as it is when the answer comes. */
   async read() {
     const { startOffset } = this.now;
@@ -121,6 +183,7 @@ class ModelledLog {
     const offset = this.random.integer(startOffset, endOffset - 1);
     const maxBytes = this.random.pick([1, 2000, 100_000]);
     const asked = this.now;
+    const removed = new Set(this.removed);
     const isRecent = this.log.readRecent(offset, endOffset, maxBytes) !== undefined;
     const got = await this.log.read(offset, endOffset, maxBytes);
 
@@ -128,7 +191,7 @@ class ModelledLog {
       .filter((batch) => endOffsetOf(batch) > offset && endOffsetOf(batch) <= endOffset)
       .filter((batch, _, all) => isRecent || [all[0], batch].every((b) => this.holds(b)));
     assert.equal(got.length > 0, wanted.length > 0);
-    assert.ok(sameBatches(got, wanted.slice(0, got.length)));
+    assert.ok(this.match(got, wanted, removed));
     assert.ok(got.length <= 1 || Buffer.concat(got).length <= maxBytes);
   }
 
@@ -138,12 +201,21 @@ class ModelledLog {
 
   async search() {
     const endOffset = this.boundary();
-    const batches = this.now.batches.filter((batch) => endOffsetOf(batch) <= endOffset);
+    const from = this.random.pick([0, this.random.integer(0, endOffset)]);
+    const batches = this.now.batches.filter(
+      (batch) =>
+        endOffsetOf(batch) > from && endOffsetOf(batch) <= endOffset && !this.removed.has(batch),
+    );
+    if (batches.some((batch) => this.doomed.has(batch))) return;
     const firstFrom = (timeMs) => batches.find((batch) => maxTimestampOf(batch) >= timeMs);
-    const timeMs = this.random.pick([-1, this.timeMs + 1, ...batches.map(maxTimestampOf)]);
-    assert.deepEqual(await this.log.findByTimestamp(timeMs, endOffset), firstFrom(timeMs));
+    const timeMs = Math.max(
+      0,
+      this.random.pick([0, this.timeMs + 1, ...batches.map(maxTimestampOf)]),
+    );
+    assert.deepEqual(await this.log.findByTimestamp(timeMs, endOffset, from), firstFrom(timeMs));
     const latest = firstFrom(Math.max(...batches.map(maxTimestampOf)));
-    assert.deepEqual(await this.log.findLatestTimestamp(endOffset), latest);
+    if (!latest || maxTimestampOf(latest) < 0) return;
+    assert.deepEqual(await this.log.findLatestTimestamp(endOffset, from), latest);
   }
 
   async checkRecovered(wasClosed) {
@@ -152,10 +224,19 @@ class ModelledLog {
     const found = (wasClosed ? [this.now] : this.history).find(
       (state) =>
         isDeepStrictEqual(boundsOf(state), boundsOf(this.log)) &&
-        sameBatches(state.batches, batches),
+        this.match(batches, state.batches)?.length === state.batches.length,
     );
     assert.ok(found, `log ${this.index} is as it was after a change no older than the last sync`);
     assert.equal(this.log.syncedOffset, this.log.endOffset);
+    assert.deepEqual([this.log.damage, this.log.isTailSuspect], [[], false]);
+    const isKept = (batch) => batches.some((each) => each.equals(batch));
+    const cutShort = this.rewriting?.filter((batch) => found.batches.includes(batch)) ?? [];
+    assert.ok(new Set(cutShort.map(isKept)).size <= 1, 'a rewrite is all or nothing');
+    this.rewriting = undefined;
+    for (const batch of found.batches) {
+      if (isKept(batch)) this.doomed.delete(batch);
+      else this.removed.add(batch);
+    }
     this.history = [{ ...found, cutOffset: Infinity }];
   }
 }
@@ -182,6 +263,8 @@ async function scenario(rig) {
     [100, (log) => log.append()],
     [10, (log) => log.truncate()],
     [3, (log) => log.trim()],
+    [4, (log) => log.log.roll()],
+    [10, (log) => void reads.push(log.rewrite().catch((error) => scheduler.fail(error)))],
     [1, (log) => log.reset()],
     [1, (log) => log.delete()],
     [20, (log) => void reads.push(log.read().catch((error) => scheduler.fail(error)))],
@@ -210,15 +293,17 @@ async function scenario(rig) {
 
 test('logs match their model through changes, crashes and power loss', async (t) => {
   const events = new Set();
-  for (let seed = 1; seed <= SEEDS; seed++) {
+  for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
     const settings = {
       'journal.file.bytes': ['16384', '40000', '131072'][seed % 3],
       'log.cache.bytes': ['0', '50000'][seed % 2],
+      'log.scrub.interval.ms': '10000',
     };
     const rig = new StorageRig(settings, seed);
     await rig.run(scenario).catch((cause) => {
       throw new Error(`Seed ${seed}: ${cause.stack}`);
     });
+    t.false(rig.events.includes('segment.damaged'), `Seed ${seed} saw damage`);
     for (const event of rig.events) events.add(event);
   }
   const rarePaths = [
@@ -229,6 +314,8 @@ test('logs match their model through changes, crashes and power loss', async (t)
     'log.deleted',
     'log.reset',
     'log.truncated',
+    'log.written-directly',
+    'segment.rewritten',
     'segment.rolled',
   ];
   t.deepEqual(

@@ -29,7 +29,7 @@ const segmentOffsets = async (rig) =>
 scenario('opening logs costs no I/O, and one turn’s appends share one write', async (t, rig) => {
   const { logs } = await rig.open();
   const operations = [];
-  rig.beforeOperation = (operation) => void operations.push(operation);
+  rig.beforeOperation = (operation) => operation !== 'space' && operations.push(operation);
   const opened = Array.from({ length: 2000 }, (_, partition) => logs.open(logName(partition)));
   await rig.scheduler.sleep(60_000);
   const busy = opened.slice(0, 40);
@@ -95,7 +95,7 @@ scenario('a batch that was read stays as it is when its memory is used again', a
 });
 
 scenario('the log keeps its own copy of a batch, so a slice pins no message', async (t, rig) => {
-  const log = await rig.openLog();
+  const log = await rig.openLog({ 'log.cache.bytes': '1000000' });
   for (const bytes of [1000, 100_000]) {
     const value = Buffer.alloc(bytes, 1);
     const batch = encodeBatch([{ key: null, value, headers: [], timestampMs: 0 }]);
@@ -121,7 +121,7 @@ scenario('segments roll by size, also in recovery, and go when trimmed', async (
 });
 
 scenario('segments roll by the node’s clock, whatever the records say', async (t, rig) => {
-  const log = await rig.openLog({ 'log.roll.ms': '100000' });
+  const log = await rig.openLog({ 'log.roll.ms': '80000' });
   for (const timestampMs of [2 ** 52, 0, 2 ** 52, 0, 0]) {
     appendBatch(log, { timestampMs });
     await rig.scheduler.sleep(60_000);
@@ -205,7 +205,7 @@ scenario('many partitions share a few open files and two threads', async (t, rig
   t.true(mostOpen < 330);
 
   let begun = 0;
-  rig.beforeOperation = () => new Promise(() => begun++);
+  rig.beforeOperation = (operation) => operation !== 'space' && new Promise(() => begun++);
   for (const log of opened) void log.read(0, 1, 1);
   await rig.scheduler.sleep(1000);
   t.is(begun, 2);

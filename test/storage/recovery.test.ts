@@ -1,4 +1,4 @@
-/** The recovery table of docs/storage.md, row by row. */
+/** What a crash leaves behind. Damage beyond that is in damage.test.ts. */
 import test from 'ava';
 import {
   appendBatch,
@@ -42,7 +42,7 @@ const survivable = [
   ['an intact journal is replayed', crashed, async () => {}, 20],
   ['a last commit with a bad header is cut', crashed, flip(journal(1), 6 * BLOCK + 2), 19],
   ['a last commit with a bad table is cut', crashed, flip(journal(1), 6 * BLOCK + 35), 19],
-  ['a last commit with a bad leader epoch is cut', crashed, flip(journal(1), 6 * BLOCK + 55 + 15), 19],
+  ['a last commit with a bad leader epoch is cut', crashed, flip(journal(1), 6 * BLOCK + 61 + 15), 19],
   ['a last commit with a bad record is cut', crashed, flip(journal(1), 6 * BLOCK + 150), 19],
   ['the journal of a clean stop is not needed', closed, remove(journal(1)), 20],
   ['bytes past the checkpoint are cut from a segment', closed, addJunk(segmentPath(10)), 20],
@@ -62,56 +62,6 @@ for (const [title, prepare, harm, kept] of survivable) {
       t.true(sameBatches(await readAll(await rig.openLog()), batches));
     }),
   );
-}
-
-// oxfmt-ignore
-const fatal = [
-  ['a bad header before a later commit', crashed, flip(journal(1), 3 * BLOCK + 2), /1\.journal .* synced commit at byte 12288/],
-  ['a bad record before a later commit', crashed, flip(journal(1), 5 * BLOCK + 150), /1\.journal .* synced commit at byte 20480/],
-  ['a bad end of a full journal file', crashed, flip(journal(0), 15 * BLOCK + 2), /0\.journal .* synced commit at byte 61440/],
-  ['a journal file cut between commits', crashed, cut(journal(1), 4 * BLOCK), /1\.journal .* cut short/],
-  ['a journal file cut within a commit', crashed, cut(journal(1), 6 * BLOCK + 100), /1\.journal .* cut short/],
-  ['an emptied journal file', crashed, cut(journal(1), 0), /1\.journal .* lost generation 1/],
-  ['a missing first journal file', crashed, remove(journal(0)), /0\.journal .* missing/],
-  ['a missing last journal file', crashed, remove(journal(1)), /1\.journal .* missing/],
-  ['a missing checkpoint', closed, remove(CHECKPOINT), /checkpoint .* missing/],
-  ['a damaged checkpoint', closed, flip(CHECKPOINT, 100), /checkpoint .* wrong checksum/],
-  ['a missing segment', closed, remove(segmentPath(0)), /0{20}\.log .* missing.* offsets 0 to 9/],
-  ['a cut segment', closed, cut(segmentPath(10), 9000), /10\.log .* has 9000 of .* offsets 10 to 19/],
-  ['a missing partition folder', closed, remove(folderOf()), /orders-0-.* missing/],
-  ['a missing identity', closed, remove('identity'), /identity .* missing/],
-  ['logs with neither identity nor election', closed, (rig) => rig.disk.remove('election').then(() => rig.disk.remove('identity')), /identity .* missing/],
-  ['a damaged identity', closed, flip('identity', 40), /identity .* wrong checksum/],
-  ['a missing election file', closed, remove('election'), /election .* missing/],
-  ['a damaged election file', closed, flip('election', 9), /election .* wrong checksum/],
-];
-
-for (const [title, prepare, harm, message] of fatal) {
-  test(`${String(title)} is refused by name, every time`, (t) =>
-    new StorageRig().run(async (rig) => {
-      await prepare(rig);
-      await harm(rig);
-      await t.throwsAsync(rig.open(), { code: 'STORAGE_FAILED', message });
-      await t.throwsAsync(rig.open(), { code: 'STORAGE_FAILED', message });
-      t.is(rig.openFiles, 0);
-    }));
-}
-
-const fields = { offset: 7, length: 11, 'leader epoch': 15, magic: 16, checksum: 18, record: 200 };
-
-for (const [field, at] of Object.entries(fields)) {
-  test(`a flipped bit in a stored batch's ${field} is never served`, (t) =>
-    new StorageRig().run(async (rig) => {
-      const batches = await closed(rig);
-      await rig.flipBit(segmentPath(0), 4 * batches[0].length + at);
-      const log = await rig.openLog();
-      t.true(sameBatches(await log.read(0, 20, 1e6), batches.slice(0, 4)));
-      await t.throwsAsync(log.read(4, 20, 1e6), {
-        code: 'STORAGE_FAILED',
-        message: /0{20}\.log .* damaged .* offset 4/,
-      });
-      t.true(sameBatches(await log.read(10, 20, 1e6), batches.slice(10)));
-    }));
 }
 
 const badIndexes = {

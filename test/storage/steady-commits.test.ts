@@ -49,9 +49,9 @@ for (const [operation, paths] of hangs) {
   scenario(`a hung ${operation} of ${paths} shows in stalledMs`, async (t, rig) => {
     const log = await rig.openLog();
     slowDown(rig, operation, paths, 100_000);
-    void appendSynced(log, 20, { bytes: 40_000 });
+    void appendSynced(log, 200, { bytes: 4000 });
     await rig.scheduler.sleep(60_000);
-    t.true(log.syncedOffset < 20);
+    t.true(log.syncedOffset < 200);
     t.true(rig.folder.stalledMs > 50_000);
   });
 }

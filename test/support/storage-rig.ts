@@ -59,6 +59,21 @@ export async function readAll(log, maxBytes = 1 << 20) {
   return batches;
 }
 
+/** All that can be read, stepping over damage. */
+export async function readUndamaged(log) {
+  const batches = [];
+  for (let offset = log.startOffset; offset < log.endOffset;) {
+    try {
+      batches.push(...(await log.read(offset, log.endOffset, 1 << 20)));
+      offset = endOffsetOf(batches.at(-1));
+    } catch (error) {
+      if (error.code !== 'DATA_DAMAGED') throw error;
+      offset = log.damage.find((range) => range.baseOffset === offset).endOffset;
+    }
+  }
+  return batches;
+}
+
 export const sameBatches = (left, right) =>
   left.length === right.length && left.every((batch, index) => batch.equals(right[index]));
 

@@ -90,11 +90,16 @@ export class SimulatedDisk {
     this.#stalledUntilMs = this.#scheduler.nowMs + durationMs;
   }
 
-  /** The faults from here on strike at once and for good, whether or not the node is running. */
   files(): { readonly path: string; readonly bytes: number }[] {
     return Array.from(this.#tree.files(), ([path, file]) => ({ path, bytes: file.size }));
   }
 
+  /** As the page cache has it. Empty if it is missing. */
+  contentOf(path: string): Buffer {
+    return this.#tree.open(path)?.read(0, Infinity) ?? Buffer.alloc(0);
+  }
+
+  /** The faults from here on strike at once and for good, whether or not the node is running. */
   flipBit(path: string, position: number, bit = 0): void {
     this.#tree.open(path)?.flipBit(position, bit);
   }
