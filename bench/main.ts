@@ -5,9 +5,11 @@ import { keyValues, wholeNumber } from '../src/cli/flag-values.ts';
 import { counted, print, table } from '../src/cli/output.ts';
 import { packageRoot } from '../test/interop/peers/installation.ts';
 import { describeMachine, summariseRow, tabulate } from './report.ts';
+import { groupRows } from './rows/groups.ts';
 import { javaProducerRows } from './rows/java-producer.ts';
 import { lifecycleRows } from './rows/lifecycle.ts';
 import { preEncodedRows } from './rows/pre-encoded.ts';
+import { readingRows } from './rows/reading.ts';
 import type { Row } from './rows/row.ts';
 import { textFileRow } from './rows/text-file.ts';
 import { Runner, type RunOptions } from './runner.ts';
@@ -20,7 +22,14 @@ interface Flags extends RunOptions {
   readonly json?: boolean;
 }
 
-const allRows = [...preEncodedRows, ...javaProducerRows, textFileRow, ...lifecycleRows];
+const allRows = [
+  ...preEncodedRows,
+  ...readingRows,
+  ...groupRows,
+  ...javaProducerRows,
+  textFileRow,
+  ...lifecycleRows,
+];
 
 /** A word is a whole name, or else stands for every name that it begins, up to a dash. */
 const namesAmong = (names: readonly string[]) => (text: string) =>

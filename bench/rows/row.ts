@@ -1,16 +1,20 @@
 import type { Cluster } from '../systems/cluster.ts';
 import type { SystemName } from '../systems/systems.ts';
+import { timed } from '../waiting.ts';
 
 /** Every figure that a row may give, and whether more of it is better. */
 export const isMoreBetter = {
   'records/s': true,
+  'commits/s': true,
   'MB/s': true,
   'produce MB/s': true,
   'consume MB/s': true,
   'median ms': false,
   'p99 ms': false,
+  ms: false,
   seconds: false,
   'broker CPU µs/record': false,
+  'broker CPU µs/commit': false,
   'client CPU µs/record': false,
   'MiB/node': false,
   'idle MiB/node': false,
@@ -54,3 +58,26 @@ export const brokerCosts = (interval: Interval, recordCount: number): Figures =>
   'broker CPU µs/record': (interval.cpuSeconds * 1e6) / recordCount,
   'MiB/node': interval.peakMiBPerNode,
 });
+
+const REHEARSAL_SECONDS = 2;
+
+/** A row that warms up by running rounds that do not count, until `metric` stops improving. */
+export function rehearsed(row: Row, metric: Metric): Row {
+  const measure = async (work: () => Promise<unknown>) => ({
+    seconds: await timed(work),
+    cpuSeconds: 0,
+    peakMiBPerNode: 0,
+  });
+  return {
+    ...row,
+    async warmUp(cluster, wantsMore) {
+      for (let more = true; more;) {
+        let figure = 0;
+        const seconds = await timed(async () => {
+          figure = (await row.run({ cluster, seconds: REHEARSAL_SECONDS, measure }))[metric]!;
+        });
+        more = wantsMore(isMoreBetter[metric] ? figure : 1 / figure, Math.ceil(seconds));
+      }
+    },
+  };
+}

@@ -1,4 +1,5 @@
 /** What the benchmark needs of three running brokers, whoever made them. */
+import type { Consumers } from '../wire/consumers.ts';
 import type { Protocol } from '../wire/protocol.ts';
 
 export interface Broker {
@@ -22,6 +23,7 @@ export interface Cluster {
   readonly brokers: readonly Broker[];
   /** For writes. Topics are managed and read back over Kafka's protocol, on every system. */
   readonly protocol: Protocol;
+  readonly consumers: Consumers;
 }
 
 export const BROKER_COUNT = 3;

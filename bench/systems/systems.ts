@@ -2,7 +2,10 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { formatKafka, type KafkaOptions } from '../../test/interop/peers/kafka-cluster.ts';
+import type { Consumers } from '../wire/consumers.ts';
+import { grpcConsumers } from '../wire/grpc-consumers.ts';
 import { grpcProtocol } from '../wire/grpc-protocol.ts';
+import { kafkaConsumers } from '../wire/kafka-consumers.ts';
 import { kafkaProtocol } from '../wire/kafka-protocol.ts';
 import type { Protocol } from '../wire/protocol.ts';
 import { BROKER_COUNT, type Broker, type Cluster } from './cluster.ts';
@@ -10,13 +13,15 @@ import { keelsonBrokers, type KeelsonOptions } from './keelson.ts';
 
 interface System {
   readonly protocol: Protocol;
+  readonly consumers: Consumers;
   /** The least load after which its compiler has done its work. */
   readonly warmUpSeconds: number;
   brokers(folder: string, options: KeelsonOptions): Promise<Broker[]>;
 }
 
-const keelson = (protocol: Protocol): System => ({
+const keelson = (protocol: Protocol, consumers: Consumers): System => ({
   protocol,
+  consumers,
   warmUpSeconds: 8,
   brokers: keelsonBrokers,
 });
@@ -26,6 +31,7 @@ const PROMPT_DELETION = { 'log.segment.delete.delay.ms': 250, 'log.initial.task.
 
 const kafka = (settings: KafkaOptions['settings']): System => ({
   protocol: kafkaProtocol,
+  consumers: kafkaConsumers,
   warmUpSeconds: 45,
   async brokers(folder) {
     process.env.TMPDIR = folder;
@@ -47,8 +53,8 @@ const TUNING = {
 };
 
 export const systems = {
-  'keelson-grpc': keelson(grpcProtocol),
-  'keelson-kafka': keelson(kafkaProtocol),
+  'keelson-grpc': keelson(grpcProtocol, grpcConsumers),
+  'keelson-kafka': keelson(kafkaProtocol, kafkaConsumers),
   'kafka-default': kafka({}),
   'kafka-tuned': kafka(TUNING),
   'kafka-syncing': kafka({ ...TUNING, 'log.flush.interval.messages': 1 }),
@@ -68,7 +74,8 @@ export async function prepareCluster(
 ): Promise<Cluster> {
   const folder = await mkdtemp(join(scratch, `${name}-`));
   const system = systems[name];
-  return { folder, protocol: system.protocol, brokers: await system.brokers(folder, options) };
+  const { protocol, consumers } = system;
+  return { folder, protocol, consumers, brokers: await system.brokers(folder, options) };
 }
 
 export async function startBrokers({ brokers }: Cluster): Promise<void> {
