@@ -279,6 +279,8 @@ export class Parts implements BrokerParts, Recipients {
     this.controller.send({ type: 'tick' });
     this.replicas.tick();
     this.#coordinators.tick();
+    this.#retainer.tick();
+    this.#cleaner.tick();
     this.metadata.expire(nowMs, behind);
     this.#retries.run();
     if (this.#intervals.checkpoint.isDue()) this.#checkpoint().catch(this.#options.fail);

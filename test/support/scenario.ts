@@ -1,4 +1,5 @@
 /** Short scripted scenarios on a simulated cluster, which call a node's operations directly. */
+import { endOffsetOf } from '../../src/model/batch-header.ts';
 import { unwrap } from '../../src/model/errors.ts';
 import { decodeBatch, encodeBatch } from '../../src/model/records.ts';
 import { SimulatedCluster } from '../../src/verify/simulator/simulated-cluster.ts';
@@ -49,6 +50,35 @@ export async function createPartition(cluster, replicas, { name = 'topic', setti
       const batch = encodeBatch(records, { producer });
       return call(node, 'append', { batch, acks: 'all', ...options });
     },
+    /** One batch of `[key, value]` pairs. A null value is a tombstone. */
+    put(
+      node,
+      pairs,
+      { timestampMs = cluster.scheduler.clock().now(), compression, producer, ...options } = {},
+    ) {
+      const records = pairs.map(([key, value]) => ({
+        key: Buffer.from(key),
+        value: value === null ? null : Buffer.from(value),
+        headers: [],
+        timestampMs,
+      }));
+      const batch = encodeBatch(records, { compression, producer });
+      return call(node, 'append', { batch, acks: 'all', ...options });
+    },
+    /** Every batch that the replica which answers has committed and kept. */
+    async batches(node, options) {
+      const all = [];
+      for (let offset = await this.startOffset(node); ; offset = endOffsetOf(all.at(-1))) {
+        const { batches } = unwrap(await fetch(node, offset, options));
+        if (batches.length === 0) return all;
+        all.push(...batches);
+      }
+    },
+    startOffset: async (node) => unwrap(await call(node, 'findOffset', { at: 'start' })).offset,
+    trim: (node, offset) => node.operations.trim({ topicId, partition: 0, offset }, TIMEOUT_MS),
+    /** What the node says of its own replica. */
+    held: async (node) =>
+      unwrap(await node.operations.describeReplicas(node.id, [topicId], TIMEOUT_MS)).replicas[0],
     endOffset: (node, options) => call(node, 'findOffset', { at: 'end', ...options }),
     fetch,
     /** Every value below the high watermark of the replica that answers. */
