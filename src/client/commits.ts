@@ -91,6 +91,11 @@ export class Commits {
     }
     return {
       claim: () => {
+        if (holdings.isRewound) {
+          const message =
+            'The consumer was rewound by an abort, so its old records would be handled twice. Poll it again.';
+          throw new KeelsonError('INVALID_TRANSACTION_STATE', message);
+        }
         if (holdings.hasForfeited) {
           const message = 'A partition has passed to another member since its records were read.';
           throw new KeelsonError('STALE_MEMBER_EPOCH', message);
@@ -102,6 +107,9 @@ export class Commits {
         };
       },
       rewind: () => {
+        holdings.isRewound ||=
+          holdings.hasForfeited ||
+          holdings.all.some((held) => held.uncommittedOffset !== undefined);
         holdings.rewind(({ uncommittedOffset }) => uncommittedOffset);
         for (const held of holdings.all) held.uncommittedOffset = undefined;
         holdings.hasForfeited = false;

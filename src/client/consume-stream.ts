@@ -36,6 +36,7 @@ export class ConsumeStream {
   #heardAtMs = 0;
   #progressAtMs = 0;
   #isLive = false;
+  #onLeft: ((hasLeft: boolean) => void) | undefined;
   /** The application seemed stuck when the call ended. To call again would win it partitions. */
   #awaitsProgress = false;
   /** The bytes of records that were received and not yet freed, and that the node may yet send. */
@@ -69,7 +70,7 @@ export class ConsumeStream {
   /** Returns the count of handled requests from which on responses reflect this one. */
   send(request: Request): number {
     this.#sentAtMs = this.#nodes.ports.clock.monotonicMs();
-    this.#call?.send(encode('Consume', 'request', request));
+    if (!this.#onLeft) this.#call?.send(encode('Consume', 'request', request));
     return ++this.#requestCount;
   }
 
@@ -98,8 +99,19 @@ export class ConsumeStream {
     return this.#attempts.error(trouble.reason);
   }
 
+  /** Ends the call, and resolves to whether the node has taken the member out of its group. */
+  leave(): Promise<boolean> {
+    const call = this.#call;
+    return new Promise((resolve) => {
+      this.#onLeft = resolve;
+      if (call) call.end();
+      else this.stop();
+    });
+  }
+
   /** The group does not notice. */
   stop(): void {
+    this.#onLeft?.(false);
     this.#call?.cancel();
     this.#call = undefined;
     this.#isLive = this.#awaitsProgress = false;
@@ -107,7 +119,7 @@ export class ConsumeStream {
   }
 
   #connect(): void {
-    const address = this.#nodes.pick();
+    const address = this.#nodes.pickAtRandom();
     const earlierRequests = this.#requestCount;
     this.#awaitsProgress = false;
     this.#call = this.#nodes.ports.transport.call(address, 'Consume', {
@@ -117,7 +129,10 @@ export class ConsumeStream {
         response.value.handledRequests += earlierRequests;
         this.#receive(response.value);
       },
-      closed: (reason) => this.#broke(address, reason ?? unanswered(address)),
+      closed: (reason) => {
+        this.#onLeft?.(reason === undefined);
+        this.#broke(address, reason ?? unanswered(address));
+      },
     });
     // A first request with no credit would choose the other way of pacing.
     this.#creditBytes = Math.max(1, this.#settings.prefetchBytes - this.#heldBytes);
@@ -159,6 +174,7 @@ export class ConsumeStream {
   #broke(address: string, reason: Failure): void {
     const { clock, random } = this.#nodes.ports;
     this.stop();
+    if (this.#onLeft) return;
     const stuckAtMs = this.#progressAtMs + this.#settings.subscription.processingTimeoutMs;
     if (clock.monotonicMs() > stuckAtMs - 2 * this.#quietMs) this.#awaitsProgress = true;
     else if (this.#attempts.allowRetryAfter(reason)) {

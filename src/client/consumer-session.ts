@@ -105,15 +105,10 @@ export class ConsumerSession<Key, Value> {
     } catch (error) {
       if (!(error instanceof KeelsonError && isLapse(error))) throw error;
     } finally {
-      const { cursor } = this.stream;
-      this.stop();
+      this.#isStopped = true;
       this.holdings.drop(all);
-      if (this.#settings.isMember && cursor) {
-        const deadlineMs = this.#nodes.ports.clock.monotonicMs() + LEAVE_TIMEOUT_MS;
-        await this.#nodes
-          .request('LeaveGroup', { cursor }, 'idempotent', { deadlineMs })
-          .catch(() => {});
-      }
+      if (this.#settings.isMember) await this.#sayGoodbye();
+      this.stop();
     }
   }
 
@@ -121,6 +116,17 @@ export class ConsumerSession<Key, Value> {
     this.#isStopped = true;
     this.stream.stop();
     this.#nodes.ports.clock.clearTimeout(this.#timer);
+  }
+
+  async #sayGoodbye(): Promise<void> {
+    const hasLeft = await this.stream.leave();
+    const { cursor } = this.stream;
+    // A static member's partitions are to wait for its successor.
+    if (hasLeft || !cursor || this.#options.instanceId) return;
+    const deadlineMs = this.#nodes.ports.clock.monotonicMs() + LEAVE_TIMEOUT_MS;
+    await this.#nodes
+      .request('LeaveGroup', { cursor }, 'idempotent', { deadlineMs })
+      .catch(() => {});
   }
 
   async #start(): Promise<void> {

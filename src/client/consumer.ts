@@ -200,9 +200,9 @@ export class Consumer<Key = Buffer, Value = Buffer>
 
   /** The way of nearly every record: nothing to wait for, and nothing to tell. */
   #takeAtOnce(limit: number): ConsumerRecord<Key, Value>[] | undefined {
-    const hasMoreToDo = this.#isPolling || this.#wasLeftEarly || this.#session.hasNews;
-    if (hasMoreToDo || this.#isOver || this.#isTurnOver) return undefined;
-    this.#session.fetched.round++;
+    if (this.#isPolling || this.#session.hasNews || this.#isOver || this.#isTurnOver)
+      return undefined;
+    this.#beginRound();
     const taken = this.#take(limit);
     return Array.isArray(taken) ? taken : undefined;
   }
@@ -267,7 +267,7 @@ export class Consumer<Key = Buffer, Value = Buffer>
         held.round === fetched.round ? held.finishedOffset(fetched.round) : undefined,
       );
     }
-    this.#wasLeftEarly = false;
+    this.#wasLeftEarly = holdings.isRewound = false;
     fetched.round++;
   }
 

@@ -18,6 +18,8 @@ export class Holdings {
   epoch: number | undefined;
   /** Whether a partition has gone while records of it were handed out and not committed. */
   hasForfeited = false;
+  /** Whether an aborted transaction’s input has yet to be asked for again. */
+  isRewound = false;
   readonly #stream: ConsumeStream;
   readonly #fetched: FetchedRecords<unknown, unknown>;
   readonly #partitions = new Map<string, HeldPartition>();

@@ -47,6 +47,7 @@ export class Nodes {
   readonly timeoutMs: number;
   readonly #bootstrap: readonly string[];
   #brokers = new Map<number, string>();
+  #unfenced: string[] = [];
   readonly #failedAtMs = new Map<string, number>();
   readonly #onClose = new Set<() => void>();
   #introduced: Promise<unknown> | undefined;
@@ -75,6 +76,12 @@ export class Nodes {
     return this.#addresses().reduce((best, each) =>
       failedAtMs(each) < failedAtMs(best) ? each : best,
     );
+  }
+
+  /** For lasting work, which would else all go to the first bootstrap node. */
+  pickAtRandom(): string {
+    const index = Math.floor(this.ports.random.fraction() * this.#unfenced.length);
+    return this.pick(this.#unfenced[index]);
   }
 
   otherThan(address: string): string | undefined {
@@ -146,6 +153,9 @@ export class Nodes {
     const bytes = encode('DescribeCluster', 'request', {});
     const cluster = await this.#retry('DescribeCluster', bytes, 'reads', options);
     this.#brokers = new Map(cluster.brokers.map(({ id, grpcAddress }) => [id, grpcAddress]));
+    this.#unfenced = cluster.brokers.flatMap(({ fenced, grpcAddress }) =>
+      fenced ? [] : grpcAddress,
+    );
     return cluster;
   }
 

@@ -22,6 +22,7 @@ export class Transactor {
   readonly #buffer: SendBuffer;
   readonly #settings: ProducerSettings;
   readonly #producer: string;
+  #coordinator: string | undefined;
   #nextSequence = 0;
   #running: Promise<unknown> | undefined;
   #halted: KeelsonError | undefined;
@@ -40,7 +41,13 @@ export class Transactor {
       'idempotent',
       options,
     );
-    return new Transactor(nodes, buffer, settings, producer);
+    const transactor = new Transactor(nodes, buffer, settings, producer);
+    // Any node would forward, so there is no need to wait for this, or to keep it fresh.
+    nodes.request('DescribeTransaction', { transactionalId }, 'reads').then(
+      ({ coordinator }) => (transactor.#coordinator = nodes.addressOf(coordinator)),
+      () => {},
+    );
+    return transactor;
   }
 
   private constructor(
@@ -109,7 +116,7 @@ export class Transactor {
   async #begin(sequence: number, signal: AbortSignal | undefined): Promise<Identity> {
     const request = { producer: this.#producer, sequence };
     const begun = await this.#nodes.request('BeginTransaction', request, 'idempotent', {
-      ...this.#patience(),
+      ...this.#toCoordinator(),
       signal,
     });
     return { id: begun.producerId, epoch: begun.producerEpoch, transaction: begun.transaction };
@@ -132,7 +139,7 @@ export class Transactor {
           'CommitTransaction',
           { transaction, ...claim?.fields },
           'settles',
-          this.#patience(),
+          this.#toCoordinator(),
         );
       } else if (packed.length > 0 || claim?.fields.offsets) {
         const request = { producer: this.#producer, sequence, writes: packed, ...claim?.fields };
@@ -140,7 +147,7 @@ export class Transactor {
           'Transact',
           request,
           'settles',
-          this.#patience(),
+          this.#toCoordinator(),
         );
         writes.acknowledge(baseOffsets);
       }
@@ -169,7 +176,8 @@ export class Transactor {
     writes.reject(cause);
   }
 
-  #patience(): RequestOptions {
-    return { deadlineMs: this.#nodes.ports.clock.monotonicMs() + this.#settings.deliveryTimeoutMs };
+  #toCoordinator(): RequestOptions {
+    const deadlineMs = this.#nodes.ports.clock.monotonicMs() + this.#settings.deliveryTimeoutMs;
+    return { prefer: this.#coordinator, deadlineMs };
   }
 }

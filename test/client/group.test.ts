@@ -233,3 +233,29 @@ clientTest(
     await t.throwsAsync(client.describeGroup('group'), { code: 'UNKNOWN_GROUP' });
   },
 );
+
+clientTest('a consumer that is closed while it joins leaves no member', {}, async (t, client) => {
+  const consumer = client.consumer(member);
+  await consumer.poll({ timeoutMs: 1 });
+  t.is(consumer.memberId, undefined);
+  await consumer.close();
+  t.like(await client.describeGroup('group'), { memberCount: 0 });
+});
+
+clientTest(
+  'a static member that restarts causes no rebalance',
+  { partitions: 2, records: 1 },
+  async (t, client, cluster) => {
+    const restarting = client.consumer({ ...member, instanceId: 'one' });
+    await pollFor(restarting, 2);
+    const { events } = startWorker(cluster, client, []);
+    await restarting.poll({ timeoutMs: 1000 });
+    const { assignment } = restarting;
+    await restarting.close();
+    await cluster.sleep(2000);
+    await using restarted = client.consumer({ ...member, instanceId: 'one' });
+    await restarted.poll({ timeoutMs: 1000 });
+    t.deepEqual(restarted.assignment, assignment);
+    t.is(events.length, 1);
+  },
+);

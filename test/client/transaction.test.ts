@@ -276,3 +276,21 @@ clientTest(
     t.deepEqual(markers, [false, false, false, true]);
   },
 );
+
+clientTest(
+  'after an abort, the same records cannot be committed without a new poll',
+  { records: 5 },
+  async (t, client) => {
+    await using producer = await client.producer('output', job);
+    await using consumer = client.consumer(member);
+    const copy = (transaction) => transaction.send({ value: 'copy' });
+    await consumer.poll();
+    await t.throwsAsync(
+      producer.transaction(() => Promise.reject(new Error('Once.')), { consumer }),
+    );
+    await t.throwsAsync(producer.transaction(copy, { consumer }), { message: /Poll it again/ });
+    await consumer.poll();
+    await producer.transaction(copy, { consumer });
+    t.deepEqual([await readValues(client, 'output'), await offsetsOf(client)], [['copy'], [5]]);
+  },
+);
