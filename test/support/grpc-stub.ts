@@ -2,6 +2,8 @@
 import { once } from 'node:events';
 import { Client, credentials } from '@grpc/grpc-js';
 import { decode, encode, pathOf } from '../../src/api/grpc/contract.ts';
+import { KeelsonError } from '../../src/model/errors.ts';
+import { scenario } from './scenario.ts';
 
 export function stubAt(t, address) {
   const client = new Client(address, credentials.createInsecure(), {
@@ -75,3 +77,87 @@ function trailersOf({ code: status, details, metadata }) {
 export const valued = (...texts) => texts.map((text) => ({ value: Buffer.from(String(text)) }));
 
 export const valuesOf = (records) => records.map(({ value }) => String(value));
+
+/** The same for a simulated node. A call that fails rejects with its `KeelsonError`. */
+export function simulatedStub(cluster, node) {
+  const { transport } = cluster.clientHost();
+  const stream = (method, timeoutMs?) => {
+    const opened = {
+      responses: [],
+      /** `OK` or the failure, once the call has ended. */
+      status: undefined,
+      send: (request) => call.send(encode(method, 'request', request)),
+      end: () => call.end(),
+      cancel: () => call.cancel(),
+      /** The first response that passes the test, without it and those before it from then on. */
+      async next(test = (_) => true) {
+        const at = () => opened.responses.findIndex(test) + 1;
+        await cluster.until(`a ${method} response passes ${test}`, () => at() || opened.status);
+        if (!at()) throw new Error(`The call ended with ${JSON.stringify(opened.status)}.`);
+        return opened.responses.splice(0, at()).at(-1);
+      },
+      ended: () => cluster.until(`${method} ends`, () => opened.status, 600_000),
+    };
+    const listener = {
+      message: (bytes) => opened.responses.push(decode(method, 'response', bytes)),
+      closed: (failure) => (opened.status = failure ?? 'OK'),
+    };
+    const call = transport.call(node.endpoints.grpc, method, listener, timeoutMs);
+    return opened;
+  };
+  const all = async (method, request, timeoutMs?) => {
+    const opened = stream(method, timeoutMs);
+    opened.send(request);
+    opened.end();
+    const status = await opened.ended();
+    if (status !== 'OK') throw KeelsonError.from(status);
+    return opened.responses;
+  };
+  const call = async (method, request = {}, timeoutMs?) =>
+    (await all(method, request, timeoutMs))[0];
+  const read = (topic, more = {}) => all('Read', { topic, stopAtEnd: true, ...more });
+  return {
+    call,
+    stream,
+    read,
+    refusal: (method, request, timeoutMs?) =>
+      call(method, request, timeoutMs).then(
+        () => ({ code: 'no refusal' }),
+        ({ code, outcome, message }) => ({ code, outcome, message }),
+      ),
+    values: async (topic, more?) =>
+      valuesOf((await read(topic, more)).flatMap(({ records }) => records)),
+    /** Writes the texts to one partition as one batch, and lets its followers hear of the commit. */
+    async produce(topic, partition, ...texts) {
+      await call('Produce', {
+        topic,
+        records: valued(...texts).map((each) => ({ ...each, partition })),
+      });
+      await cluster.sleep(20);
+    },
+  };
+}
+
+/** Runs a script on a simulated cluster that has the topic `in`, with a stub for each node. */
+export function stubScenario(
+  t,
+  { partitionCount = 2, replicaCount = undefined, ...options },
+  script,
+) {
+  const settings = {
+    'offsets.topic.num.partitions': '1',
+    'transaction.state.log.num.partitions': '1',
+    ...options.settings,
+  };
+  return scenario(t, { ...options, settings }, async (cluster) => {
+    const stubs = cluster.nodes.map((node) => simulatedStub(cluster, node));
+    await stubs[0].call('CreateTopic', { topic: 'in', partitionCount, replicaCount });
+    await script(stubs, cluster);
+  });
+}
+
+/** The values in a response of `Poll` or `Consume`. */
+export const deliveredBy = ({ partitions }) =>
+  valuesOf(partitions.flatMap(({ records }) => records));
+
+export const numbersOf = (partitions) => partitions.map(({ partition }) => partition);

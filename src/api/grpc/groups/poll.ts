@@ -48,7 +48,9 @@ export async function poll(
 
   const signal = new Signal(clock);
   const targetBytes = Math.min(maxRecords * RECORD_BYTES, TARGET_BYTES);
-  const pace = { fromLeaders: maxWaitMs === 0, maxRecords, targetBytes, onNews: signal.raise };
+  // A join is answered at once too, and must show what was written before it.
+  const fromLeaders = maxWaitMs === 0 || !opening.cursor;
+  const pace = { fromLeaders, maxRecords, targetBytes, onNews: signal.raise };
   const member = new Member(context, opening, pace);
   const { holdings } = member;
   let obstacle: { error: unknown } | undefined;
