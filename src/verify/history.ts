@@ -85,18 +85,16 @@ type GroupRequest = { readonly log: string; readonly group: string } & (
   | {
       /** Lasts from when a member hears of a grant until it lets go, or learns that it has lapsed. */
       readonly type: 'own';
-      readonly member: string;
-      readonly epoch: number;
+      /** The point in the history before which the coordinator cannot have sent that news. */
+      readonly asked: number;
       /** Where it was told to begin, if it is known. */
       readonly offset?: number | undefined;
     }
   | { readonly type: 'consume'; readonly from: number; records?: readonly SeenRecord[] }
   | {
-      /** Never lowers the offset. With no member, it is one that a client may make by itself. */
+      /** Never lowers the offset. One that a client may make by itself stays unknown. */
       readonly type: 'commit';
       readonly offset: number;
-      readonly member?: string;
-      readonly epoch?: number;
     }
   /** 0 if there is none. */
   | { readonly type: 'committed-offset'; offset?: number }
@@ -199,6 +197,11 @@ export class History {
 
   constructor(nowMs: () => number) {
     this.#nowMs = nowMs;
+  }
+
+  /** The number of the next event. */
+  get position(): number {
+    return this.#events;
   }
 
   /** Its outcome is unknown until it completes. */

@@ -21,7 +21,6 @@ export type AnomalyKind =
   | 'start-too-high'
   | 'record-skipped'
   | 'two-owners'
-  | 'stale-commit'
   | 'offset-went-back'
   | 'unwritten-offset'
   | 'uncommitted-read'

@@ -12,12 +12,12 @@ export function* checkGroups(
   logs: readonly ObservedLog[],
 ): Iterable<Anomaly> {
   const accepted = ofType(operations, 'commit').filter(({ outcome }) => outcome === 'ok');
-  const lastSignOfLife = new Map(accepted.map((commit) => [commit.member, commit]));
+  const acceptedOf = new Map(groupBy(accepted, ({ client }) => client));
   for (const log of logs) {
     const inGroups = ofType(log.operations, 'own', 'consume', 'commit', 'committed-offset');
     for (const [group, own] of groupBy(inGroups, (operation) => operation.group)) {
       const where = `${log.name} in group ${group}`;
-      yield* checkOwners(where, own, lastSignOfLife);
+      yield* checkOwners(where, own, acceptedOf);
       yield* checkOffsets(where, own);
       yield* checkConsumption(where, own, log);
     }
@@ -25,35 +25,33 @@ export function* checkGroups(
 }
 
 /**
- * A member that has lapsed may go on thinking that it owns a partition. So two owners are proved
- * only by a commit, of any partition, that shows the first to be a member after the second's grant.
+ * A member that has lapsed may go on thinking that it owns a partition, and the epochs of two members
+ * say nothing of their order. So an owner is proved only from its grant to its last accepted commit,
+ * of any partition. Within that time no other member may be granted the partition, or commit it.
  */
 function* checkOwners(
   where: string,
   operations: readonly GroupOperation[],
-  lastSignOfLife: ReadonlyMap<string | undefined, Operation<'commit'>>,
+  acceptedOf: ReadonlyMap<string, readonly Operation<'commit'>[]>,
 ): Iterable<Anomaly> {
   const grants = ofType(operations, 'own');
   const commits = ofType(operations, 'commit').filter(({ outcome }) => outcome === 'ok');
-  for (const second of grants) {
-    for (const first of grants) {
-      if (first.member === second.member || first.epoch > second.epoch) continue;
-      const alive = lastSignOfLife.get(first.member);
-      const heldUntil = Math.min(first.completed ?? Infinity, alive?.invoked ?? -1);
-      if (first.epoch < second.epoch && heldUntil < second.invoked) continue;
-      const explanation = `${second.member} was granted ${where} while ${first.member} owned it.`;
-      yield anomaly('two-owners', explanation, first, second, alive);
+  const claims = [
+    ...grants.map((by) => ({ by, from: by.asked, until: by.invoked })),
+    ...commits.map((by) => ({ by, from: by.invoked, until: by.completed! })),
+  ];
+  for (const grant of grants) {
+    const { client, invoked, completed = Infinity, asked, offset = Infinity } = grant;
+    const last = acceptedOf.get(client)?.findLast((commit) => commit.invoked < completed);
+    for (const { by, from, until } of claims) {
+      if (by.client === client || from < invoked || until > (last?.invoked ?? 0)) continue;
+      const explanation = `${by.client} had ${where} while ${client} owned it.`;
+      yield anomaly('two-owners', explanation, grant, by, last);
     }
-    for (const commit of commits) {
-      const { member = second.member, epoch = Infinity, invoked, offset } = commit;
-      if (member === second.member || epoch > second.epoch) continue;
-      if (invoked > second.invoked) {
-        const explanation = `${member} committed ${where} after it had passed to ${second.member}.`;
-        yield anomaly('stale-commit', explanation, second, commit);
-      } else if (offset > (second.offset ?? Infinity)) {
-        const explanation = `${member} committed ${offset} of ${where}, but its successor began at ${second.offset}.`;
-        yield anomaly('offset-went-back', explanation, commit, second);
-      }
+    const ahead = commits.find((commit) => commit.completed! < asked && commit.offset > offset);
+    if (ahead) {
+      const explanation = `${client} was told to begin ${where} at ${offset}, after a commit of ${ahead.offset}.`;
+      yield anomaly('offset-went-back', explanation, ahead, grant);
     }
   }
 }

@@ -23,9 +23,17 @@ const LAPSE_CODES = [
   'FENCED_MEMBER_EPOCH',
   'STALE_MEMBER_EPOCH',
   'FENCED_INSTANCE_ID',
+  'ILLEGAL_GENERATION',
+  'REBALANCE_IN_PROGRESS',
 ];
 /** A transaction also fails if its offsets do not follow those that the group has. */
-const ABORT_CODES = [...LAPSE_CODES, 'TRANSACTION_ABORTED', 'PRODUCER_FENCED', 'UNEXPECTED_OFFSET'];
+const ABORT_CODES = [
+  ...LAPSE_CODES,
+  'TRANSACTION_ABORTED',
+  'PRODUCER_FENCED',
+  'INVALID_PRODUCER_EPOCH',
+  'UNEXPECTED_OFFSET',
+];
 
 export function* checkOutcomes(operations: readonly Operation[]): Iterable<Anomaly> {
   const damage = ofType(operations, 'damage');

@@ -62,6 +62,8 @@ export function drawPlan(name: WorkloadName, random: SeededRandom): Plan {
     observers,
     racks: random.pick([0, 0, 2, 3]),
     settings: {
+      // Clocks jump by up to an hour, and more than once.
+      'log.message.timestamp.after.max.ms': String(Number.MAX_SAFE_INTEGER),
       ...(random.chance(0.85) ? drawTinySettings(random) : {}),
       ...workload.settings(random),
     },

@@ -5,6 +5,7 @@ import { unwrap } from '../../model/errors.ts';
 import { invariant } from '../../model/invariant.ts';
 import { parseNodeSettings, type SettingTexts } from '../../model/settings.ts';
 import { EventLog } from './event-log.ts';
+import { groupLink } from './group-link.ts';
 import { Scheduler } from './scheduler.ts';
 import { seededRandom, type SeededRandom } from './seeded-random.ts';
 import { SimulatedNetwork } from './simulated-network.ts';
@@ -121,14 +122,15 @@ export class SimulatedCluster {
     return () => mends.forEach((mend) => mend());
   }
 
-  /** A new host from which to call the nodes. Its fields are options of `Client`. */
+  /** A new host from which to call the nodes. It can be given to `Client` as its options. */
   clientHost() {
     const host = `client-${++this.#clientHosts}`;
     const clock = this.scheduler.clock();
     const port = this.network.attach(host, clock).port(host);
     const transport = new SimulatedTransport(port, clock, this.random.fork());
     const bootstrap = this.nodes.map((node) => node.endpoints.grpc);
-    return { bootstrap, transport, clock, random: this.random.fork() };
+    const random = this.random.fork();
+    return { bootstrap, transport, clock, random, groups: groupLink(this.nodes, clock, random) };
   }
 
   client(options: { timeoutMs?: number } = {}): Client {

@@ -1,13 +1,19 @@
 import { decode, type MethodName } from '../../api/grpc/contract.ts';
 import type { Call, CallListener, Transport } from '../../client/transport.ts';
-import { failure } from '../../model/errors.ts';
+import { failure, type Result } from '../../model/errors.ts';
+import type { GroupOperations } from '../../model/group-operations.ts';
 import type { Clock } from '../../platform/ports.ts';
 import type { SeededRandom } from '../simulator/seeded-random.ts';
+
+/** One request of Kafka's protocols to a group's coordinator. It rejects with a `KeelsonError`. */
+export type GroupLink = <Value>(groupId: string, action: GroupCall<Value>) => Promise<Value>;
+export type GroupCall<Value> = (groups: GroupOperations) => Promise<Result<Value>>;
 
 /** Where a worker runs. */
 export interface ClientHost {
   readonly bootstrap: string[];
   readonly transport: Transport;
+  readonly groups: GroupLink;
   readonly clock: Clock;
   readonly random: SeededRandom;
 }
@@ -30,7 +36,7 @@ const STRAGGLERS: readonly MethodName[] = [
 
 /**
  * A client's process, which can be frozen and killed, and whose requests may straggle. It wraps
- * only the clock and the transport, so it serves a real cluster as well as a simulated one.
+ * only what the host offers, so it serves a real cluster as well as a simulated one.
  */
 export class ClientProcess {
   readonly host: ClientHost;
@@ -49,6 +55,7 @@ export class ClientProcess {
     this.host = {
       ...outer,
       transport: { call: (...details) => this.#call(...details), close() {} },
+      groups: (groupId, action) => outer.groups(groupId, action).finally(() => this.running()),
       clock: {
         now: () => clock.now(),
         monotonicMs: () => clock.monotonicMs(),

@@ -1,4 +1,3 @@
-import { isInternalTopic } from '../../model/internal-topics.ts';
 import { ofType } from '../history.ts';
 import { notYet, type Auditor } from './auditor.ts';
 import { readStartOffset } from './readers.ts';
@@ -80,7 +79,7 @@ export class FinalAudit {
       auditor.demand(goal, attempt, log);
     const becomeWhole = async () =>
       auditor.isRuined(log) || demand(`${log} is whole`, () => this.#isWhole(target));
-    if (!(await becomeWhole()) || isInternalTopic(target.topic)) return;
+    if (!(await becomeWhole()) || !this.#isWorkersTopic(target.topic)) return;
     const endOffset = await demand(`${log} takes a write`, async () => {
       const { offset = 0, values } = resultOf(await appendOnce(auditor, target, {}));
       return offset + values.length;
@@ -91,6 +90,14 @@ export class FinalAudit {
     }
     // Those reads may have met damage that nothing had noticed.
     await becomeWhole();
+  }
+
+  /** The others belong to coordinators and to the client, and the history knows none of their records. */
+  #isWorkersTopic(name: string): boolean {
+    const created = ofType(this.#auditor.history.operations, 'create-topic').map(
+      ({ topic }) => topic,
+    );
+    return created.includes(name) || this.#expected.topics.some((topic) => topic.name === name);
   }
 
   async #isWhole({ topic, partition }: Target): Promise<true> {

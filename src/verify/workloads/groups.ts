@@ -2,6 +2,8 @@ import { KeelsonError } from '../../model/errors.ts';
 import type { SettingTexts } from '../../model/settings.ts';
 import type { SeededRandom } from '../simulator/seeded-random.ts';
 import { notYet, type Auditor } from './auditor.ts';
+import { clientMember } from './client-members.ts';
+import { classicMember, consumerProtocolMember } from './kafka-members.ts';
 import { lives } from './lives.ts';
 import { GROUP, INPUT } from './membership.ts';
 import { logOf, type Target } from './records.ts';
@@ -72,13 +74,21 @@ export const coordinatorSettings = (random: SeededRandom): SettingTexts => ({
 
 /** Members of one group come and go while its input is written and grows. */
 export const groupsWorkload: Workload = {
-  quota: { consume: 80, commit: 40, 'committed-offset': 20 },
+  quota: { consume: 50, commit: 20, 'committed-offset': 20 },
   settings: coordinatorSettings,
   topics: (random, drawReplicaCount) => [
     { name: INPUT, partitions: random.integer(1, 4), replicas: drawReplicaCount() },
   ],
-  cast() {
-    const member = lives([pollingMember, streamingMember]);
+  cast(_topics, random) {
+    // A classic member cannot share a group with the others.
+    const mixed = [
+      pollingMember,
+      streamingMember,
+      clientMember,
+      clientMember,
+      consumerProtocolMember,
+    ];
+    const member = lives(random.chance(0.15) ? [classicMember] : mixed);
     return {
       roles: { plain: plainWriter, batching: batchingWriter, offsets: offsetReader, grower },
       consumers: { memberA: member, memberB: member, memberC: member },

@@ -4,13 +4,15 @@ import { KeelsonError } from '../../model/errors.ts';
 import { ClientProcess } from './client-process.ts';
 import type { Pace } from './pace.ts';
 import type { Target } from './records.ts';
+import type { Stub } from './stub.ts';
 import { orRefusal, Worker } from './worker.ts';
 import type { Role } from './workload.ts';
 
 /** Short, so that a member lapses and a transaction times out several times in a run. */
 export const SESSION_MS = 1200;
 const MAX_LIFE_MS = 7000;
-const MAX_THINK_MS = 250;
+const MAX_THINK_MS = 60;
+const MAX_BACK_OFF_MS = 300;
 const STRAGGLE_CHANCE = 0.04;
 
 export class Life extends Worker {
@@ -34,6 +36,11 @@ export class Life extends Worker {
     return this.#retirement.signal;
   }
 
+  /** A call that outwaits the session would cost the member its partitions every time. */
+  override stub(): Stub {
+    return super.stub(undefined, this.random.pick([0.1, 0.5, 0.8]) * SESSION_MS);
+  }
+
   /** True now and then, but never once the faults have ended. */
   slips(chance: number): boolean {
     return this.#pace.isFaulty && this.random.chance(chance);
@@ -44,6 +51,16 @@ export class Life extends Worker {
     await this.#pace.think(MAX_THINK_MS);
     await this.process.running();
     return !this.signal.aborted;
+  }
+
+  override async call<Value>(method: string, action: Promise<Value>) {
+    const result = await super.call(method, action);
+    if (result instanceof KeelsonError && result.retriable) await this.#backOff();
+    return result;
+  }
+
+  #backOff(): Promise<void> {
+    return this.sleep(MAX_BACK_OFF_MS * this.random.fraction());
   }
 
   sleep(durationMs: number): Promise<void> {
@@ -58,7 +75,8 @@ export class Life extends Worker {
       if (!(result instanceof KeelsonError)) return result;
       const { code, message, outcome, retriable } = result;
       mayHaveHappened ||= outcome === 'unknown';
-      if (retriable && (await this.next())) continue;
+      if (retriable) await this.#backOff();
+      if (retriable && !this.signal.aborted) continue;
       // A successor hides what became of an earlier attempt. Any other refusal covers them all.
       const isHidden = mayHaveHappened && (retriable || code === 'PRODUCER_FENCED');
       throw new KeelsonError(code, message, isHidden ? 'unknown' : outcome);

@@ -1,5 +1,6 @@
 /** What one member holds and has consumed, as the history is told of it. */
 import type { Received } from '../../api/grpc/contract.ts';
+import { KeelsonError } from '../../model/errors.ts';
 import type { Operation } from '../history.ts';
 import { SESSION_MS, type Life } from './lives.ts';
 import { logOf, seenRecords, type ReadRecord, type Target } from './records.ts';
@@ -7,7 +8,7 @@ import { logOf, seenRecords, type ReadRecord, type Target } from './records.ts';
 export const GROUP = 'group';
 export const INPUT = 'input';
 
-export type Delivery = Pick<Received<'Poll', 'response'>, 'assignment' | 'partitions'>;
+type Delivery = Pick<Received<'Poll', 'response'>, 'assignment' | 'partitions'>;
 
 /** How a life joins the group. Some lineages are static members, whose successors take over. */
 export const joiningOptions = (life: Life) => ({
@@ -19,73 +20,69 @@ export const joiningOptions = (life: Life) => ({
   processingTimeoutMs: 2 * SESSION_MS,
 });
 
-/** The logs of the input, added partitions included. */
-export const inputLog = (targets: readonly Target[], partition: number): string =>
-  logOf({ ...targets.find(({ topic }) => topic === INPUT)!, partition });
-
 export class Membership {
-  /** By partition: the next offset to read. A revoked one stays until it is released. */
+  /** By partition: the next offset to read, once it is known. */
   readonly positions = new Map<number, number>();
   readonly #life: Life;
   readonly #targets: readonly Target[];
   readonly #owned = new Map<number, Operation>();
-  #claim = { member: '', epoch: 0 };
+  /** Those that it has consumed from since it last began to commit them. */
+  readonly #moved = new Set<number>();
+  #revoked: readonly number[] = [];
+  #asked: number;
 
   constructor(life: Life, targets: readonly Target[]) {
     this.#life = life;
     this.#targets = targets;
+    this.#asked = life.history.position;
+  }
+
+  get owned(): number[] {
+    return [...this.#owned.keys()];
+  }
+
+  /** A call begins, and whatever the member hears from now on comes from that call or a later one. */
+  ask(): void {
+    this.#asked = this.#life.history.position;
   }
 
   /** Follows a response of `Poll` or `Consume`, as a stub does when it takes its cursor. */
   take({ assignment, partitions }: Delivery): void {
     if (assignment) {
-      const { memberId, epoch, lapsed, revoked } = assignment;
-      if (lapsed || memberId !== this.#claim.member) this.lose();
-      this.identify(memberId, epoch);
-      const names = (list: readonly { partition: number }[], partition: number) =>
-        list.some((one) => one.partition === partition);
-      for (const partition of this.positions.keys()) {
-        if (names(assignment.partitions, partition)) continue;
-        this.disown(partition);
-        if (!names(revoked, partition)) this.positions.delete(partition);
-      }
+      this.#revoked = assignment.revoked.map(({ partition }) => partition);
+      const granted = assignment.partitions.map(({ partition }) => partition);
+      this.keepOnly(assignment.lapsed ? [] : [...granted, ...this.#revoked]);
       for (const { partition, offset } of assignment.partitions) this.own(partition, offset);
     }
-    for (const { partition, records, nextOffset } of partitions) {
-      this.consume(partition, records);
-      this.positions.set(partition, nextOffset);
-    }
+    for (const { partition, records } of partitions) this.consume(partition, records);
   }
 
-  identify(member: string, epoch: number): void {
-    this.#claim = { member, epoch };
-  }
-
-  own(partition: number, offset?: number): void {
+  own(partition: number, start?: number | null): void {
+    const offset = start ?? undefined;
+    if (offset !== undefined && !this.positions.has(partition))
+      this.positions.set(partition, offset);
     if (this.#owned.has(partition)) return;
     const { history, name } = this.#life;
-    const request = { type: 'own', ...this.#about(partition), ...this.#claim, offset } as const;
-    this.#owned.set(partition, history.invoke(name, request));
-    if (offset === undefined) this.positions.delete(partition);
-    else this.positions.set(partition, offset);
+    const request = { ...this.#about(partition), asked: this.#asked, offset };
+    this.#owned.set(partition, history.invoke(name, { type: 'own', ...request }));
   }
 
-  disown(partition: number): void {
-    const ownership = this.#owned.get(partition);
-    if (ownership) this.#life.history.end(ownership);
-    this.#owned.delete(partition);
+  keepOnly(partitions: readonly number[]): void {
+    this.disown(this.owned.filter((partition) => !partitions.includes(partition)));
   }
 
-  /** Forgets what was revoked, which a stub does with its next request. */
-  release(): void {
-    for (const partition of this.positions.keys()) {
-      if (!this.#owned.has(partition)) this.positions.delete(partition);
+  disown(partitions = this.owned): void {
+    for (const partition of partitions) {
+      const ownership = this.#owned.get(partition);
+      if (ownership) this.#life.history.end(ownership);
+      for (const kept of [this.#owned, this.positions, this.#moved]) kept.delete(partition);
     }
   }
 
-  lose(): void {
-    for (const partition of this.#owned.keys()) this.disown(partition);
-    this.release();
+  /** Lets go of what was revoked, which a stub does with its next request. */
+  release(): void {
+    this.disown([...this.#revoked]);
+    this.#revoked = [];
   }
 
   consume(partition: number, records: readonly ReadRecord[]): void {
@@ -95,25 +92,30 @@ export class Membership {
     const operation = history.invoke(name, { type: 'consume', ...this.#about(partition), from });
     history.succeed(operation, { records: seenRecords(records) });
     this.positions.set(partition, records.at(-1)!.offset + 1);
+    this.#moved.add(partition);
   }
 
-  /** Notes that the position in each of these partitions is being committed. */
-  beginCommit(partitions: Iterable<number> = this.positions.keys()): Operation[] {
-    return [...partitions].map((partition) => this.#noteCommit(partition, this.#claim));
-  }
-
-  /** Notes that the client may commit these positions by itself, at any time. */
-  allowCommit(partitions: readonly number[]): void {
-    for (const partition of partitions) this.#noteCommit(partition, {});
-  }
-
-  #noteCommit(partition: number, claim: { member?: string; epoch?: number }): Operation {
+  /** Notes that what it has consumed is being committed, or from now on may be. */
+  beginCommit(): Operation<'commit'>[] {
     const { history, name } = this.#life;
-    const offset = this.positions.get(partition)!;
-    return history.invoke(name, { type: 'commit', ...this.#about(partition), ...claim, offset });
+    const moved = [...this.#moved];
+    this.#moved.clear();
+    return moved.map((partition) => {
+      const offset = this.positions.get(partition)!;
+      return history.invoke(name, { type: 'commit', ...this.#about(partition), offset });
+    });
+  }
+
+  /** A commit that fails leaves its partitions to the next. */
+  async commit(send: () => Promise<unknown>): Promise<void> {
+    const moved = [...this.#moved];
+    if (moved.length === 0) return;
+    if (!((await this.#life.settle(this.beginCommit(), send())) instanceof KeelsonError)) return;
+    for (const partition of moved) if (this.positions.has(partition)) this.#moved.add(partition);
   }
 
   #about(partition: number) {
-    return { group: GROUP, log: inputLog(this.#targets, partition) };
+    const input = this.#targets.find(({ topic }) => topic === INPUT)!;
+    return { group: GROUP, log: logOf({ ...input, partition }) };
   }
 }

@@ -60,9 +60,9 @@ class StubProducer {
         .filter(({ target }) => target.topic === topic)
         .flatMap(({ target, records }) => wireRecords(target, records)),
     }));
-    const commit = beginCommit(life, name);
+    const commit = beginCommit(life, name, planned);
     return endingOf(
-      await life.settle([commit], this.#insist('Transact', { ...claim, writes, cursor })),
+      await life.settle(commit, this.#insist('Transact', { ...claim, writes, cursor })),
     );
   }
 
@@ -84,9 +84,9 @@ class StubProducer {
     }
     if (life.slips(0.12)) return abort();
     if (life.slips(0.03)) await life.sleep(TRANSACTION_TIMEOUT_MS * (0.8 + life.random.fraction()));
-    const commit = beginCommit(life, name);
+    const commit = beginCommit(life, name, planned);
     const committing = this.#insist('CommitTransaction', { transaction, cursor });
-    return endingOf(await life.settle([commit], committing));
+    return endingOf(await life.settle(commit, committing));
   }
 
   #insist<Name extends UnaryMethodName>(method: Name, request: Sent<Name, 'request'>) {
@@ -98,14 +98,15 @@ const topicsOf = (writes: readonly PlannedWrite[]) => [
   ...new Set(writes.map(({ target }) => target.topic)),
 ];
 
-/** Polls, and commits its outputs with the cursor. After an abort it keeps the cursor before. */
+/** Polls, and commits its outputs with the cursor. After an abort it rewinds, or keeps the cursor before. */
 export const stubJob: Living = async (life, targets) => {
   const producer = await StubProducer.open(life);
   const subscription = subscriptionOf(life);
   const membership = new Membership(life, targets);
   let cursor = '';
+  let rewind = false;
   while (producer && (await life.next())) {
-    const response = await poll(life, subscription, cursor);
+    const response = await poll(life, { subscription, cursor, rewind });
     if (response instanceof KeelsonError) {
       if (response.retriable) continue;
       break;
@@ -118,7 +119,8 @@ export const stubJob: Living = async (life, targets) => {
     const plan = (transaction: string) => planOutputs(life, targets, inputs, { transaction });
     const ending = inputs.length > 0 ? await producer.run(plan, response.cursor) : 'committed';
     if (ending === 'stop') break;
-    if (ending === 'committed') ({ cursor } = response);
+    rewind = ending === 'aborted' && life.random.chance(0.5);
+    if (ending === 'committed' || rewind) ({ cursor } = response);
   }
   await leave(life, cursor);
 };

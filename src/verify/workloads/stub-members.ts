@@ -10,12 +10,14 @@ type Subscription = NonNullable<Sent<'Poll', 'request'>['subscription']>;
 
 export function subscriptionOf(life: Life): Subscription {
   const { assignor, ...options } = joiningOptions(life);
-  return { ...options, assignor: assignor === 'sticky' ? 'uniform' : assignor };
+  // With no id of its own, a join whose reply is lost leaves a member behind.
+  const memberId = life.random.pick([life.name, life.name, '']);
+  return { ...options, memberId, assignor: assignor === 'sticky' ? 'uniform' : assignor };
 }
 
-export function poll(life: Life, subscription: Subscription, cursor: string) {
-  const maxRecords = life.random.pick([1, 4, 20]);
-  const request = { subscription, cursor, maxRecords, maxWaitMs: life.random.pick([0, 300]) };
+export function poll(life: Life, given: Sent<'Poll', 'request'>) {
+  const maxRecords = life.random.pick([2, 8, 50]);
+  const request = { ...given, maxRecords, maxWaitMs: life.random.pick([0, 500, 500, 500]) };
   return life.call('Poll', life.stub().call('Poll', request));
 }
 
@@ -27,24 +29,21 @@ export const pollingMember: Living = async (life, targets) => {
   const subscription = subscriptionOf(life);
   const membership = new Membership(life, targets);
   let cursor = '';
-  let isBehind = false;
   while (await life.next()) {
-    const response = await poll(life, subscription, cursor);
+    membership.release();
+    membership.ask();
+    const response = await poll(life, { subscription, cursor });
     if (response instanceof KeelsonError) {
       if (response.retriable) continue;
       break;
     }
     // Each poll reads from the cursor, so a response may be dropped as if it had been lost.
     if (life.slips(0.05)) continue;
-    membership.release();
     membership.take(response);
     ({ cursor } = response);
-    isBehind ||= response.partitions.length > 0;
-    if (!isBehind || life.slips(0.3)) continue;
-    const commit = life.stub().call('Commit', { cursor });
-    isBehind = (await life.settle(membership.beginCommit(), commit)) instanceof KeelsonError;
+    if (!life.slips(0.3)) await membership.commit(() => life.stub().call('Commit', { cursor }));
   }
-  membership.lose();
+  membership.disown();
   await leave(life, cursor);
 };
 
@@ -79,15 +78,16 @@ export const streamingMember: Living = async (life, targets) => {
 
   const open = () => life.stub().open('Consume');
   while (await life.next()) {
+    membership.ask();
     const stream = open();
     const ending = await life.call('Consume', follow(stream));
     if (life.signal.aborted) {
-      membership.lose();
+      membership.disown();
       stream.end();
       await orRefusal(stream.next(SESSION_MS));
     }
     stream.cancel();
     if (ending instanceof KeelsonError && ending.code === 'FENCED_INSTANCE_ID') break;
   }
-  membership.lose();
+  membership.disown();
 };

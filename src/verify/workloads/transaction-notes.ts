@@ -51,5 +51,17 @@ export function planOutputs(
   );
 }
 
-export const beginCommit = ({ history, name }: Life, transaction: string) =>
-  history.invoke(name, { type: 'commit-transaction', transaction, instance: name });
+/** A commit also settles the writes that have had no answer of their own. */
+export function beginCommit(
+  { history, name }: Life,
+  transaction: string,
+  writes: readonly PlannedWrite[],
+): Operation[] {
+  const unanswered = writes
+    .map(({ append }) => append)
+    .filter(({ completed }) => completed === undefined);
+  return [
+    ...unanswered,
+    history.invoke(name, { type: 'commit-transaction', transaction, instance: name }),
+  ];
+}

@@ -1,6 +1,7 @@
 import { wire } from '../../api/grpc/contract.ts';
 import { ofType } from '../history.ts';
 import { notYet, type Auditor } from './auditor.ts';
+import { clientJob, streamJob } from './client-members.ts';
 import { coordinatorSettings, drainInput, offsetReader } from './groups.ts';
 import { lives } from './lives.ts';
 import { INPUT } from './membership.ts';
@@ -47,7 +48,7 @@ async function awaitStability(auditor: Auditor, targets: readonly Target[]): Pro
 
 /** Jobs read, process and write, while some of their input is itself written in transactions. */
 export const transactionsWorkload: Workload = {
-  quota: { 'commit-transaction': 40, consume: 30 },
+  quota: { 'commit-transaction': 25, consume: 15 },
   settings: coordinatorSettings,
   topics: (random, drawReplicaCount) =>
     [
@@ -62,8 +63,9 @@ export const transactionsWorkload: Workload = {
         settings: { 'cleanup.policy': 'compact' },
       },
     ].map((topic) => ({ ...topic, replicas: drawReplicaCount() })),
-  cast() {
-    const job = lives([stubJob]);
+  cast(_topics, random) {
+    // The stream helper's state is right only if it takes every input.
+    const job = lives(random.chance(0.25) ? [streamJob] : [stubJob, clientJob]);
     return {
       roles: {
         setup: only([INPUT], notePipelines),

@@ -1,0 +1,177 @@
+/** Members that speak Kafka's two group protocols to the coordinator, and read over gRPC. */
+import { KeelsonError } from '../../model/errors.ts';
+import { JOIN_EPOCH, LEAVE_EPOCH, type MemberClaim } from '../../model/group-operations.ts';
+import type { GroupCall } from './client-process.ts';
+import { SESSION_MS, type Life, type Living } from './lives.ts';
+import { GROUP, INPUT, Membership } from './membership.ts';
+import type { Target } from './records.ts';
+
+const TIMEOUT_MS = 3 * SESSION_MS;
+const REBALANCE_TIMEOUT_MS = 2 * SESSION_MS;
+const HEARTBEAT_MS = SESSION_MS / 10;
+const TO_GROUP = { groupId: GROUP, timeoutMs: TIMEOUT_MS, forward: false };
+
+class KafkaMember {
+  claim: MemberClaim = { memberId: '', epoch: JOIN_EPOCH };
+  readonly topicId: string;
+  readonly membership: Membership;
+  readonly #life: Life;
+
+  constructor(life: Life, targets: readonly Target[]) {
+    this.#life = life;
+    this.membership = new Membership(life, targets);
+    this.topicId = targets[0]!.topicId;
+  }
+
+  ask<Value>(action: GroupCall<Value>): Promise<Value> {
+    this.membership.ask();
+    return this.#life.host.groups(GROUP, action);
+  }
+
+  hold(claim: MemberClaim, partitions: readonly number[]): void {
+    this.claim = claim;
+    this.membership.keepOnly(partitions);
+    for (const partition of partitions) this.membership.own(partition);
+  }
+
+  /** Consumes what is new in one of its partitions, and commits all that it has consumed. */
+  async work(): Promise<void> {
+    const { membership, topicId } = this;
+    const life = this.#life;
+    if (membership.owned.length === 0) return;
+    const partition = life.random.pick(membership.owned);
+    const offset = membership.positions.get(partition) ?? (await this.#fetchOffset(partition));
+    if (offset === undefined) return;
+    membership.positions.set(partition, offset);
+    const request = { topic: INPUT, partition, offset, stopAtEnd: true };
+    const responses = await life.call('Read', life.stub().collect('Read', request));
+    if (responses instanceof KeelsonError) return;
+    membership.consume(
+      partition,
+      responses.flatMap(({ records }) => records),
+    );
+    await membership.commit(async () => {
+      const offsets = [...membership.positions].map(([at, next]) => ({
+        topicId,
+        partition: at,
+        offset: next,
+      }));
+      const commit = { ...TO_GROUP, member: this.claim, offsets };
+      const [refusal] = (await this.ask((groups) => groups.commitOffsets(commit))).values();
+      if (refusal) throw KeelsonError.from(refusal);
+    });
+  }
+
+  async #fetchOffset(partition: number): Promise<number | undefined> {
+    const partitions = [{ topicId: this.topicId, partition }];
+    const fetching = this.ask((groups) =>
+      groups.fetchOffsets({ ...TO_GROUP, partitions, stable: true }),
+    );
+    const fetched = await this.#life.call('OffsetFetch', fetching);
+    return fetched instanceof KeelsonError ? undefined : Math.max(0, fetched[0]!.offset);
+  }
+}
+
+/** KIP-848. It can share a group with members that use gRPC. */
+export const consumerProtocolMember: Living = async (life, targets) => {
+  const member = new KafkaMember(life, targets);
+  const heartbeat = (claim: MemberClaim) => {
+    const request = {
+      ...TO_GROUP,
+      origin: 'kafka',
+      member: claim,
+      topics: [INPUT],
+      sessionTimeoutMs: SESSION_MS,
+      rebalanceTimeoutMs: REBALANCE_TIMEOUT_MS,
+      owned: [{ topicId: member.topicId, partitions: member.membership.owned }],
+    } as const;
+    return life.call(
+      'ConsumerGroupHeartbeat',
+      member.ask((groups) => groups.heartbeat(request)),
+    );
+  };
+  let joins = 0;
+  const startOver = () =>
+    member.hold({ memberId: `${life.name}/${joins++}`, epoch: JOIN_EPOCH }, []);
+  startOver();
+  while (await life.next()) {
+    const answer = await heartbeat(member.claim);
+    if (answer instanceof KeelsonError) {
+      if (!answer.retriable) startOver();
+      continue;
+    }
+    const { memberId, epoch, assignment } = answer;
+    member.hold(
+      { memberId, epoch },
+      assignment.flatMap(({ partitions }) => partitions),
+    );
+    await member.work();
+    await life.sleep(HEARTBEAT_MS);
+  }
+  member.hold(member.claim, []);
+  await heartbeat({ ...member.claim, epoch: LEAVE_EPOCH });
+};
+
+/** An eager member of a classic group, whose leader deals the partitions out in turn. */
+export const classicMember: Living = async (life, targets) => {
+  const member = new KafkaMember(life, targets);
+  let memberId = '';
+  let dealtCount = Infinity;
+
+  const join = async () => {
+    const joined = await member.ask((groups) =>
+      groups.joinClassic({
+        ...TO_GROUP,
+        memberId,
+        clientId: life.name,
+        clientHost: life.lineage,
+        sessionTimeoutMs: SESSION_MS,
+        rebalanceTimeoutMs: REBALANCE_TIMEOUT_MS,
+        protocolType: 'simulated',
+        protocols: [{ name: 'in-turn', metadata: Buffer.of(targets.length) }],
+        takesIdFirst: true,
+        canSkipAssignment: false,
+      }),
+    );
+    ({ memberId } = joined);
+    if (joined.isIdOnly) return false;
+    const { generation: epoch, members } = joined;
+    dealtCount = members.length > 0 ? targets.length : Infinity;
+    const all = targets.map(({ partition }) => partition);
+    const assignments = members.map((one, index) => ({
+      memberId: one.memberId,
+      assignment: Buffer.from(all.filter((at) => (at + epoch) % members.length === index)),
+    }));
+    const claim = { memberId, epoch };
+    const synced = await member.ask((groups) =>
+      groups.syncClassic({ ...TO_GROUP, member: claim, assignments }),
+    );
+    member.hold(claim, [...synced.assignment]);
+    return true;
+  };
+  const stay = async () => {
+    await member.ask((groups) => groups.heartbeatClassic({ ...TO_GROUP, member: member.claim }));
+    // The leader rejoins when it sees partitions that it has not dealt.
+    return targets.length <= dealtCount;
+  };
+
+  let isIn = false;
+  while (await life.next()) {
+    const result: boolean | KeelsonError = await (isIn
+      ? life.call('Heartbeat', stay())
+      : life.call('JoinGroup', join()));
+    if (!(result instanceof KeelsonError)) isIn = result;
+    else if (!result.retriable) isIn = false;
+    if (result instanceof KeelsonError && result.code === 'UNKNOWN_MEMBER') memberId = '';
+    if (isIn) await member.work();
+    else member.hold(member.claim, []);
+    if (isIn) await life.sleep(HEARTBEAT_MS);
+  }
+  member.hold(member.claim, []);
+  const members = [{ memberId }];
+  if (memberId)
+    await life.call(
+      'LeaveGroup',
+      member.ask((groups) => groups.removeMembers({ ...TO_GROUP, members })),
+    );
+};
