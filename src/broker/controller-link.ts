@@ -27,7 +27,7 @@ const tooLarge = failure(
 
 const noController = failure(
   'NOT_CONTROLLER',
-  'The cluster has no controller. A majority of its voters must be running and connected.',
+  'The cluster has no controller. A majority of its voters must be running and connected, with their metadata intact.',
 );
 
 /** This node's way to the controller, whether that is here or elsewhere. */

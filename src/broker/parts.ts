@@ -3,7 +3,7 @@ import type { BrokerParts } from '../actors/broker.ts';
 import type { Machines } from '../actors/machines.ts';
 import { Ballot } from '../actors/quorum/ballot.ts';
 import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
-import type { BrokerState, Endpoints } from '../model/cluster.ts';
+import { isTrusted, type BrokerState, type Endpoints } from '../model/cluster.ts';
 import { failure } from '../model/errors.ts';
 import { newUuid, NO_NODE, type Uuid } from '../model/ids.ts';
 import type { NodeSettings } from '../model/settings.ts';
@@ -23,6 +23,7 @@ import { serveHeldReplicas } from './held-replicas.ts';
 import { LocalPartitions, type PartitionServer } from './local-partitions.ts';
 import { NodeCalls } from './node-calls.ts';
 import { BrokerOperations } from './operations.ts';
+import { Repairs } from './repairs.ts';
 import { replicaHost } from './replica-host.ts';
 import { Replicas } from './replicas.ts';
 import { Retainer } from './retainer.ts';
@@ -105,7 +106,7 @@ export class Parts implements BrokerParts, Recipients {
       sessionTimeoutMs: settings['broker.session.timeout.ms'],
       identity: {
         nodeId,
-        diskId: folder.diskId,
+        diskId: folder.voterDiskId,
         incarnation: this.#incarnation,
         get foundingId() {
           return metadata.foundingId;
@@ -123,7 +124,7 @@ export class Parts implements BrokerParts, Recipients {
       onFailure: fail,
     }));
 
-    const member = { id: nodeId, diskId: folder.diskId };
+    const member = { id: nodeId, diskId: folder.voterDiskId };
     const node = { clock, random, logger, member, settings, uptime, peers, metadata };
     const contact = { uptimeMs: 0, monotonicMs: clock.monotonicMs() };
     const configured = settings['controller.quorum.voters'];
@@ -160,17 +161,20 @@ export class Parts implements BrokerParts, Recipients {
       controller: this.#link,
       retries,
     }));
+    const repairs = new Repairs({ ...node, calls, fail, replicas: () => this.replicas });
     this.replicas = new Replicas({
       host: replicaHost({
         ...node,
         image,
         contact,
         fail,
+        repairs,
         coordinators,
         logs: folder.logs,
         link: this.#link,
       }),
       machine: machines.replica,
+      repairs,
       image,
       logs: folder.logs,
       checkpoints,
@@ -292,6 +296,9 @@ export class Parts implements BrokerParts, Recipients {
       return;
     this.#link.heartbeat({
       diskId: folder.diskId,
+      voterDiskId: folder.voterDiskId,
+      isInDoubt: folder.logs.isInDoubt,
+      isFull: folder.logs.isFull,
       incarnation: this.#incarnation,
       rack: settings['broker.rack'],
       peerAddress: endpoints.peer,
@@ -314,7 +321,7 @@ export class Parts implements BrokerParts, Recipients {
     if (!this.#intervals.rebalance.isDue()) return;
     for (const { actor, state } of this.replicas.led()) {
       const preferred = state.replicas[0]!;
-      const canLead = state.isr.includes(preferred) && this.metadata.image.isLive(preferred);
+      const canLead = isTrusted(state, preferred) && this.metadata.image.isLive(preferred);
       if (preferred === this.#nodeId || !canLead || this.#peers.isLost(preferred, 'data')) continue;
       actor.send({ type: 'handOver' });
     }
@@ -382,9 +389,7 @@ export class Parts implements BrokerParts, Recipients {
   #connected(channel: Channel): void {
     this.#foreigners.forget(channel.nodeId);
     if (channel.lane === 'control') return this.quorum.send({ type: 'connected', from: channel });
-    for (const { actor, state } of this.replicas.all()) {
-      if (state.leader === channel.nodeId) actor.send({ type: 'connected' });
-    }
+    this.replicas.connected(channel.nodeId);
     this.#retries.run();
   }
 }

@@ -7,6 +7,7 @@ import type { Ports } from '../platform/ports.ts';
 import type { LogStore } from '../storage/log-store.ts';
 import type { ControllerLink } from './controller-link.ts';
 import type { Coordinators } from './coordinators.ts';
+import type { Repairs } from './repairs.ts';
 
 interface Node extends Pick<Ports, 'clock' | 'logger'> {
   readonly settings: NodeSettings;
@@ -15,6 +16,7 @@ interface Node extends Pick<Ports, 'clock' | 'logger'> {
   readonly peers: Peers;
   readonly link: ControllerLink;
   readonly logs: LogStore;
+  readonly repairs: Repairs;
   readonly coordinators: Coordinators;
   readonly fail: (error: unknown) => void;
   readonly contact: { readonly monotonicMs: number };
@@ -31,6 +33,7 @@ export function replicaHost({
   link,
   contact,
   logs,
+  repairs,
   coordinators,
   fail,
 }: Node): ReplicaHost {
@@ -65,6 +68,8 @@ export function replicaHost({
       return broker?.fenced === false ? broker.epoch : undefined;
     },
     isReachable: (id) => !peers.isLost(id, 'data'),
+    isFull: (id) => (id === nodeId ? logs.isFull : image.brokers.get(id)?.isFull === true),
+    askStanding: (id, name, reply) => repairs.ask(id, name, reply),
     subscriptionsTo: (id) => peers.conversation(id, 'data')?.subscriptions,
     propose: (proposal) => link.propose(proposal),
     seat: (stored, epoch, log) => coordinators.seat(stored, epoch, log),

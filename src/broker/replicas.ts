@@ -1,13 +1,16 @@
 import { createActor, type ActorRefFrom } from 'xstate';
+import { wire } from '#generated/internal';
 import type { Machines } from '../actors/machines.ts';
 import type { ReplicaHost } from '../actors/replica/context.ts';
 import { Partition, type Assignment } from '../actors/replica/partition.ts';
 import type { ClusterImage, Topic } from '../metadata/image.ts';
 import type { PartitionState } from '../model/cluster.ts';
 import type { Uuid } from '../model/ids.ts';
+import { inSlices } from '../model/in-slices.ts';
 import { minInSyncReplicas, type SettingTexts, type TopicSettings } from '../model/settings.ts';
 import type { LogStore } from '../storage/log-store.ts';
 import type { Checkpoints } from './checkpoints.ts';
+import type { Repairs } from './repairs.ts';
 
 export interface Replica {
   readonly actor: ActorRefFrom<Machines['replica']>;
@@ -23,6 +26,7 @@ interface Options {
   readonly image: ClusterImage;
   readonly logs: LogStore;
   readonly checkpoints: Checkpoints;
+  readonly repairs: Repairs;
   readonly settingsOf: (topic: Topic) => TopicSettings;
   readonly fail: (error: unknown) => void;
 }
@@ -39,17 +43,23 @@ export class Replicas {
   readonly #byTopic = new Map<Uuid, Map<number, Replica>>();
   readonly #changedTopics = new Set<Uuid>();
   #wantTick = new Set<Replica>();
+  #ticking = new Set<Replica>();
   #work: Iterator<void> | undefined;
   #isHosting = false;
 
   constructor(options: Options) {
     this.#options = options;
+    options.logs.onDamage = ({ name }) => {
+      const replica = this.#byTopic.get(name.topicId)?.get(name.partition);
+      if (replica) options.repairs.want(replica);
+    };
   }
 
   start(): void {
     const { topicsById, deletedTopics } = this.#options.image;
     this.#isHosting = true;
-    this.update([...topicsById.keys(), ...deletedTopics.keys()]);
+    for (const id of [...topicsById.keys(), ...deletedTopics.keys()]) this.#changedTopics.add(id);
+    this.#begin(this.#openAll());
   }
 
   /** The replica, up to date with the metadata even if the work in the background has not reached it. */
@@ -75,19 +85,38 @@ export class Replicas {
     if (!this.#isHosting) return;
     for (const id of topicIds) this.#changedTopics.add(id);
     if (this.#work || this.#changedTopics.size === 0) return;
-    this.#work = this.#reconcile();
-    this.#options.host.clock.defer(this.#workSlice);
+    this.#begin(this.#reconcile());
   }
 
+  /** Those that ask while a long round of ticks is under way wait for the next. */
   tick(): void {
-    const replicas = this.#wantTick;
+    const { host, repairs } = this.#options;
+    repairs.tick();
+    if (this.#ticking.size > 0) return;
+    this.#ticking = this.#wantTick;
     this.#wantTick = new Set();
-    for (const { actor } of replicas) actor.send({ type: 'tick' });
+    inSlices(host.clock, this.#ticking, (replica) => {
+      this.#ticking.delete(replica);
+      replica.actor.send({ type: 'tick' });
+    });
+  }
+
+  /** A channel to that node has opened. */
+  connected(nodeId: number): void {
+    inSlices(this.#options.host.clock, this.all(), ({ actor, state }) => {
+      if (state.leader === nodeId) actor.send({ type: 'connected' });
+    });
   }
 
   close(): void {
     this.#isHosting = false;
+    this.#options.repairs.close();
     for (const { actor } of this.all()) actor.send({ type: 'stop' });
+  }
+
+  #begin(work: Iterator<void>): void {
+    this.#work = work;
+    this.#options.host.clock.defer(this.#workSlice);
   }
 
   readonly #workSlice = (): void => {
@@ -97,7 +126,13 @@ export class Replicas {
     if (this.#work) this.#options.host.clock.defer(this.#workSlice);
   };
 
-  *#reconcile(): Iterator<void> {
+  *#openAll(): Generator<void> {
+    yield* this.#reconcile();
+    // The metadata now holds this node's doubts, and each log that may have been lost is marked.
+    this.#options.logs.trustUnopened();
+  }
+
+  *#reconcile(): Generator<void> {
     const { image, logs, checkpoints } = this.#options;
     while (this.#changedTopics.size > 0) {
       const deleted = new Set<Uuid>();
@@ -137,13 +172,24 @@ export class Replicas {
   }
 
   #create(topic: Topic, index: number, assignment: Assignment): Replica {
-    const { host, machine, logs, checkpoints, fail } = this.#options;
+    const { host, machine, logs, checkpoints, repairs, fail } = this.#options;
     const log = logs.open({ topicId: topic.id, topic: topic.name, partition: index });
-    const partition = new Partition(log, host.clock, checkpoints.take(log.name));
+    const stored = checkpoints.take(log.name);
+    const partition = new Partition(log, host.clock, stored);
+    const checkpoint = stored && wire.PartitionCheckpoint.decode(stored.bytes);
+    const storedCommit = checkpoint && { epoch: checkpoint.epoch, endOffset: checkpoint.offset };
     const wantTick = () => void this.#wantTick.add(replica);
     const wantCheckpoint = () => checkpoints.want(partition);
     const saveCheckpoint = (bytes: Buffer) => checkpoints.replace(partition, bytes);
-    const input = { host, partition, assignment, wantTick, wantCheckpoint, saveCheckpoint };
+    const input = {
+      host,
+      partition,
+      assignment,
+      storedCommit,
+      wantTick,
+      wantCheckpoint,
+      saveCheckpoint,
+    };
     const actor = createActor(machine, { input, clock: host.clock });
     const replica: Replica = {
       actor,
@@ -155,6 +201,7 @@ export class Replicas {
     actor.start();
     if (!this.#byTopic.has(topic.id)) this.#byTopic.set(topic.id, new Map());
     this.#byTopic.get(topic.id)!.set(index, replica);
+    if (log.damage.length > 0) repairs.want(replica);
     return replica;
   }
 
@@ -164,6 +211,7 @@ export class Replicas {
     if (!replicas || !replica) return;
     replica.actor.send({ type: 'stop' });
     this.#options.checkpoints.forget(replica.partition);
+    this.#options.repairs.forget(replica);
     replicas.delete(index);
     if (replicas.size === 0) this.#byTopic.delete(topicId);
   }

@@ -19,6 +19,9 @@ interface Options {
   readonly clock: Clock;
 }
 
+/** A read that meets damage is tried again for about a second, which is enough for most repairs. */
+const MAX_REPAIR_WAITS = 10;
+
 /** Takes each partition call to the leader, and waits out a change of leader until its deadline. */
 export class Router implements PartitionServer {
   readonly #options: Options;
@@ -43,8 +46,9 @@ export class Router implements PartitionServer {
       this.#read(request, deadlineMs, reply, (leader, to) => leader.fetch(request, deadlineMs, to));
     if (!request.fromFollower) return fromLeader();
     this.#options.local.fetch(request, deadlineMs, (result) => {
-      if (result.ok || !(isPassing(result) || result.code === 'OFFSET_NOT_AVAILABLE'))
-        reply(result);
+      const isElsewhere =
+        !result.ok && (result.code === 'OFFSET_NOT_AVAILABLE' || result.code === 'DATA_DAMAGED');
+      if (result.ok || !(isPassing(result) || isElsewhere)) reply(result);
       else fromLeader();
     });
   }
@@ -67,6 +71,7 @@ export class Router implements PartitionServer {
     ask: (leader: PartitionServer, reply: Reply<Value>) => void,
   ): void {
     const { retries, clock } = this.#options;
+    let repairWaits = 0;
     const attempt = () => {
       const leader = this.#locate(topicId, partition);
       if ('ok' in leader) onResult(leader);
@@ -75,7 +80,8 @@ export class Router implements PartitionServer {
     const onResult: Reply<Value> = (result) => {
       if (result.ok) return reply(result);
       const hasTime = clock.monotonicMs() < deadlineMs && !retries.isClosed;
-      if (hasTime && isPassing(result)) retries.add(attempt);
+      const awaitsRepair = result.code === 'DATA_DAMAGED' && repairWaits++ < MAX_REPAIR_WAITS;
+      if (hasTime && (isPassing(result) || awaitsRepair)) retries.add(attempt);
       else reply({ ...result, outcome: 'failed' });
     };
     attempt();

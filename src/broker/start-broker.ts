@@ -1,12 +1,12 @@
 import { createActor, toPromise } from 'xstate';
 import { machines as standardMachines, type Machines } from '../actors/machines.ts';
-import { MetadataLog } from '../actors/quorum/metadata-log.ts';
 import type { Endpoints } from '../model/cluster.ts';
 import type { Operations } from '../model/operations.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { Clock, Ports } from '../platform/ports.ts';
 import { DataFolder } from '../storage/data-folder.ts';
 import { Checkpoints } from './checkpoints.ts';
+import { openMetadata } from './open-metadata.ts';
 import { Parts } from './parts.ts';
 
 export type { Machines };
@@ -40,13 +40,7 @@ export async function startBroker(options: BrokerOptions): Promise<RunningBroker
 
   const folder = await DataFolder.open(ports, settings, fail);
   const [metadata, checkpoints] = await Promise.all([
-    MetadataLog.open({
-      log: folder.metadataLog,
-      state: folder.state,
-      logger: ports.logger,
-      bytesBetweenSnapshots: settings['metadata.log.max.record.bytes.between.snapshots'],
-      fail,
-    }),
+    openMetadata(folder, settings, ports.logger, fail),
     Checkpoints.open(folder.state),
   ]).catch(async (error: unknown) => {
     await folder.close();
@@ -55,6 +49,8 @@ export async function startBroker(options: BrokerOptions): Promise<RunningBroker
 
   let onReady!: () => void;
   const ready = new Promise<void>((resolve) => (onReady = resolve));
+  // Its log now holds its own registration, and so all that committed before it started.
+  ready.then(() => folder.metadataLogs.trustUnopened()).catch(fail);
   const onClusterChange = () => broker.send({ type: 'clusterChanged' });
   const stored = { folder, metadata, checkpoints };
   const parts = new Parts({

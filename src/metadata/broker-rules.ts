@@ -20,15 +20,26 @@ export function registerBroker(
   id: number,
   heartbeat: wire.Heartbeat,
 ): NewRecord[] {
-  const { incarnation, diskId, rack } = heartbeat;
+  const { incarnation, diskId, voterDiskId, rack, isFull, isInDoubt } = heartbeat;
   const { peerAddress: peer, grpcAddress: grpc, kafkaAddress: kafka } = heartbeat;
   const previous = cluster.image.brokers.get(id);
   const epoch = cluster.image.offset;
   const endpoints = { peer, grpc, kafka };
   return [
-    brokerRecord({ id, epoch, incarnation, diskId, rack, endpoints, fenced: true }),
+    brokerRecord({
+      id,
+      epoch,
+      incarnation,
+      diskId,
+      voterDiskId,
+      rack,
+      endpoints,
+      isFull,
+      fenced: true,
+    }),
     ...evict(cluster, {
       id,
+      isInDoubt,
       wipedDiskId: previous?.diskId === diskId ? undefined : previous?.diskId,
     }),
   ];

@@ -90,10 +90,20 @@ export class ClusterImage implements ClusterView {
   }
 
   #applyBroker(record: wire.BrokerRecord): void {
-    const { id, epoch, incarnation, diskId, rack, fenced } = record;
+    const { id, epoch, incarnation, diskId, voterDiskId, rack, fenced, isFull } = record;
     const { peerAddress: peer, grpcAddress: grpc, kafkaAddress: kafka } = record;
     const endpoints = { peer, grpc, kafka };
-    this.brokers.set(id, { id, epoch, incarnation, diskId, rack, endpoints, fenced });
+    this.brokers.set(id, {
+      id,
+      epoch,
+      incarnation,
+      diskId,
+      voterDiskId,
+      rack,
+      endpoints,
+      fenced,
+      isFull,
+    });
   }
 
   #applyTopic({ id, name, settings, earlierProducerIds }: wire.TopicRecord): void {
@@ -110,13 +120,14 @@ export class ClusterImage implements ClusterView {
 
   #applyPartition(record: wire.PartitionRecord): void {
     const { topicId, partition, replicas, isr, leader, leaderEpoch, partitionEpoch } = record;
-    const { lostDiskId, startOffset } = record;
+    const { doubted, lostDiskId, startOffset } = record;
     const partitions = this.topicsById.get(topicId)?.partitions;
     invariant(partitions && partition <= partitions.length, 'partitions are added in order');
     if (partition === partitions.length) this.partitionCount++;
     partitions[partition] = {
       replicas,
       isr,
+      doubted,
       leader,
       leaderEpoch,
       partitionEpoch,

@@ -1,6 +1,6 @@
 /** The controller's decisions on who leads a partition and who is in sync. */
 import type { wire } from '#generated/internal';
-import type { BrokerState, PartitionState } from '../model/cluster.ts';
+import { isTrusted, type BrokerState, type PartitionState } from '../model/cluster.ts';
 import { NO_NODE, type Uuid } from '../model/ids.ts';
 import type { ClusterImage } from './image.ts';
 import { partitionRecord, type NewRecord } from './records.ts';
@@ -9,19 +9,32 @@ export interface LostBroker {
   readonly id: number;
   /** Its old disk, if it has come back with another. */
   readonly wipedDiskId?: Uuid | undefined;
+  /** It has come back from an unclean stop, or with a damaged journal. */
+  readonly isInDoubt?: boolean;
 }
 
 type IsLive = (nodeId: number) => boolean;
 
-/** The first live in-sync replica in assignment order. There is no unclean election. */
-function chooseLeader(replicas: readonly number[], isr: readonly number[], isLive: IsLive): number {
-  return replicas.find((id) => isr.includes(id) && isLive(id)) ?? NO_NODE;
+type Members = Pick<PartitionState, 'replicas' | 'isr' | 'doubted'>;
+
+/**
+ * The first live in-sync replica in assignment order. There is no unclean election: one in doubt is
+ * the last choice, and only finds out who should lead.
+ */
+function chooseLeader(members: Members, isLive: IsLive): number {
+  const live = members.replicas.filter((id) => members.isr.includes(id) && isLive(id));
+  return live.find((id) => isTrusted(members, id)) ?? live[0] ?? NO_NODE;
 }
 
-function changed(state: PartitionState, isr: readonly number[], leader: number): PartitionState {
+function changed(
+  state: PartitionState,
+  change: Partial<Pick<PartitionState, 'isr' | 'doubted' | 'leader'>>,
+): PartitionState {
+  const { isr, doubted, leader } = { ...state, ...change };
   return {
     replicas: state.replicas,
     isr: state.replicas.filter((id) => isr.includes(id)),
+    doubted: isr.filter((id) => doubted.includes(id)),
     leader,
     leaderEpoch: state.leaderEpoch + (leader === state.leader ? 0 : 1),
     partitionEpoch: state.partitionEpoch + 1,
@@ -38,7 +51,8 @@ export function newPartition(replicas: number[], minimum: number, isLive: IsLive
   return {
     replicas,
     isr,
-    leader: chooseLeader(replicas, isr, isLive),
+    doubted: [],
+    leader: chooseLeader({ replicas, isr, doubted: [] }, isLive),
     leaderEpoch: 0,
     partitionEpoch: 0,
     startOffset: 0,
@@ -49,6 +63,9 @@ export function newPartition(replicas: number[], minimum: number, isLive: IsLive
 /**
  * A dead member stays in an in-sync set that is down to its minimum: nothing commits without it, so
  * it still holds everything and can lead when it returns. A wiped one holds nothing, and goes.
+ *
+ * After a power loss the members come back one by one, and any of them may turn out to have the only
+ * whole copy. So one in doubt is marked and not dropped, and the last that is trusted stays too.
  */
 export function withoutBroker(
   state: PartitionState,
@@ -57,23 +74,29 @@ export function withoutBroker(
   isLive: IsLive,
 ): PartitionState | undefined {
   if (!state.isr.includes(lost.id)) return undefined;
-  const leaves = lost.wipedDiskId !== undefined || state.isr.length > minimum;
-  if (!leaves && state.leader !== lost.id) return undefined;
   const others = state.isr.filter((id) => id !== lost.id);
-  const leader =
-    state.leader === lost.id ? chooseLeader(state.replicas, others, isLive) : state.leader;
-  const next = changed(state, leaves ? others : state.isr, leader);
+  const isSpare = others.length >= minimum && others.some((id) => isTrusted(state, id));
+  const leaves = lost.wipedDiskId !== undefined || (isSpare && !lost.isInDoubt);
+  if (!leaves && !lost.isInDoubt && state.leader !== lost.id) return undefined;
+  const next = changed(state, {
+    isr: leaves ? others : state.isr,
+    doubted: lost.isInDoubt ? [...state.doubted, lost.id] : state.doubted,
+    leader:
+      state.leader === lost.id ? chooseLeader({ ...state, isr: others }, isLive) : state.leader,
+  });
   return next.isr.length > 0 ? next : { ...next, lostDiskId: lost.wipedDiskId! };
 }
 
 export function withBroker(
   state: PartitionState,
-  { id: nodeId, diskId }: BrokerState,
+  { id: leader, diskId }: BrokerState,
 ): PartitionState | undefined {
   // The disk was not wiped after all, only missing for a while. Nothing was written meanwhile.
-  if (state.lostDiskId === diskId) return changed(state, [nodeId], nodeId);
-  const canLead = state.leader === NO_NODE && state.isr.includes(nodeId);
-  return canLead ? changed(state, state.isr, nodeId) : undefined;
+  if (state.lostDiskId === diskId) {
+    return changed(state, { isr: [leader], doubted: [leader], leader });
+  }
+  const canLead = state.leader === NO_NODE && state.isr.includes(leader);
+  return canLead ? changed(state, { leader }) : undefined;
 }
 
 /** Settles the proposals of one leader. One that names an old partition epoch is dropped. */
@@ -84,28 +107,40 @@ export function decideProposals(
 ): NewRecord[] {
   const decided = new Map<PartitionState, NewRecord>();
   for (const proposal of proposals) {
-    const { topicId, partition, partitionEpoch } = proposal;
+    const { topicId, partition, partitionEpoch, nominee } = proposal;
     const state = image.topicsById.get(topicId)?.partitions[partition];
     if (state?.partitionEpoch !== partitionEpoch || state.leader !== leaderId) continue;
-    const isr = isAdmissible(image, state, proposal) ? proposal.isr : state.isr;
-    const successor = proposal.resign
-      ? chooseLeader(state.replicas, isr, (id) => id !== leaderId && image.isLive(id))
-      : NO_NODE;
-    const next = changed(state, isr, successor === NO_NODE ? leaderId : successor);
+    const next = nominee ? appoint(image, state, nominee) : changeMembers(image, state, proposal);
     decided.set(state, partitionRecord(topicId, partition, next));
   }
   return [...decided.values()];
 }
 
-/** A replica that has restarted since it caught up may have come back with an empty disk. */
-function isAdmissible(
-  image: ClusterImage,
-  state: PartitionState,
-  proposal: wire.Proposal,
-): boolean {
-  return proposal.isr.every(
-    (id, index) =>
-      state.isr.includes(id) ||
-      (image.isLive(id) && image.brokers.get(id)?.epoch === proposal.brokerEpochs[index]),
+/** A replica that has restarted since it showed its log may have come back with less. */
+function isSameProcess(image: ClusterImage, nodeId: number, brokerEpoch: number | undefined) {
+  return image.isLive(nodeId) && image.brokers.get(nodeId)?.epoch === brokerEpoch;
+}
+
+function appoint(image: ClusterImage, state: PartitionState, nominee: wire.Nominee) {
+  const { nodeId: leader, brokerEpoch } = nominee;
+  if (!isSameProcess(image, leader, brokerEpoch)) return changed(state, {});
+  const doubted = state.doubted.filter((id) => id !== leader);
+  return changed(state, { isr: [...new Set([...state.isr, leader])], doubted, leader });
+}
+
+function changeMembers(image: ClusterImage, state: PartitionState, proposal: wire.Proposal) {
+  const proven = proposal.isr.filter((id, index) =>
+    isSameProcess(image, id, proposal.brokerEpochs[index]),
   );
+  const isAdmissible = proposal.isr.every((id) => state.isr.includes(id) || proven.includes(id));
+  const members = {
+    replicas: state.replicas,
+    isr: isAdmissible ? proposal.isr : state.isr,
+    doubted: state.doubted.filter((id) => !proven.includes(id)),
+  };
+  const heirs = state.replicas.filter(
+    (id) => proposal.resign && id !== state.leader && isTrusted(members, id) && image.isLive(id),
+  );
+  const leader = heirs.find((id) => !image.brokers.get(id)!.isFull) ?? heirs[0] ?? state.leader;
+  return changed(state, { ...members, leader });
 }

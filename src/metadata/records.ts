@@ -23,9 +23,8 @@ export function partitionRecord(
   partition: number,
   state: PartitionState,
 ): NewRecord {
-  return {
-    partition: { ...state, topicId, partition, replicas: [...state.replicas], isr: [...state.isr] },
-  };
+  const nodes = { replicas: [...state.replicas], isr: [...state.isr], doubted: [...state.doubted] };
+  return { partition: { ...state, ...nodes, topicId, partition } };
 }
 
 export function encodeRecords(records: readonly NewRecord[], timestampMs: number): Buffer {

@@ -17,6 +17,10 @@ export interface BrokerState {
   /** Names one run of the process. */
   readonly incarnation: Uuid;
   readonly diskId: Uuid;
+  /** The disk id under which it would vote. It changes when the node discards its metadata. */
+  readonly voterDiskId: Uuid;
+  /** Its disk takes no more records. */
+  readonly isFull: boolean;
   /** Empty if it has none. */
   readonly rack: string;
   readonly endpoints: Endpoints;
@@ -28,6 +32,8 @@ export interface PartitionState {
   /** In order of preference for leading. */
   readonly replicas: readonly number[];
   readonly isr: readonly number[];
+  /** Members of `isr` that may have lost their last writes. None leads before it has compared logs. */
+  readonly doubted: readonly number[];
   /** `NO_NODE` while no in-sync replica is live. */
   readonly leader: number;
   readonly leaderEpoch: number;
@@ -39,6 +45,12 @@ export interface PartitionState {
   readonly startOffset: number;
 }
 
+/** Whether that replica is known to hold all that is committed. */
+export const isTrusted = (
+  { isr, doubted }: Pick<PartitionState, 'isr' | 'doubted'>,
+  nodeId: number,
+): boolean => isr.includes(nodeId) && !doubted.includes(nodeId);
+
 export interface TopicState {
   readonly id: Uuid;
   readonly name: string;
@@ -47,7 +59,7 @@ export interface TopicState {
   readonly partitions: readonly PartitionState[];
 }
 
-/** A voter is a node together with its disk, so a wiped node is not the voter that it was. */
+/** A voter is a node together with its disk, so one that has forgotten anything is another voter. */
 export interface Voter {
   readonly id: number;
   readonly diskId: Uuid;

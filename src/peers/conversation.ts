@@ -11,9 +11,11 @@ export class Conversation {
   readonly feeds: Feeds;
   readonly subscriptions: Subscriptions;
   readonly calls: Calls;
+  readonly #clock: Clock;
 
   constructor(channel: Channel, clock: Clock, fail: (error: unknown) => void) {
     this.channel = channel;
+    this.#clock = clock;
     this.feeds = new Feeds(channel, clock, fail);
     this.subscriptions = new Subscriptions(channel);
     this.calls = new Calls(channel);
@@ -32,7 +34,7 @@ export class Conversation {
 
   close(): void {
     this.feeds.close();
-    this.subscriptions.close();
+    this.subscriptions.close(this.#clock);
     this.calls.abandon();
   }
 }

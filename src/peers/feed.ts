@@ -3,6 +3,7 @@ import { endOffsetOf } from '../model/batch-header.ts';
 import type { Uuid } from '../model/ids.ts';
 import type { LogPosition } from '../model/log.ts';
 import type { Follower, Leadership } from '../replication/leadership.ts';
+import { isDamage } from '../replication/mending.ts';
 import type { Channel } from './channel.ts';
 
 /** What the feeds of one channel share. */
@@ -134,7 +135,12 @@ export class Feed implements Follower {
         if (this.isOpen) this.#send(leadership, batches);
         this.wake();
       },
-      (error: unknown) => this.#scheduler.fail(error),
+      (error: unknown) => {
+        if (!isDamage(error)) return this.#scheduler.fail(error);
+        // It tries again when it is next woken, as it is after each attempt at a repair.
+        this.#isReading = false;
+        this.#scheduler.refund(TURN_BYTES);
+      },
     );
   }
 

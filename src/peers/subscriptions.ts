@@ -1,6 +1,8 @@
 import type { wire } from '#generated/internal';
 import { hasValidChecksum } from '../model/batch-header.ts';
+import { inSlices } from '../model/in-slices.ts';
 import type { Log, LogPosition } from '../model/log.ts';
+import type { Clock } from '../platform/ports.ts';
 import { positionOf } from '../replication/epochs.ts';
 import { batchesOf, type Channel } from './channel.ts';
 
@@ -105,9 +107,9 @@ export class Subscriptions {
     this.#due = [];
   }
 
-  close(): void {
-    for (const subscription of this.#bySession.values())
-      subscription.send({ type: 'disconnected' });
+  /** A session that its replica has ended meanwhile is no longer in the map, and so hears nothing. */
+  close(clock: Clock): void {
+    inSlices(clock, this.#bySession.values(), ({ send }) => send({ type: 'disconnected' }));
   }
 
   reportSoon(subscription: Subscription): void {

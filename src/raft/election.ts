@@ -1,12 +1,7 @@
 import type { Voter } from '../model/cluster.ts';
 import type { Uuid } from '../model/ids.ts';
-import type { LogPosition } from '../model/log.ts';
 import type { NodeAddress } from '../model/setting-types.ts';
 import { isMajority, type Member } from './majority.ts';
-
-/** Positive if a log that ends at `a` is more up to date than one that ends at `b`. */
-export const comparePositions = (a: LogPosition, b: LogPosition): number =>
-  a.epoch - b.epoch || a.endOffset - b.endOffset;
 
 /** One round of votes or pre-votes. */
 export class Election {
@@ -14,6 +9,7 @@ export class Election {
   readonly #founders: readonly NodeAddress[];
   /** The disk with which each node voted. */
   readonly #grants = new Map<number, Uuid>();
+  readonly #inDoubt = new Set<number>();
 
   /** With no voters in the log yet, the election founds a cluster. */
   constructor(voters: readonly Voter[], founders: readonly NodeAddress[]) {
@@ -25,8 +21,9 @@ export class Election {
     return (this.#isFounding ? this.#founders : this.#voters).some(({ id }) => id === nodeId);
   }
 
-  grant({ id, diskId }: Member): void {
+  grant({ id, diskId }: Member, isInDoubt = false): void {
     this.#grants.set(id, diskId);
+    if (isInDoubt) this.#inDoubt.add(id);
   }
 
   /**
@@ -35,8 +32,12 @@ export class Election {
    */
   get isWon(): boolean {
     if (this.#isFounding) return this.#founders.every(({ id }) => this.#grants.has(id));
-    const granted = this.#voters.filter(({ id, diskId }) => this.#grants.get(id) === diskId);
-    return isMajority(granted.length, this.#voters);
+    const voters = this.#voters;
+    const granted = voters.filter(({ id, diskId }) => this.#grants.get(id) === diskId);
+    // One in doubt may have lost a committed batch. It counts once no voter has a longer log to show.
+    const isUnanimous = voters.every(({ id }) => this.#grants.has(id));
+    const counted = granted.filter(({ id }) => isUnanimous || !this.#inDoubt.has(id));
+    return isMajority(counted.length, voters);
   }
 
   /** The voters of the cluster that this election founded, with the disks that they voted from. */

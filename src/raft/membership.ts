@@ -17,22 +17,23 @@ export interface Membership {
 
 const refuse = (message: string) => failure('INVALID_VOTER_CHANGE', message);
 
-const asVoter = ({ id, diskId, endpoints }: BrokerState): Voter => ({
+const asVoter = ({ id, voterDiskId, endpoints }: BrokerState): Voter => ({
   id,
-  diskId,
+  diskId: voterDiskId,
   address: endpoints.peer,
 });
 
 export function addVoter(membership: Membership, nodeId: number): Result<Voter[]> {
   const broker = membership.brokers.get(nodeId);
   if (!broker) return refuse(`Node ${nodeId} is not a broker of this cluster. Start it first.`);
-  if (membership.voters.some((voter) => isSameMember(voter, broker))) {
+  const joining = asVoter(broker);
+  if (membership.voters.some((voter) => isSameMember(voter, joining))) {
     return refuse(`Node ${nodeId} is already a voter.`);
   }
-  if (!membership.isCaughtUp(broker)) {
+  if (!membership.isCaughtUp(joining)) {
     return failure('UNAVAILABLE', `Node ${nodeId} has not caught up with the metadata log.`);
   }
-  return change(membership, [...membership.voters, asVoter(broker)]);
+  return change(membership, [...membership.voters, joining]);
 }
 
 export function removeVoter(membership: Membership, nodeId: number): Result<Voter[]> {
@@ -55,12 +56,13 @@ export function repairVoters(membership: Membership): Voter[] | undefined {
   for (const voter of voters) {
     const broker = brokers.get(voter.id);
     if (!broker || broker.fenced) continue;
+    const current = asVoter(broker);
     const others = voters.filter((other) => other !== voter);
     let step: Result<Voter[]> | undefined;
-    if (isSameMember(voter, broker)) {
-      const hasMoved = voter.address !== broker.endpoints.peer;
-      if (hasMoved) step = change(membership, [...others, asVoter(broker)]);
-    } else if (others.some((other) => isSameMember(other, broker))) {
+    if (isSameMember(voter, current)) {
+      const hasMoved = voter.address !== current.address;
+      if (hasMoved) step = change(membership, [...others, current]);
+    } else if (others.some((other) => isSameMember(other, current))) {
       step = change(membership, others);
     } else {
       step = addVoter(membership, voter.id);

@@ -13,6 +13,10 @@ export function positionOf(log: History): LogPosition {
   return { epoch: epochBefore(log, log.endOffset), endOffset: log.endOffset };
 }
 
+/** Positive if a log that ends at `a` is more up to date than one that ends at `b`. */
+export const comparePositions = (a: LogPosition, b: LogPosition): number =>
+  a.epoch - b.epoch || a.endOffset - b.endOffset;
+
 /** The last epoch in the log that is not after `epoch`, and where it ends. */
 export function endOfEpoch({ epochs, endOffset }: History, epoch: number): LogPosition {
   const index = epochs.findLastIndex((start) => start.epoch <= epoch);

@@ -1,4 +1,4 @@
-import type { PartitionState } from '../model/cluster.ts';
+import { isTrusted, type PartitionState } from '../model/cluster.ts';
 import type { CommitRule, Follower, Leadership } from './leadership.ts';
 
 /** What a leader knows of the other nodes. */
@@ -10,11 +10,12 @@ export interface Surroundings {
   /** Undefined if the broker is fenced. */
   liveBrokerEpoch(nodeId: number): number | undefined;
   isReachable(nodeId: number): boolean;
+  isFull(nodeId: number): boolean;
 }
 
 export interface IsrChange {
   readonly isr: number[];
-  /** For each member, the broker epoch in which it caught up, or -1 if it is in already. */
+  /** For each member, the broker epoch in which it caught up, or -1 if it needs no proof. */
   readonly brokerEpochs: number[];
   readonly resign: boolean;
 }
@@ -74,7 +75,27 @@ export class InSyncSet implements CommitRule {
   /** Whether the controller could give the partition to another member. */
   get hasSuccessor(): boolean {
     const around = this.#around;
-    return this.#committedFollowers().some((id) => around.liveBrokerEpoch(id) !== undefined);
+    return this.#committedFollowers().some(
+      (id) => isTrusted(this.#state, id) && around.liveBrokerEpoch(id) !== undefined,
+    );
+  }
+
+  /** The node whose full disk rules out a write, if any: the leader, or one that the minimum needs. */
+  get fullMember(): number | undefined {
+    const around = this.#around;
+    if (around.isFull(around.nodeId)) return around.nodeId;
+    for (const id of this.#state.isr) {
+      if (around.isFull(id)) return this.#membersWithRoom().length < this.#minimum ? id : undefined;
+    }
+    return undefined;
+  }
+
+  /** Whether the leader's disk is full, and the partition could take writes without it. */
+  get hasRoomierSuccessor(): boolean {
+    if (!this.#around.isFull(this.#around.nodeId)) return false;
+    return (
+      this.#membersWithRoom().filter((id) => isTrusted(this.#state, id)).length >= this.#minimum
+    );
   }
 
   /** Whether time alone could make `review` ask for a change. */
@@ -91,8 +112,9 @@ export class InSyncSet implements CommitRule {
     this.#paces.clear();
   }
 
+  /** It follows, and has yet to prove that it holds all that is committed. */
   isOutside({ nodeId, isOpen }: Follower): boolean {
-    return isOpen && !this.#awaited.includes(nodeId);
+    return isOpen && (!this.#awaited.includes(nodeId) || this.#state.doubted.includes(nodeId));
   }
 
   /**
@@ -104,32 +126,35 @@ export class InSyncSet implements CommitRule {
       follower.isOpen &&
       follower.syncedOffset >= Math.max(highWatermark, epochStartOffset) &&
       follower.brokerEpoch === this.#around.liveBrokerEpoch(follower.nodeId) &&
-      this.#around.isReachable(follower.nodeId)
+      this.#around.isReachable(follower.nodeId) &&
+      (!this.#around.isFull(follower.nodeId) || this.#state.isr.includes(follower.nodeId))
     );
   }
 
   /** The change to propose, if any. From here on, the replicas that it adds are waited for. */
   review(leadership: Leadership, resign: boolean): IsrChange | undefined {
     const { replicas, isr: committed } = this.#state;
-    const joining = replicas.filter((id) => {
+    const proven = replicas.filter((id) => {
       const follower = leadership.followers.get(id);
-      return !committed.includes(id) && follower && this.mayJoin(follower, leadership);
+      return !isTrusted(this.#state, id) && follower && this.mayJoin(follower, leadership);
     });
+    const joining = proven.filter((id) => !committed.includes(id));
     const failing = this.#committedFollowers().filter(
       (id) => this.#isLagging(id, leadership) || !this.#isLive(id),
     );
     const spare = Math.max(0, committed.length + joining.length - this.#minimum);
-    const leaving = failing.slice(0, spare);
+    const full = this.#committedFollowers().filter((id) => this.#around.isFull(id));
+    const leaving = [...new Set([...failing, ...full])].slice(0, spare);
     resign = this.#hasStarved(failing.length > spare) || resign;
     // A proposal whose replica has dropped out again must still be answered, to end the wait for it.
     const isUnanswered = this.#awaited.some((id) => !committed.includes(id));
-    if (joining.length === 0 && leaving.length === 0 && !resign && !isUnanswered) return undefined;
+    if (proven.length === 0 && leaving.length === 0 && !resign && !isUnanswered) return undefined;
 
     this.#awaited = [...new Set([...this.#awaited, ...joining])];
     for (const id of joining) this.#paces.delete(id);
     const isr = [...committed.filter((id) => !leaving.includes(id)), ...joining];
     const brokerEpochs = isr.map((id) =>
-      joining.includes(id) ? leadership.followers.get(id)!.brokerEpoch : -1,
+      proven.includes(id) ? leadership.followers.get(id)!.brokerEpoch : -1,
     );
     return { isr, brokerEpochs, resign };
   }
@@ -157,6 +182,10 @@ export class InSyncSet implements CommitRule {
     const around = this.#around;
     if (id === around.nodeId) return true;
     return around.liveBrokerEpoch(id) !== undefined && around.isReachable(id);
+  }
+
+  #membersWithRoom(): number[] {
+    return this.#state.isr.filter((id) => this.#isLive(id) && !this.#around.isFull(id));
   }
 
   #committedFollowers(): number[] {

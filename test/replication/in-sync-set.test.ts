@@ -8,10 +8,12 @@ const around = {
   sessionTimeoutMs: 2000,
   liveBrokerEpoch: () => 1,
   isReachable: () => true,
+  isFull: () => false,
 };
 const state = (isr, partitionEpoch = 0) => ({
   replicas: [1, 2, 3],
   isr,
+  doubted: [],
   leader: 1,
   partitionEpoch,
 });

@@ -2,6 +2,7 @@ import { assign, setup } from 'xstate';
 import type { wire } from '#generated/internal';
 import { fenceBroker, registerBroker, unfenceBroker } from '../../metadata/broker-rules.ts';
 import { decideProposals } from '../../metadata/partition-rules.ts';
+import { brokerRecord } from '../../metadata/records.ts';
 import type { BrokerState } from '../../model/cluster.ts';
 import { failure, success, type Reply } from '../../model/errors.ts';
 import { repairVoters } from '../../raft/membership.ts';
@@ -54,6 +55,9 @@ export const controllerMachine = setup({
     isLeaving: on('heartbeat', ({ office }, { from, heartbeat }) => {
       return heartbeat.stopping && office.image.isLive(from);
     }),
+    reportsOtherRoom: on('heartbeat', ({ office }, { from, heartbeat }) => {
+      return office.brokers.get(from)!.isFull !== heartbeat.isFull;
+    }),
     mayBeUnfenced: on('heartbeat', ({ office, uptime }, { from, heartbeat }) => {
       const { fenced, epoch } = office.brokers.get(from)!;
       const knowsItsEpoch = heartbeat.metadataOffset > epoch;
@@ -87,6 +91,10 @@ export const controllerMachine = setup({
     unfence: on('heartbeat', ({ office, logger }, { from }) => {
       logger.info('broker.unfenced', { broker: from });
       office.runtime.write(unfenceBroker(office, office.brokers.get(from)!));
+    }),
+    recordRoom: on('heartbeat', ({ office, logger }, { from, heartbeat: { isFull } }) => {
+      logger.warn(isFull ? 'broker.full' : 'broker.has-room', { broker: from });
+      office.runtime.write([brokerRecord({ ...office.brokers.get(from)!, isFull })]);
     }),
     fenceSender: on('heartbeat', (context, { from }) => {
       fence(context, context.office.brokers.get(from)!, 'it is stopping');
@@ -155,6 +163,7 @@ export const controllerMachine = setup({
           { guard: 'isImpostor' },
           { guard: 'isNewIncarnation', actions: 'register' },
           { guard: 'isLeaving', actions: 'fenceSender' },
+          { guard: 'reportsOtherRoom', actions: ['noteHeartbeat', 'recordRoom'] },
           { guard: 'mayBeUnfenced', actions: ['noteHeartbeat', 'unfence'] },
           { actions: ['noteHeartbeat', 'answerWhatHasSpread'] },
         ],

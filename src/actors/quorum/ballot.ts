@@ -1,4 +1,5 @@
-import { NO_NODE } from '../../model/ids.ts';
+import { NO_NODE, type Uuid } from '../../model/ids.ts';
+import { invariant } from '../../model/invariant.ts';
 
 interface ElectionState {
   readonly epoch: number;
@@ -6,7 +7,9 @@ interface ElectionState {
 }
 
 interface BallotBox {
-  readonly election: ElectionState;
+  readonly election: ElectionState | undefined;
+  readonly clusterId: Uuid;
+  readonly metadataLogs: { readonly isInDoubt: boolean };
   saveElection(state: ElectionState): Promise<void>;
 }
 
@@ -20,6 +23,7 @@ export class Ballot {
   constructor(box: BallotBox, fail: (error: unknown) => void) {
     this.#box = box;
     this.#fail = fail;
+    invariant(box.election, 'a node that has lost its vote has become another voter');
     this.#state = box.election;
   }
 
@@ -29,6 +33,16 @@ export class Ballot {
 
   get hasVoted(): boolean {
     return this.#state.votedFor !== NO_NODE;
+  }
+
+  /** Its data folder names a cluster, even if its metadata is gone. */
+  get hasJoinedCluster(): boolean {
+    return this.#box.clusterId !== '';
+  }
+
+  /** It stopped uncleanly, and has not caught up with a leader since. */
+  get isInDoubt(): boolean {
+    return this.#box.metadataLogs.isInDoubt;
   }
 
   get isSaved(): boolean {

@@ -71,7 +71,7 @@ export const quorumMachine = quorumSetup.createMachine({
         },
         prospective: {
           description: 'Asks whether it would win, without disturbing anyone’s epoch.',
-          entry: ['beginElection', 'countOwnVote', 'askForPreVotes'],
+          entry: ['beginElection', 'countOwnPreVote', 'askForPreVotes'],
           always: { guard: 'hasWon', target: 'candidate' },
           after: { electionTimeout: 'unattached' },
           on: {

@@ -9,6 +9,7 @@ import { invariant } from '../../model/invariant.ts';
 import type { Log } from '../../model/log.ts';
 import type { Logger, StateStore } from '../../platform/ports.ts';
 import { epochBefore } from '../../replication/epochs.ts';
+import { describeDamage, isDamage } from '../../replication/mending.ts';
 import { WaitQueue, type Settle } from '../../replication/wait-queue.ts';
 
 interface Options {
@@ -26,7 +27,8 @@ interface Entry {
   readonly voters: readonly Voter[] | undefined;
 }
 
-const SNAPSHOT_KEY = 'metadata/snapshot';
+/** Used in turn. The log reaches back to the older snapshot, so either is enough. */
+const SNAPSHOT_KEYS = ['metadata/snapshot/0', 'metadata/snapshot/1'];
 const READ_BYTES = 1024 * 1024;
 
 /** The metadata log, its snapshot, and the image of what has committed. */
@@ -43,7 +45,9 @@ export class MetadataLog {
   #tail: Entry[] = [];
   #bytesSinceSnapshot = 0;
   #foundingId: Uuid = '';
+  #flaw: string | undefined;
   #savedOffset = 0;
+  #savedSlot = 0;
   #saving = Promise.resolve();
 
   private constructor(options: Options) {
@@ -51,22 +55,15 @@ export class MetadataLog {
     this.#options = options;
   }
 
+  /** Reads as much as it can. If that is not all, `flaw` says why, and it must not be used. */
   static async open(options: Options): Promise<MetadataLog> {
     const metadata = new MetadataLog(options);
-    const { log, state } = options;
-    const stored = await state.get(SNAPSHOT_KEY);
-    if (stored) metadata.#load(wire.MetadataSnapshot.decode(stored));
-    metadata.#savedOffset = metadata.image.offset;
-    if (metadata.image.offset < log.startOffset) {
-      const message = `The metadata log starts at offset ${log.startOffset}, but the snapshot of what came before is damaged or missing.`;
-      throw new KeelsonError('STORAGE_FAILED', message);
-    }
-    for (let offset = metadata.image.offset; offset < log.endOffset;) {
-      const batches = await log.read(offset, log.endOffset, READ_BYTES);
-      for (const batch of batches) metadata.track(batch);
-      offset = endOffsetOf(batches.at(-1)!);
-    }
+    metadata.#flaw = await metadata.#restore();
     return metadata;
+  }
+
+  get flaw(): string | undefined {
+    return this.#flaw;
   }
 
   /** The latest set in the log, committed or not. */
@@ -146,7 +143,8 @@ export class MetadataLog {
       .then(async () => {
         const previousOffset = this.#savedOffset;
         if (endOffset > previousOffset) {
-          await this.#options.state.write([[SNAPSHOT_KEY, bytes]]);
+          this.#savedSlot = 1 - this.#savedSlot;
+          await this.#options.state.write([[SNAPSHOT_KEYS[this.#savedSlot]!, bytes]]);
           this.#savedOffset = endOffset;
         }
         onSaved(previousOffset);
@@ -160,10 +158,54 @@ export class MetadataLog {
     this.#announce([...this.image.topicsById.keys(), ...this.image.deletedTopics.keys()]);
   }
 
+  /**
+   * The image holds all that the damaged batches said, so a snapshot takes their place, here and for
+   * followers. Damage beyond the image is left to the next start, which discards the log.
+   */
+  mend(): void {
+    const { log, image } = this;
+    const damagedUntil = log.damage.at(-1)?.endOffset;
+    if (damagedUntil === undefined) return;
+    const offsets = describeDamage(log.damage);
+    if (damagedUntil > image.offset) {
+      const message = `Offsets ${offsets} of the metadata log are damaged. Start the node again.`;
+      return this.#options.fail(new KeelsonError('STORAGE_FAILED', message));
+    }
+    this.saveSnapshot(image.offset, this.encodeSnapshot(), () => {
+      if (damagedUntil > log.startOffset) log.trim(damagedUntil);
+      this.#options.logger.warn('metadata.mended', { offsets });
+    });
+  }
+
   /** Waits for the saves under way. */
   async close(): Promise<void> {
     this.#bytesSinceSnapshot = -Infinity;
     await this.#saving;
+  }
+
+  async #restore(): Promise<string | undefined> {
+    const { log, state } = this.#options;
+    const stored = await Promise.all(SNAPSHOT_KEYS.map((key) => state.get(key)));
+    const snapshots = stored.map((bytes) => bytes && wire.MetadataSnapshot.decode(bytes));
+    this.#savedSlot = (snapshots[1]?.endOffset ?? 0) > (snapshots[0]?.endOffset ?? 0) ? 1 : 0;
+    const snapshot = snapshots[this.#savedSlot];
+    if (snapshot) this.#load(snapshot);
+    this.#savedOffset = this.image.offset;
+    if (this.image.offset < log.startOffset) {
+      return `the snapshot of the metadata before offset ${log.startOffset} is damaged or missing`;
+    }
+    try {
+      for (let offset = this.image.offset; offset < log.endOffset;) {
+        const batches = await log.read(offset, log.endOffset, READ_BYTES);
+        for (const batch of batches) this.track(batch);
+        offset = endOffsetOf(batches.at(-1)!);
+      }
+    } catch (error) {
+      if (!isDamage(error)) throw error;
+      return `offsets ${describeDamage(log.damage)} of the metadata log are damaged`;
+    }
+    if (!log.isTailSuspect) return undefined;
+    return `the metadata log may have lost its offsets from ${log.endOffset} on`;
   }
 
   /** A log that stops short of the snapshot, or disagrees with it, holds nothing of use. */

@@ -4,9 +4,10 @@ import { wire } from '#generated/internal';
 import { failure } from '../../model/errors.ts';
 import { NO_NODE } from '../../model/ids.ts';
 import type { Channel } from '../../peers/channel.ts';
-import { comparePositions, Election } from '../../raft/election.ts';
+import { Election } from '../../raft/election.ts';
 import { isSameMember } from '../../raft/majority.ts';
-import { positionOf, truncationOffset } from '../../replication/epochs.ts';
+import { comparePositions, positionOf, truncationOffset } from '../../replication/epochs.ts';
+import { DOUBT_PATIENCE_MS } from '../../replication/succession.ts';
 import { narrowing } from '../narrowing.ts';
 import type { QuorumContext, QuorumEvent, QuorumInput } from './context.ts';
 import * as leading from './leading.ts';
@@ -21,6 +22,15 @@ const SOLE_FOUNDER_DELAY_MS = 1000;
 function compareLogs({ metadata }: QuorumContext, { lastEpoch, endOffset }: wire.VoteRequest) {
   return comparePositions({ epoch: lastEpoch, endOffset }, positionOf(metadata.log));
 }
+
+/** A node that has belonged to a cluster helps to found no other, whatever it has forgotten. */
+function mayBack(context: QuorumContext, request: wire.VoteRequest): boolean {
+  const wouldFound = request.endOffset === 0;
+  return compareLogs(context, request) >= 0 && !(wouldFound && context.ballot.hasJoinedCluster);
+}
+
+const isInDoubt = ({ ballot, uptime }: QuorumContext) =>
+  ballot.isInDoubt && uptime.nowMs < DOUBT_PATIENCE_MS;
 
 function askForVotes(context: QuorumContext, preVote: boolean, channels: Iterable<Channel>): void {
   const { epoch: lastEpoch, endOffset } = positionOf(context.metadata.log);
@@ -54,8 +64,9 @@ export const quorumSetup = setup({
     // Its removal may be in no other log, and then the others need its vote but can never get it.
     isOutgoingVoter: ({ context: { metadata, member } }) =>
       metadata.outgoingVoters.some((voter) => isSameMember(voter, member)),
-    mayFound: ({ context: { metadata, member, founders, peers } }) =>
+    mayFound: ({ context: { metadata, member, founders, peers, ballot } }) =>
       !metadata.foundingId &&
+      !ballot.hasJoinedCluster &&
       !peers.knowsFoundedNode &&
       founders.some(({ id }) => id === member.id),
     hasLaterEpoch: on(['notice', 'voteRequest'], ({ ballot }, { message }) => {
@@ -71,7 +82,7 @@ export const quorumSetup = setup({
     ),
     isNextEpoch: on('preVote', ({ ballot }, { message }) => message.epoch === ballot.epoch + 1),
     wouldVote: on('preVoteRequest', (context, { message }) => {
-      return message.epoch > context.ballot.epoch && compareLogs(context, message) >= 0;
+      return message.epoch > context.ballot.epoch && mayBack(context, message);
     }),
     // Two that canvass at once would split the vote, so the same one of them always gives way.
     isBetterCandidate: on('preVoteRequest', (context, { from, message }) => {
@@ -80,10 +91,7 @@ export const quorumSetup = setup({
     hasNotVoted: on('voteRequest', ({ ballot }, { message }) => {
       return message.epoch === ballot.epoch && !ballot.hasVoted;
     }),
-    candidateIsUpToDate: on(
-      'voteRequest',
-      (context, { message }) => compareLogs(context, message) >= 0,
-    ),
+    candidateIsUpToDate: on('voteRequest', (context, { message }) => mayBack(context, message)),
     hasWon: ({ context }) => context.election!.isWon,
     ballotIsSaved: ({ context }) => context.ballot.isSaved,
     hasLostContact: ({ context: { uptime, contact, settings } }) =>
@@ -133,15 +141,16 @@ export const quorumSetup = setup({
       ballot.cast(ballot.epoch + 1, member.id, () => self.send({ type: 'ballotSaved' }));
       logger.info('quorum.candidate', { epoch: ballot.epoch });
     },
+    countOwnPreVote: ({ context }) => context.election!.grant(context.member, isInDoubt(context)),
     countOwnVote: ({ context }) => context.election!.grant(context.member),
-    countVote: on(['vote', 'preVote'], ({ election }, { from }) => {
-      election!.grant({ id: from.nodeId, diskId: from.diskId });
+    countVote: on(['vote', 'preVote'], ({ election }, { from, message }) => {
+      election!.grant({ id: from.nodeId, diskId: from.diskId }, message.isInDoubt);
     }),
     askForPreVotes: ({ context }) => askForVotes(context, true, context.peers.channels('control')),
     askNewcomer: on('connected', (context, { from }) => askForVotes(context, true, [from])),
     askForVotes: ({ context }) => askForVotes(context, false, context.peers.channels('control')),
-    grantPreVote: on('preVoteRequest', (_, { from, message: { epoch } }) => {
-      from.post('votes', { epoch, preVote: true });
+    grantPreVote: on('preVoteRequest', (context, { from, message: { epoch } }) => {
+      from.post('votes', { epoch, preVote: true, isInDoubt: isInDoubt(context) });
     }),
     grantVote: ({ context, event, self }) => {
       const { from, message } = event as Extract<QuorumEvent, { type: 'voteRequest' }>;

@@ -1,14 +1,16 @@
 /** What a replica's chart works with, and what it is told. */
 import type { wire } from '#generated/internal';
 import type { Reply } from '../../model/errors.ts';
-import type { Log } from '../../model/log.ts';
+import type { Log, LogName, LogPosition, OffsetRange } from '../../model/log.ts';
 import type * as operations from '../../model/operations.ts';
 import type { Feed } from '../../peers/feed.ts';
 import type { LeaderEvent, Subscription, Subscriptions } from '../../peers/subscriptions.ts';
 import type { Clock, Logger } from '../../platform/ports.ts';
 import type { InSyncSet, Surroundings } from '../../replication/in-sync-set.ts';
 import type { Leadership } from '../../replication/leadership.ts';
+import type { Standing } from '../../replication/succession.ts';
 import type { LedLog } from '../coordinator-runtime.ts';
+import type { Inquiry } from './inquiry.ts';
 import type { Assignment, Partition } from './partition.ts';
 
 /** The broker, as its replicas see it. */
@@ -25,6 +27,7 @@ export interface ReplicaHost extends Surroundings {
   readonly fail: (error: unknown) => void;
   subscriptionsTo(nodeId: number): Subscriptions | undefined;
   propose(proposal: wire.Proposal.$Properties): void;
+  askStanding(nodeId: number, name: LogName, reply: Reply<Standing>): void;
   /** Starts a coordinator on the log, if it belongs to an internal topic. */
   seat(stored: Log, epoch: number, log: LedLog): Tenant | undefined;
 }
@@ -39,6 +42,8 @@ export interface ReplicaInput {
   readonly host: ReplicaHost;
   readonly partition: Partition;
   readonly assignment: Assignment;
+  /** Where its stored checkpoint stood at the start. A damaged log may no longer reach there. */
+  readonly storedCommit: LogPosition | undefined;
   /** Asks for one tick. A replica with nothing under way asks for none, and so costs nothing. */
   readonly wantTick: () => void;
   /** The high watermark has risen. */
@@ -51,6 +56,7 @@ export interface ReplicaContext extends ReplicaInput {
   /** What arrived before the replica could answer it, in order. */
   readonly held: (Request | FollowEvent)[];
   readonly lead: Lead | undefined;
+  readonly inquiry: Inquiry | undefined;
   readonly subscription: Subscription | undefined;
 }
 
@@ -79,9 +85,19 @@ export interface FollowEvent {
   readonly feed: Feed;
 }
 
+/** The other replicas have been asked for its damaged ranges. */
+export interface RepairEvent {
+  readonly type: 'repairTried';
+  /** Of those that answered. */
+  readonly standings: readonly Standing[];
+  /** What could not be patched, or was and has come back. */
+  readonly unmended: readonly OffsetRange[];
+}
+
 export type ReplicaEvent =
   | Request
   | FollowEvent
+  | RepairEvent
   | LeaderEvent
   | { readonly type: 'assigned'; readonly assignment: Assignment }
   /** A channel to the leader has opened. */
@@ -90,6 +106,8 @@ export type ReplicaEvent =
   | { readonly type: 'committed' }
   /** A follower outside the in-sync set may join it. */
   | { readonly type: 'caughtUp' }
+  /** Another replica has answered the inquiry. */
+  | { readonly type: 'heard' }
   | { readonly type: 'handOver' }
   | { readonly type: 'tick' }
   | { readonly type: 'stop' };

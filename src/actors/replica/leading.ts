@@ -8,7 +8,7 @@ import { Leadership } from '../../replication/leadership.ts';
 import type { AppendEvent, Lead, ReplicaContext, Request } from './context.ts';
 import { encodeSnapshot } from './snapshot.ts';
 
-const PROPOSAL_REPEAT_MS = 300;
+export const PROPOSAL_REPEAT_MS = 300;
 
 export function leadOf({ lead }: ReplicaContext): Lead {
   invariant(lead, 'a leader has a leadership');
@@ -89,6 +89,11 @@ export function notEnoughReplicas({ partition, assignment }: ReplicaContext): Fa
   const { state, minInSyncReplicas } = assignment;
   const message = `${partition.label} needs ${minInSyncReplicas} live replicas in sync, and has fewer (its in-sync set is ${state.isr.join(', ')}).`;
   return failure('NOT_ENOUGH_REPLICAS', message);
+}
+
+export function diskFull({ partition }: ReplicaContext, nodeId: number): Failure {
+  const message = `${partition.label} takes no writes while the disk of node ${nodeId} is nearly full. Free some space there, or delete or trim a topic.`;
+  return failure('DISK_FULL', message);
 }
 
 /** Proposes a change of the in-sync set or of the leader, if one is due. */

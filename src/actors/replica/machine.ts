@@ -1,15 +1,29 @@
-import { and, assertEvent } from 'xstate';
+import { and, assertEvent, not, or } from 'xstate';
 import { replicaSetup } from './setup.ts';
 
 const refuseOtherEpoch = { guard: 'namesOtherEpoch', actions: 'refuseEpoch' } as const;
 const refuseAsNotLeader = [refuseOtherEpoch, { actions: 'refuseAsNotLeader' }] as const;
 const refuseIfCutOff = { guard: 'isCutOff', actions: 'refuseAsCutOff' } as const;
 const hold = { actions: 'hold' } as const;
+const holdRequests = { append: hold, fetch: hold, findOffset: hold } as const;
+const refuseAsHalted = { actions: 'refuseAsHalted' } as const;
+const refuseRequests = {
+  append: refuseAsHalted,
+  fetch: refuseAsHalted,
+  findOffset: refuseAsHalted,
+} as const;
+const stopIfFull = { guard: 'mustStopCopying', target: '#replica.follower.full' } as const;
 
 /** One replica of one partition. The metadata gives it its role, and each leader epoch starts afresh. */
 export const replicaMachine = replicaSetup.createMachine({
   id: 'replica',
-  context: ({ input }) => ({ ...input, held: [], lead: undefined, subscription: undefined }),
+  context: ({ input }) => ({
+    ...input,
+    held: [],
+    lead: undefined,
+    inquiry: undefined,
+    subscription: undefined,
+  }),
   initial: 'unassigned',
   on: {
     assigned: [
@@ -31,6 +45,7 @@ export const replicaMachine = replicaSetup.createMachine({
     choosing: {
       exit: ['notifyWatchers', 'release'],
       always: [
+        { guard: 'isLeaderInDoubt', target: 'inquiring' },
         { guard: 'needsReplay', target: 'restoring' },
         { guard: 'isLeader', target: 'leader' },
         { guard: 'hasLeader', target: 'follower' },
@@ -38,16 +53,63 @@ export const replicaMachine = replicaSetup.createMachine({
       ],
     },
 
+    inquiring: {
+      description: 'May have lost its last writes, so it finds out whose log should lead.',
+      entry: ['beginInquiry', 'inquire'],
+      exit: 'endInquiry',
+      always: { guard: not('isLeaderInDoubt'), target: 'choosing' },
+      initial: 'asking',
+      on: {
+        follow: hold,
+        heard: { actions: 'inquire' },
+        tick: { actions: ['expireHeld', 'inquire'] },
+      },
+      states: {
+        asking: {
+          always: { guard: and(['hasHeardAllItCan', not('hasSuccessor')]), target: 'halted' },
+          on: holdRequests,
+        },
+        halted: {
+          entry: ['reportHalt', 'release'],
+          always: { guard: 'hasSuccessor', target: 'asking' },
+          on: refuseRequests,
+        },
+      },
+    },
+
     restoring: {
       description: 'Replays the log from the last checkpoint, to learn its producers.',
-      invoke: { src: 'replayLog', input: ({ context }) => context.partition, onDone: 'choosing' },
+      invoke: {
+        src: 'replayLog',
+        input: ({ context }) => context.partition,
+        onDone: 'choosing',
+        onError: [
+          { guard: not('metDamage'), actions: 'failNode' },
+          { guard: or([not('hasDamage'), 'isLeaderInDoubt']), target: 'choosing' },
+          { guard: 'isLeader', target: 'mending' },
+          { guard: 'hasLeader', target: 'follower', actions: 'release' },
+          { target: 'offline', actions: 'release' },
+        ],
+      },
       on: {
         assigned: { actions: 'adopt' },
-        append: hold,
-        fetch: hold,
-        findOffset: hold,
+        ...holdRequests,
         follow: hold,
         tick: { actions: 'expireHeld' },
+      },
+    },
+
+    mending: {
+      description: 'Should lead, but its replay has met damage.',
+      initial: 'waiting',
+      on: {
+        follow: hold,
+        tick: { actions: 'expireHeld' },
+        repairTried: { target: 'choosing', actions: 'seekRelief' },
+      },
+      states: {
+        waiting: { on: holdRequests, after: { repairTimeout: 'halted' } },
+        halted: { entry: 'release', on: refuseRequests },
       },
     },
 
@@ -63,6 +125,7 @@ export const replicaMachine = replicaSetup.createMachine({
           { actions: ['adopt', 'applyAssignment'] },
         ],
         follow: { guard: 'followsThisEpoch', actions: 'admitFollower' },
+        repairTried: { actions: ['wakeFollowers', 'seekRelief'] },
         caughtUp: { actions: 'reviewInSyncSet' },
         tick: { actions: ['expireWaits', 'reviewInSyncSet'] },
         fetch: [
@@ -100,6 +163,8 @@ export const replicaMachine = replicaSetup.createMachine({
               { guard: 'isRetry', actions: 'acknowledgeFirstAttempt' },
               { guard: 'lacksReplicas', actions: 'refuseForLackOfReplicas' },
               refuseIfCutOff,
+              { guard: 'hasRoomierSuccessor', target: 'handingOver', actions: 'refuseAsNotLeader' },
+              { guard: 'lacksRoom', actions: 'refuseAsFull' },
               { guard: 'isBacklogged', actions: 'refuseAsOverloaded' },
               { guard: 'isOutsideTransaction', actions: 'refuseOutsideTransaction' },
               { guard: 'breaksSequence', actions: 'refuseSequence' },
@@ -107,6 +172,7 @@ export const replicaMachine = replicaSetup.createMachine({
               { actions: 'write' },
             ],
             handOver: 'handingOver',
+            tick: { guard: 'hasRoomierSuccessor', target: 'handingOver', actions: 'wantTick' },
           },
         },
         handingOver: {
@@ -129,6 +195,7 @@ export const replicaMachine = replicaSetup.createMachine({
 
     follower: {
       initial: 'disconnected',
+      on: { repairTried: { guard: 'needsReplay', target: 'choosing' } },
       states: {
         disconnected: {
           entry: 'notifyWatchers',
@@ -151,12 +218,25 @@ export const replicaMachine = replicaSetup.createMachine({
             reconciling: {
               description: 'Waits to hear whether its log is a prefix of the leader’s.',
               on: {
-                batches: { target: 'replicating', actions: 'copy' },
-                diverged: { target: '#replica.choosing', actions: 'truncateToDivergence' },
+                batches: [stopIfFull, { target: 'replicating', actions: 'copy' }],
+                diverged: [
+                  { guard: 'wouldLoseCommitted', target: '#replica.follower.forked' },
+                  { target: '#replica.choosing', actions: 'truncateToDivergence' },
+                ],
               },
             },
-            replicating: { on: { batches: { actions: 'copy' } } },
+            replicating: { on: { batches: [stopIfFull, { actions: 'copy' }] } },
           },
+        },
+        full: {
+          description: 'Copies nothing until its disk has room.',
+          entry: [{ type: 'log', params: 'replica.paused-full' }, 'wantTick'],
+          always: { guard: not('mustStopCopying'), target: 'disconnected' },
+          on: { tick: { actions: 'wantTick' } },
+        },
+        forked: {
+          description: 'Its leader lacks records that it knows were committed. It keeps them.',
+          entry: 'reportFork',
         },
         installing: {
           description: 'Its leader has deleted what comes next, so it starts over from there.',

@@ -1,12 +1,16 @@
 /** The named guards and actions of a replica's chart. */
 import { assign, enqueueActions, fromPromise, setup } from 'xstate';
-import { NO_PRODUCER_ID, producerIdOf } from '../../model/batch-header.ts';
+import { isTrusted } from '../../model/cluster.ts';
 import { failure } from '../../model/errors.ts';
 import { clipFiller } from '../../model/filler.ts';
 import { NO_NODE } from '../../model/ids.ts';
+import { isMarker } from '../../model/markers.ts';
 import { truncationOffset } from '../../replication/epochs.ts';
+import { isDamage } from '../../replication/mending.ts';
 import { narrowing } from '../narrowing.ts';
 import type { ReplicaContext, ReplicaEvent, ReplicaInput, Request } from './context.ts';
+import * as doubt from './doubt.ts';
+import { Inquiry } from './inquiry.ts';
 import * as leading from './leading.ts';
 import { leadOf } from './leading.ts';
 import type { Partition } from './partition.ts';
@@ -18,16 +22,9 @@ const on = narrowing<ReplicaContext, ReplicaEvent>();
 
 const requests: Request['type'][] = ['append', 'fetch', 'findOffset'];
 
-/** The log may hold a producer's earlier attempt at this very batch. */
-function notReady({ label }: Partition, event: Request) {
-  const mayBeRetry =
-    event.type === 'append' && producerIdOf(event.request.batch) !== NO_PRODUCER_ID;
-  return failure('TIMED_OUT', `${label} is not ready to serve.`, mayBeRetry ? 'unknown' : 'failed');
-}
-
 export const replicaSetup = setup({
   types: {} as { context: ReplicaContext; events: ReplicaEvent; input: ReplicaInput },
-  delays: { handOverTimeout: 1000 },
+  delays: { handOverTimeout: 1000, repairTimeout: 1000 },
   actors: {
     replayLog: fromPromise<void, Partition>(({ input, signal }) => input.replay(signal)),
     installSnapshot: fromPromise<void, { context: ReplicaContext; snapshot: Buffer }>(
@@ -37,6 +34,12 @@ export const replicaSetup = setup({
   guards: {
     needsReplay: ({ context }) => context.partition.needsReplay,
     isLeader: ({ context }) => context.assignment.state.leader === context.host.nodeId,
+    isLeaderInDoubt: ({ context: { assignment, host } }) =>
+      assignment.state.leader === host.nodeId && assignment.state.doubted.includes(host.nodeId),
+    hasSuccessor: ({ context }) => !!context.inquiry!.verdict(context).successor,
+    hasHeardAllItCan: ({ context }) => context.inquiry!.hasHeardAllItCan(context),
+    hasDamage: ({ context }) => context.partition.log.damage.length > 0,
+    metDamage: ({ event }) => 'error' in event && isDamage(event.error),
     hasLeader: ({ context }) => context.assignment.state.leader !== NO_NODE,
     isNewEpoch: on('assigned', ({ assignment }, event) => {
       return event.assignment.state.leaderEpoch !== assignment.state.leaderEpoch;
@@ -62,6 +65,11 @@ export const replicaSetup = setup({
       return partition.producers.findDuplicate(request.batch) !== undefined;
     }),
     lacksReplicas: ({ context }) => !leadOf(context).inSync.hasEnoughLiveMembers,
+    // A marker is small, and until it is written no reader or cleaner gets past its transaction.
+    lacksRoom: on('append', (context, { request: { batch } }) => {
+      return leadOf(context).inSync.fullMember !== undefined && !isMarker(batch);
+    }),
+    hasRoomierSuccessor: ({ context }) => leadOf(context).inSync.hasRoomierSuccessor,
     breaksSequence: on('append', (context, event) => !!leading.sequenceFlaw(context, event)),
     isOutsideTransaction: on('append', (context, event) => {
       return !!leading.transactionFlaw(context, event);
@@ -76,18 +84,34 @@ export const replicaSetup = setup({
 
     canReachLeader: ({ context: { host, assignment } }) =>
       host.subscriptionsTo(assignment.state.leader) !== undefined,
-    acceptsFollower: on('fetch', (_, { request }) => request.fromFollower),
+    // While it is in sync, commits wait for it. Its leader drops it, or else stops the writes.
+    mustStopCopying: ({ context: { host, assignment } }) =>
+      host.isFull(host.nodeId) && !assignment.state.isr.includes(host.nodeId),
+    wouldLoseCommitted: on('diverged', ({ partition }, { divergence }) => {
+      return truncationOffset(partition.log, divergence) < partition.highWatermark;
+    }),
+    acceptsFollower: on('fetch', ({ partition }, { request }) => {
+      return request.fromFollower && !partition.needsReplay;
+    }),
     wantsWhatIsHere: on('fetch', ({ partition }, { request }) => {
-      return request.fromFollower && request.offset < partition.highWatermark;
+      return (
+        request.fromFollower && !partition.needsReplay && request.offset < partition.highWatermark
+      );
     }),
   },
   actions: {
     adopt: assign(
-      on('assigned', ({ partition }, { assignment }) => {
+      on('assigned', ({ host, partition }, { assignment }) => {
+        const { log } = partition;
         partition.raiseStart(assignment.state.startOffset);
+        if (log.isTailSuspect && isTrusted(assignment.state, host.nodeId))
+          log.setTailSuspect(false);
         return { assignment };
       }),
     ),
+    wantTick: ({ context }) => context.wantTick(),
+    log: ({ context: { host, partition } }, event: string) =>
+      host.logger.info(event, { partition: partition.label }),
     notifyWatchers: ({ context }) => context.partition.notify(),
     hold: on([...requests, 'follow'], ({ held, wantTick }, event) => {
       held.push(event);
@@ -98,9 +122,10 @@ export const replicaSetup = setup({
     }),
     expireHeld: ({ context: { held, host, partition, wantTick } }) => {
       for (const event of held.splice(0)) {
-        if (event.type === 'follow' || event.deadlineMs > host.clock.monotonicMs())
-          held.push(event);
-        else event.reply(notReady(partition, event));
+        if (event.type === 'follow') {
+          if (event.feed.isOpen) held.push(event);
+        } else if (event.deadlineMs > host.clock.monotonicMs()) held.push(event);
+        else doubt.refuse(event, 'TIMED_OUT', `${partition.label} is not ready to serve.`);
       }
       if (held.length > 0) wantTick();
     },
@@ -120,6 +145,24 @@ export const replicaSetup = setup({
       );
     }),
     serveFetch: on('fetch', fetchCommitted),
+
+    beginInquiry: assign({ inquiry: () => new Inquiry() }),
+    endInquiry: assign({ inquiry: undefined }),
+    inquire: ({ context, self }) => {
+      context.inquiry!.ask(context, () => self.send({ type: 'heard' }));
+      context.inquiry!.conclude(context);
+      context.wantTick();
+    },
+    reportHalt: ({ context }) => doubt.reportHalt(context),
+    refuseAsHalted: on(requests, (context, event) => {
+      doubt.refuse(event, 'DATA_DAMAGED', doubt.whyHalted(context));
+    }),
+    seekRelief: on('repairTried', doubt.seekRelief),
+    reportFork: ({ context: { host, partition } }) => {
+      const { label, highWatermark } = partition;
+      host.logger.error('replica.forked', { partition: label, highWatermark });
+    },
+    failNode: ({ context, event }) => context.host.fail('error' in event && event.error),
 
     beginLeadership: assign(({ context, self }) => ({
       lead: leading.beginLead(context, () => self.send({ type: 'caughtUp' })),
@@ -149,6 +192,9 @@ export const replicaSetup = setup({
       leadOf(context).leadership.admit(feed);
       context.wantTick();
     }),
+    wakeFollowers: ({ context }) => {
+      for (const follower of leadOf(context).leadership.followers.values()) follower.wake();
+    },
     awaitCommit: ({ context, self }) => {
       const { leadership } = leadOf(context);
       leadership.whenCommitted(leadership.log.endOffset, Infinity, (why) => {
@@ -167,6 +213,10 @@ export const replicaSetup = setup({
     }),
     refuseForLackOfReplicas: on('append', (context, { reply }) => {
       reply(leading.notEnoughReplicas(context));
+      context.wantTick();
+    }),
+    refuseAsFull: on('append', (context, { reply }) => {
+      reply(leading.diskFull(context, leadOf(context).inSync.fullMember!));
       context.wantTick();
     }),
     refuseAsOverloaded: on('append', ({ host }, { reply }) => {
@@ -207,10 +257,11 @@ export const replicaSetup = setup({
       return { subscription: undefined };
     }),
     copy: on('batches', ({ partition, subscription, wantCheckpoint }, event) => {
+      const { needsReplay } = partition;
       for (const sent of event.batches) {
         const batch = clipFiller(sent, partition.log.endOffset);
         partition.log.append(batch);
-        partition.apply(batch);
+        if (!needsReplay) partition.apply(batch);
       }
       partition.commit(Math.min(event.highWatermark, partition.log.endOffset));
       subscription!.confirm(event.round);

@@ -3,7 +3,7 @@ import { failure, type Failure } from '../../model/errors.ts';
 import type { Settle } from '../../replication/wait-queue.ts';
 import type { LedLog } from '../coordinator-runtime.ts';
 import type { ReplicaContext } from './context.ts';
-import { leadOf, notEnoughReplicas } from './leading.ts';
+import { diskFull, leadOf, notEnoughReplicas } from './leading.ts';
 
 const asCoordinator =
   (settle: Settle): Settle =>
@@ -27,8 +27,10 @@ export function ledLog(
       if (!replica.takesWrites || replica.context.lead !== lead) {
         return failure('NOT_COORDINATOR', `${partition.label} is changing its leader.`);
       }
-      if (inSync.hasEnoughLiveMembers) return undefined;
+      const { fullMember } = inSync;
+      if (inSync.hasEnoughLiveMembers && fullMember === undefined) return undefined;
       wantTick();
+      if (fullMember !== undefined) return diskFull(replica.context, fullMember);
       return { ...notEnoughReplicas(replica.context), code: 'COORDINATOR_NOT_AVAILABLE' };
     },
     append(batch) {

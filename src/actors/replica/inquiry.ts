@@ -1,0 +1,60 @@
+import {
+  chooseSuccessor,
+  DOUBT_PATIENCE_MS,
+  type Standing,
+  type Verdict,
+} from '../../replication/succession.ts';
+import type { ReplicaContext } from './context.ts';
+import { nominate, standingOf } from './doubt.ts';
+import { PROPOSAL_REPEAT_MS } from './leading.ts';
+
+/**
+ * What the other replicas hold, as a leader in doubt learns it. None of their logs changes meanwhile:
+ * each has learnt of this epoch before it answers, and this leader admits no follower.
+ */
+export class Inquiry {
+  readonly #heard = new Map<number, Standing>();
+  readonly #asked = new Set<number>();
+  #nominatedAtMs = -Infinity;
+
+  /** Asks those that have not answered as the process that they now are. */
+  ask({ host, partition, assignment }: ReplicaContext, onHeard: () => void): void {
+    for (const id of assignment.state.replicas) {
+      const brokerEpoch = host.liveBrokerEpoch(id);
+      if (this.#heard.get(id)?.brokerEpoch === brokerEpoch) continue;
+      this.#heard.delete(id);
+      if (id === host.nodeId || brokerEpoch === undefined || this.#asked.has(id)) continue;
+      this.#asked.add(id);
+      host.askStanding(id, partition.log.name, (result) => {
+        this.#asked.delete(id);
+        if (!result.ok || result.value.brokerEpoch !== host.liveBrokerEpoch(id)) return;
+        this.#heard.set(id, result.value);
+        onHeard();
+      });
+    }
+  }
+
+  hasHeardAllItCan({ host }: ReplicaContext): boolean {
+    return this.#asked.size === 0 && host.uptimeMs >= DOUBT_PATIENCE_MS;
+  }
+
+  verdict(context: ReplicaContext): Verdict {
+    const { state, minInSyncReplicas: minimum } = context.assignment;
+    const standings = [standingOf(context), ...this.#heard.values()];
+    const isPatient = context.host.uptimeMs < DOUBT_PATIENCE_MS;
+    return chooseSuccessor({ state, minimum, standings, isPatient });
+  }
+
+  /** A proposal may be lost, so it is repeated, but not at every tick. */
+  conclude(context: ReplicaContext): void {
+    const { host, partition } = context;
+    const verdict = this.verdict(context);
+    if (!verdict.successor || host.uptimeMs - this.#nominatedAtMs < PROPOSAL_REPEAT_MS) return;
+    const { nodeId: successor, endOffset } = verdict.successor;
+    const fields = { partition: partition.label, successor, endOffset };
+    if (verdict.isUnproven) host.logger.warn('replica.survivor-trusted', fields);
+    else if (successor !== host.nodeId) host.logger.info('replica.yielded', fields);
+    this.#nominatedAtMs = host.uptimeMs;
+    nominate(context, verdict.successor);
+  }
+}

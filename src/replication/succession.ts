@@ -1,0 +1,115 @@
+/** Who should lead a partition, when its leader cannot vouch for its own log. */
+import { isTrusted, type PartitionState } from '../model/cluster.ts';
+import type { EpochStart, LogPosition, OffsetRange } from '../model/log.ts';
+import { comparePositions, epochBefore, findDivergence, positionOf } from './epochs.ts';
+
+/**
+ * A damaged last write looks like a torn one, so a node that has stopped uncleanly first wants to hear
+ * its peers. It waits this long for those that are down, which may never return.
+ */
+export const DOUBT_PATIENCE_MS = 5000;
+
+/** What one replica says that it holds. */
+export interface Standing {
+  readonly nodeId: number;
+  readonly brokerEpoch: number;
+  readonly startOffset: number;
+  readonly endOffset: number;
+  readonly epochs: readonly EpochStart[];
+  /** The latest point that it knows to be committed, even if its log no longer reaches there. */
+  readonly committed: LogPosition;
+  readonly isTailSuspect: boolean;
+  readonly isDamaged: boolean;
+  readonly needsReplay: boolean;
+}
+
+export interface Inquest {
+  readonly state: PartitionState;
+  readonly minimum: number;
+  /** Of the replicas that have answered, the leader's first. */
+  readonly standings: readonly Standing[];
+  readonly isPatient: boolean;
+}
+
+export type Verdict =
+  | {
+      readonly successor: Standing;
+      /** The choice is the best that can be made, but no proof says that it has every record. */
+      readonly isUnproven: boolean;
+    }
+  | { readonly successor?: undefined; readonly why: string };
+
+const holds = (log: Standing, position: LogPosition) => !findDivergence(log, position);
+
+/** The first of equals. */
+const furthest = (standings: readonly Standing[]): Standing | undefined =>
+  standings.toSorted((a, b) => comparePositions(positionOf(b), positionOf(a)))[0];
+
+const listed = (nodeIds: readonly number[]) =>
+  `${nodeIds.length > 1 ? 'nodes' : 'node'} ${nodeIds.join(', ')}`;
+
+/** For a leader in doubt. */
+export function chooseSuccessor({ state, minimum, standings, isPatient }: Inquest): Verdict {
+  const trusted = standings.find(({ nodeId }) => isTrusted(state, nodeId));
+  if (trusted) return { successor: trusted, isUnproven: false };
+
+  const isAbsent = (id: number) => !standings.some(({ nodeId }) => nodeId === id);
+  const intact = standings.filter(({ isTailSuspect }) => !isTailSuspect);
+  const intactMember = furthest(intact.filter(({ nodeId }) => state.isr.includes(nodeId)));
+  // A replica outside the set may have been left behind, so it counts only as the last resort.
+  const awaited = (intactMember ? state.isr : state.replicas).filter(isAbsent);
+  const mayGoOnWithout = intactMember && !isPatient && standings.length >= minimum;
+  const longest = furthest(standings)!;
+  if (awaited.length > 0 && !mayGoOnWithout) {
+    const cause = intactMember ? 'an unclean stop' : 'damage to a disk';
+    return {
+      why: `after ${cause}, offsets from ${longest.endOffset} on may be only on ${listed(awaited)}, which it waits for`,
+    };
+  }
+
+  // Beyond the committed records, a later epoch proves nothing: its batches may have lost to these.
+  const anchor = intactMember ?? furthest(intact);
+  const best = anchor && furthest(standings.filter((log) => holds(log, positionOf(anchor))));
+  const { endOffset } = best ?? longest;
+  const lost = standings.filter(({ committed }) => !holds(best ?? longest, committed));
+  if (lost.length > 0) {
+    const lastOffset = Math.max(...lost.map(({ committed }) => committed.endOffset)) - 1;
+    return {
+      why: `offsets ${Math.min(endOffset, lastOffset)} to ${lastOffset} were committed, and no replica has them any more`,
+    };
+  }
+  if (!best || (!intactMember && !holds(anchor, positionOf(longest)))) {
+    return {
+      why: `the disks of its in-sync replicas (${listed(state.isr)}) are damaged, and offsets from ${longest.endOffset} on may be lost`,
+    };
+  }
+  return { successor: best, isUnproven: !intactMember || awaited.length > 0 };
+}
+
+/**
+ * For a leader with damage that could not be mended: an in-sync replica that can serve more. One that
+ * lacks those offsets proves that they never committed, and once it leads they are truncated.
+ */
+export function findRelief(
+  state: PartitionState,
+  own: Standing,
+  others: readonly Standing[],
+  damage: readonly OffsetRange[],
+): Standing | undefined {
+  if (damage.length === 0) return undefined;
+  const isHeardFully = others.length + 1 === state.replicas.length;
+  const lacks = (other: Standing, { baseOffset }: OffsetRange) =>
+    baseOffset >= own.committed.endOffset &&
+    !holds(other, { epoch: epochBefore(own, baseOffset + 1), endOffset: baseOffset + 1 });
+  return others.find((other) => {
+    if (isTrusted(state, other.nodeId)) {
+      const isBetterOff = !other.isDamaged || (own.needsReplay && !other.needsReplay);
+      return isBetterOff || damage.some((hole) => lacks(other, hole));
+    }
+    // One in doubt will do if it has all before the damage, and nobody has what comes next.
+    const isSound = state.isr.includes(other.nodeId) && !other.isTailSuspect && isHeardFully;
+    return (
+      isSound && damage.some((hole) => other.endOffset === hole.baseOffset && lacks(other, hole))
+    );
+  });
+}

@@ -1,0 +1,121 @@
+import test from 'ava';
+import { unwrap } from '../../src/model/errors.ts';
+import {
+  allInSync,
+  apart,
+  appendEach,
+  copies,
+  corrupt,
+  JOURNAL,
+  numbered,
+  remove,
+} from '../support/damage.ts';
+import { createPartition, scenario } from '../support/scenario.ts';
+
+const values = numbered(6);
+
+/** The batches are then in the journals alone. */
+async function writeAndCrash(cluster, replicas, { quietMs = 0 } = {}) {
+  const topic = await createPartition(cluster, replicas);
+  await appendEach(topic, cluster.node(replicas[0]), values);
+  await cluster.sleep(quietMs);
+  for (const node of cluster.nodes) node.losePower();
+  return topic;
+}
+
+async function expectWhole(t, cluster, topic) {
+  await allInSync(cluster, topic);
+  t.like(await topic.append(cluster.node(1), 'next'), { value: { baseOffset: values.length } });
+  for (const copy of await copies(cluster, topic, values.length + 1))
+    t.deepEqual(copy, [...values, 'next']);
+}
+
+const startAllBut = (cluster, ...late) =>
+  Promise.all(cluster.others(...late).map((node) => node.start()));
+
+test('a replica that comes back with less is not elected while a whole one may exist (KIP-966)', (t) =>
+  scenario(t, apart, async (cluster) => {
+    const topic = await createPartition(cluster, [4, 5, 6]);
+    const [damaged, whole, behind] = [4, 5, 6].map((id) => cluster.node(id));
+    behind.crash();
+    await appendEach(topic, damaged, values);
+    whole.crash();
+    damaged.crash();
+    remove(damaged, JOURNAL);
+    await startAllBut(cluster, whole, ...cluster.readyNodes);
+    await cluster.sleep(20_000);
+    const refusal = await topic.append(cluster.node(1), 'early');
+    t.like(refusal, { code: 'DATA_DAMAGED', outcome: 'failed' });
+    t.regex(refusal.message, /topic\/0 is stopped: .* offsets from 0 on may be only on node 5/);
+    await cluster.start();
+    await expectWhole(t, cluster, topic);
+  }));
+
+for (const whole of [4, 5, 6]) {
+  test(`after a power loss, the one whole journal is enough, on node ${whole}`, (t) =>
+    scenario(t, apart, async (cluster) => {
+      const topic = await writeAndCrash(cluster, [4, 5, 6]);
+      for (const id of [4, 5, 6]) if (id !== whole) remove(cluster.node(id), JOURNAL);
+      await cluster.start();
+      await expectWhole(t, cluster, topic);
+    }));
+}
+
+test('a damaged last write, which looks torn, makes no other replica truncate', (t) =>
+  scenario(t, {}, async (cluster) => {
+    const topic = await writeAndCrash(cluster, [1, 2, 3]);
+    const late = cluster.node(3);
+    for (const node of cluster.others(late)) await corrupt(node, JOURNAL, values.at(-1));
+    await startAllBut(cluster, late);
+    await cluster.sleep(3000);
+    await cluster.start();
+    await expectWhole(t, cluster, topic);
+  }));
+
+test('survivors of a power loss go on without a replica that stays down', (t) =>
+  scenario(t, {}, async (cluster) => {
+    const topic = await writeAndCrash(cluster, [1, 2, 3]);
+    await startAllBut(cluster, cluster.node(1));
+    await cluster.until('they are ready', () => cluster.readyNodes.length === 2);
+    unwrap(await topic.append(cluster.node(2), 'next'));
+    t.deepEqual(await topic.values(cluster.node(2)), [...values, 'next']);
+    t.is(cluster.log.named('replica.survivor-trusted').length, 1);
+  }));
+
+test('one bad checksum in a shared journal stops no partition that has another copy', (t) =>
+  scenario(t, {}, async (cluster) => {
+    const other = await createPartition(cluster, [1, 2, 3], { name: 'other' });
+    unwrap(await other.append(cluster.node(1), 'a'));
+    const topic = await writeAndCrash(cluster, [1, 2, 3]);
+    for (const node of cluster.nodes) await corrupt(node, JOURNAL, values[node.id]);
+    await cluster.start();
+    await expectWhole(t, cluster, topic);
+    t.deepEqual(await other.values(cluster.node(1)), ['a']);
+  }));
+
+test('when every journal is lost, the partition stops and names the offsets', (t) =>
+  scenario(t, apart, async (cluster) => {
+    const other = await createPartition(cluster, [4, 1], { name: 'other' });
+    const topic = await writeAndCrash(cluster, [4, 5, 6], { quietMs: 5000 });
+    for (const id of [4, 5, 6]) remove(cluster.node(id), JOURNAL);
+    await cluster.start();
+    const refusal = await topic.endOffset(cluster.node(1));
+    t.like(refusal, { code: 'DATA_DAMAGED' });
+    t.regex(refusal.message, /offsets 0 to 5 were committed/);
+    t.is(cluster.log.named('partition.halted')[0].fields.reason, refusal.message);
+    t.like(await other.append(cluster.node(1), 'a'), { ok: true });
+
+    await Promise.all([4, 5, 6].map((id) => cluster.node(id).restart()));
+    await cluster.start();
+    t.like(await topic.append(cluster.node(1), 'late'), { code: 'DATA_DAMAGED' });
+  }));
+
+test('an only replica stops if its checkpoint proves that a torn-looking write had committed', (t) =>
+  scenario(t, apart, async (cluster) => {
+    const topic = await writeAndCrash(cluster, [4], { quietMs: 5000 });
+    await corrupt(cluster.node(4), JOURNAL, values.at(-1));
+    await cluster.start();
+    const refusal = await topic.fetch(cluster.node(1), 5);
+    t.like(refusal, { code: 'DATA_DAMAGED' });
+    t.regex(refusal.message, /5 to 5/);
+  }));

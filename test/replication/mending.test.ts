@@ -1,0 +1,33 @@
+import test from 'ava';
+import { baseOffsetOf, endOffsetOf } from '../../src/model/batch-header.ts';
+import { fillerBatch } from '../../src/model/filler.ts';
+import { fittingBatches } from '../../src/replication/mending.ts';
+
+const log = {
+  epochs: [
+    { epoch: 0, startOffset: 0 },
+    { epoch: 2, startOffset: 6 },
+  ],
+};
+
+const fit = (...batches) =>
+  fittingBatches(log, { baseOffset: 3, endOffset: 8 }, batches).map((batch) => [
+    baseOffsetOf(batch),
+    endOffsetOf(batch),
+  ]);
+
+test('another replica’s fillers are clipped to both ends of the damage', (t) => {
+  t.deepEqual(fit(fillerBatch(0, 6, 0), fillerBatch(6, 20, 2), fillerBatch(20, 21, 2)), [
+    [3, 6],
+    [6, 8],
+  ]);
+});
+
+test('a batch of another epoch, out of place or damaged itself fills nothing', (t) => {
+  t.deepEqual(fit(fillerBatch(3, 6, 0), fillerBatch(6, 8, 1)), [[3, 6]]);
+  t.deepEqual(fit(fillerBatch(3, 7, 0)), []);
+  t.deepEqual(fit(fillerBatch(4, 6, 0)), []);
+  const damaged = fillerBatch(3, 6, 0);
+  damaged[40] ^= 1;
+  t.deepEqual(fit(damaged), []);
+});
