@@ -34,7 +34,7 @@ export interface SegmentSummary extends OffsetRange {
   readonly bytes: number;
   /** Below 0 if no batch has a timestamp. */
   readonly maxTimestampMs: number;
-  /** These two are by the node's clock, and may be up to 30 s late. */
+  /** These two are by the node's clock. The second may be up to 30 s late. */
   readonly createdMs: number;
   readonly writtenMs: number;
   /** It takes no more batches. Only the last can be unsealed. */

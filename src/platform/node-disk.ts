@@ -28,7 +28,11 @@ const WASM_PAGE_BYTES = 65_536;
 const STAGING_BYTES = 4 * 1024 * 1024;
 
 /** Below this, the extra calls for a write's unaligned ends cost more than the page cache does. */
-const MIN_DIRECT_BYTES = 256 * 1024;
+const MIN_DIRECT_BYTES = 128 * 1024;
+
+/** A file's direct descriptor is its second, so only this many outlive one write. */
+const MAX_KEPT_DIRECT = 64;
+let keptDirectCount = 0;
 
 /** As many as there have been direct writes at once. */
 const idleStagingBuffers: Buffer[] = [];
@@ -100,6 +104,9 @@ async function openDirect(path: string, flags: number): Promise<number | undefin
 class NodeFile implements DiskFile {
   protected readonly descriptor: number;
   readonly #path: string;
+  #keptDirect: number | undefined;
+  /** The unaligned end of the last bulk write, so that the one after it starts on a block. */
+  #lastBlock: { readonly end: number; readonly bytes: Buffer } | undefined;
 
   constructor(descriptor: number, path: string) {
     this.descriptor = descriptor;
@@ -124,20 +131,23 @@ class NodeFile implements DiskFile {
 
   async write(position: number, pieces: readonly Buffer[]): Promise<void> {
     const end = position + totalBytes(pieces);
-    // The second descriptor lives for one write, so that an open file counts once against the limit.
-    const direct =
-      end - position >= MIN_DIRECT_BYTES ? await openDirect(this.#path, O_RDWR) : undefined;
+    const last = this.#lastBlock;
+    this.#lastBlock = undefined;
+    const direct = end - position >= MIN_DIRECT_BYTES ? await this.#openDirect() : undefined;
     if (direct === undefined) return writeAll(this.descriptor, position, pieces);
     try {
-      const alignedStart = Math.ceil(position / BLOCK_BYTES) * BLOCK_BYTES;
+      const before = last?.end === position ? [last.bytes] : [];
+      const start = position - totalBytes(before);
+      const alignedStart = Math.ceil(start / BLOCK_BYTES) * BLOCK_BYTES;
       const alignedEnd = end - (end % BLOCK_BYTES);
-      const [head, rest] = split(pieces, alignedStart - position);
+      const [head, rest] = split([...before, ...pieces], alignedStart - start);
       const [middle, tail] = split(rest, alignedEnd - alignedStart);
-      await writeAll(this.descriptor, position, head);
+      await writeAll(this.descriptor, start, head);
       await writeDirect(direct, alignedStart, middle);
       await writeAll(this.descriptor, alignedEnd, tail);
+      this.#lastBlock = { end, bytes: Buffer.concat(tail) };
     } finally {
-      await close(direct);
+      if (direct !== this.#keptDirect) await close(direct);
     }
   }
 
@@ -146,11 +156,26 @@ class NodeFile implements DiskFile {
   }
 
   truncate(length: number): Promise<void> {
+    this.#lastBlock = undefined;
     return ftruncate(this.descriptor, length);
   }
 
-  close(): Promise<void> {
-    return close(this.descriptor);
+  async close(): Promise<void> {
+    if (this.#keptDirect !== undefined) {
+      keptDirectCount--;
+      await close(this.#keptDirect);
+    }
+    await close(this.descriptor);
+  }
+
+  async #openDirect(): Promise<number | undefined> {
+    if (this.#keptDirect !== undefined) return this.#keptDirect;
+    const direct = await openDirect(this.#path, O_RDWR).catch(ignore('ENOENT'));
+    if (direct !== undefined && keptDirectCount < MAX_KEPT_DIRECT) {
+      keptDirectCount++;
+      this.#keptDirect = direct;
+    }
+    return direct;
   }
 }
 

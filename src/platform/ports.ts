@@ -63,7 +63,7 @@ export interface DiskFile {
   size(): Promise<number>;
   /** Short only at the end of the file. */
   read(position: number, length: number): Promise<Buffer>;
-  /** Writes every byte, or rejects. */
+  /** Writes every byte, or rejects. A file takes one write at a time. */
   write(position: number, pieces: readonly Buffer[]): Promise<void>;
   sync(): Promise<void>;
   truncate(length: number): Promise<void>;

@@ -16,7 +16,7 @@ function withChecksum(key: string, value: Buffer): Buffer {
 }
 
 export const isStateDamage = (error: unknown) =>
-  hasCode(error, 'STORAGE_FAILED') || hasCode(error, 'LEVEL_CORRUPTION');
+  ['STORAGE_FAILED', 'LEVEL_CORRUPTION', 'LEVEL_IO_ERROR'].some((code) => hasCode(error, code));
 
 /** All that it holds can be had again, so one that will not open or read is started afresh. */
 export async function openReadableStateStore(ports: Ports): Promise<StateStore> {

@@ -106,7 +106,8 @@ export class JournaledLog implements Log, Committer, WrittenLog {
 
   get segments(): SegmentSummary[] {
     const bytes = this.#tail.untakenBytes + this.#updates.bytes;
-    const unwritten = { tail: this.#tail, bytes, nowMs: this.#services.ports.clock.now() };
+    const nowMs = this.#services.ports.clock.now();
+    const unwritten = { tail: this.#tail, bytes, beganMs: this.#updateBeganMs, nowMs };
     return summarizeSegments(this, this.folder, this.folderEnd, unwritten);
   }
 
@@ -149,6 +150,7 @@ export class JournaledLog implements Log, Committer, WrittenLog {
     invariant(baseOffsetOf(batch) === baseOffset, 'a batch starts at the end of its log');
     invariant(epoch >= lastEpoch, 'epochs never go back in a log');
     if (!this.#hasUpdate) this.#willChange();
+    if (this.#tail.untakenBytes === 0) this.#updateBeganMs = this.#services.ports.clock.now();
     if (epoch > lastEpoch) this.#epochs = [...this.#epochs, { epoch, startOffset: baseOffset }];
     this.#endOffset += offsetCountOf(batch);
     this.#tail.append(batch, baseOffset, this.#endOffset);
@@ -318,6 +320,7 @@ export class JournaledLog implements Log, Committer, WrittenLog {
       state: { id, name, limits: this.#limits, startOffset, endOffset, epochs, isTailSuspect },
       cutOffset: this.#cutOffset,
       shouldSeal: this.#shouldSeal,
+      beganMs: this.#updateBeganMs,
       isUrgent,
       runs: this.#tail.takeUnwritten(),
     };
@@ -349,7 +352,6 @@ export class JournaledLog implements Log, Committer, WrittenLog {
     this.#life = 'recorded';
     if (this.#hasUpdate) return;
     this.#hasUpdate = true;
-    this.#updateBeganMs = this.#services.ports.clock.now();
     this.#services.changed(this);
   }
 

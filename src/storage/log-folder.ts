@@ -14,6 +14,8 @@ export interface LogUpdate {
   readonly state: LogState;
   /** What the files hold from this offset on has been dropped. */
   readonly cutOffset: number;
+  /** When the first of its batches was appended, if that is known. */
+  readonly beganMs?: number;
   /** The last segment is sealed afterwards. */
   readonly shouldSeal?: boolean;
   /** An acknowledgement waits for it. */
@@ -74,9 +76,10 @@ export class LogFolder implements SegmentHome {
 
   /** Checks the files against their record, but for those that the replayed changes drop or cut. */
   async recover(replayed: LogUpdate | undefined): Promise<void> {
-    const kept = replayed ? this.#survivors(replayed) : this.#segments;
-    for (const segment of kept) {
-      if (await segment.takeOwnName()) await this.sweep();
+    let wasReplacing = false;
+    for (const segment of this.#segments) if (await segment.takeOwnName()) wasReplacing = true;
+    if (wasReplacing) await this.sweep();
+    for (const segment of replayed ? this.#survivors(replayed) : this.#segments) {
       if (segment.endOffset <= (replayed?.cutOffset ?? Infinity)) await segment.recover();
     }
     if (replayed) this.files.distrustListing();
@@ -105,7 +108,7 @@ export class LogFolder implements SegmentHome {
 
     const hasNewEpochs = state.epochs !== this.#state.epochs;
     this.#state = state;
-    await this.#append(appended);
+    await this.#append(appended, update.beganMs);
     if (shouldSeal) this.#seal();
     if (hasNewEpochs) await writeEpochs(this.files, state.epochs);
     for (const segment of this.#segments) {
@@ -197,7 +200,7 @@ export class LogFolder implements SegmentHome {
     for (const name of names) if (!used.has(name)) await this.files.remove(name);
   }
 
-  async #append(appended: readonly Appended[]): Promise<void> {
+  async #append(appended: readonly Appended[], beganMs: number | undefined): Promise<void> {
     const { startOffset, limits } = this.#state;
     const nowMs = this.#ports.clock.now();
     let segment = this.#segments.at(-1);
@@ -224,11 +227,10 @@ export class LogFolder implements SegmentHome {
           !segment ||
           segment.isSealed ||
           segment.bytes + byteCount > limits.bytes ||
-          nowMs - segment.createdMs >= limits.ageMs ||
           endOffset - segment.baseOffset > MAX_SEGMENT_OFFSETS
         ) {
           await segment?.write([...pieces, run.subarray(pieceStart, at)], nowMs);
-          segment = await this.#roll(baseOffset, nowMs);
+          segment = await this.#roll(baseOffset, beganMs ?? nowMs);
           pieces = [];
           pieceStart = at;
         }
@@ -240,9 +242,9 @@ export class LogFolder implements SegmentHome {
     await segment?.write(pieces, nowMs);
   }
 
-  async #roll(baseOffset: number, nowMs: number): Promise<Segment> {
+  async #roll(baseOffset: number, createdMs: number): Promise<Segment> {
     this.#seal();
-    const segment = new Segment(this, emptySegment(baseOffset, nowMs));
+    const segment = new Segment(this, emptySegment(baseOffset, createdMs));
     await this.files.create(segment.logName);
     this.#segments.push(segment);
     return segment;

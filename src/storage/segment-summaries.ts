@@ -6,6 +6,7 @@ import type { LogTail } from './log-tail.ts';
 interface Unwritten {
   readonly tail: LogTail;
   readonly bytes: number;
+  readonly beganMs: number;
   readonly nowMs: number;
 }
 
@@ -14,7 +15,7 @@ export function summarizeSegments(
   { startOffset, endOffset }: { readonly startOffset: number; readonly endOffset: number },
   folder: LogFolder,
   folderEnd: number,
-  { tail, bytes, nowMs }: Unwritten,
+  { tail, bytes, beganMs, nowMs }: Unwritten,
 ): SegmentSummary[] {
   const summaries = folder.segments
     .filter((segment) => overlaps(segment, startOffset, folderEnd))
@@ -37,7 +38,7 @@ export function summarizeSegments(
     endOffset,
     bytes: (open?.bytes ?? 0) + bytes,
     maxTimestampMs: Math.max(open?.maxTimestampMs ?? -1, latestMs),
-    createdMs: open?.createdMs ?? nowMs,
+    createdMs: open?.createdMs ?? beganMs,
     writtenMs: nowMs,
     isSealed: false,
   });

@@ -136,3 +136,53 @@ scenario('a closed folder acknowledges and writes nothing more', async (t, rig) 
   await rig.scheduler.sleep(60_000);
   t.deepEqual([log.syncedOffset, rig.openFiles, rig.failures], [1, 0, []]);
 });
+
+for (const path of ['identity', 'identity.copy', 'election', 'election.copy']) {
+  scenario(`a damaged ${path} is restored from the other copy`, async (t, rig) => {
+    const { diskId } = await rig.open();
+    await rig.folder.saveElection({ epoch: 4, votedFor: 2 });
+    rig.crash();
+    const intact = rig.device.contentOf(path);
+    rig.device.flipBit(path, 10, 1);
+    t.like(await rig.open(), { diskId, election: { epoch: 4, votedFor: 2 } });
+    t.deepEqual(rig.device.contentOf(path), intact);
+  });
+}
+
+scenario('a lost identity makes another disk, and a lost election no vote', async (t, rig) => {
+  const { diskId } = await rig.open();
+  rig.crash();
+  for (const path of ['identity', 'election']) {
+    rig.device.remove(path);
+    rig.device.cut(`${path}.copy`, 5);
+  }
+  const folder = await rig.open();
+  t.not(folder.diskId, diskId);
+  t.is(folder.election, undefined);
+});
+
+test('the quorum state is discarded with its id or not at all, at any loss of power', async (t) => {
+  for (let step = 1, isDone = false; !isDone; step++) {
+    await new StorageRig({}, step).run(async (rig) => {
+      await appendSynced(await rig.openLog(), 1);
+      const { diskId, metadataLog, state } = rig.folder;
+      await appendSynced(metadataLog, 2);
+      await rig.folder.saveElection({ epoch: 4, votedFor: 2 });
+      await state.write(['metadata/snapshot', 'other'].map((key) => [key, Buffer.from('x')]));
+      let operations = 0;
+      isDone = await new Promise((resolve) => {
+        rig.beforeOperation = () => ++operations === step && resolve(false);
+        void rig.folder.discardQuorumState().then(() => resolve(true));
+      });
+      rig.losePower();
+      const log = await rig.openLog();
+      const { folder } = rig;
+      const keys = (await folder.state.entries('')).length;
+      const isOld = !isDone && folder.voterDiskId === diskId;
+      t.deepEqual(
+        [folder.diskId, log.endOffset, folder.election.epoch, folder.metadataLog.endOffset, keys],
+        isOld ? [diskId, 1, 4, 2, 2] : [diskId, 1, 0, 0, 1],
+      );
+    });
+  }
+});

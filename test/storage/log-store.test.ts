@@ -121,7 +121,7 @@ scenario('segments roll by size, also in recovery, and go when trimmed', async (
 });
 
 scenario('segments roll by the node’s clock, whatever the records say', async (t, rig) => {
-  const log = await rig.openLog({ 'log.roll.ms': '80000' });
+  const log = await rig.openLog({ 'log.roll.ms': '100000' });
   for (const timestampMs of [2 ** 52, 0, 2 ** 52, 0, 0]) {
     appendBatch(log, { timestampMs });
     await rig.scheduler.sleep(60_000);

@@ -3,39 +3,24 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { unwrap } from '../../src/model/errors.ts';
-import { parseNodeSettings } from '../../src/model/settings.ts';
 import { openLevelStateStore } from '../../src/platform/level-state-store.ts';
-import { nodeClock } from '../../src/platform/node-clock.ts';
 import { nodeDisk } from '../../src/platform/node-disk.ts';
-import { nodeRandom } from '../../src/platform/node-random.ts';
-import { silentLogger } from '../../src/platform/silent-logger.ts';
-import { DataFolder } from '../../src/storage/data-folder.ts';
+import { openRealFolder } from '../support/real-folder.ts';
 import { scratchFolder } from '../support/scratch-folder.ts';
 import { appendSynced, logName, readAll, sameBatches } from '../support/storage-rig.ts';
 
-function open(t, root) {
-  const ports = {
-    clock: nodeClock,
-    random: nodeRandom,
-    disk: nodeDisk(root),
-    logger: silentLogger,
-    openStateStore: () => openLevelStateStore(join(root, 'state')),
-  };
-  const settings = unwrap(parseNodeSettings({ 'journal.file.bytes': '1000000' }));
-  return DataFolder.open(ports, settings, (error) => t.fail(error.message));
-}
+const open = (root) => openRealFolder(root, { 'journal.file.bytes': '1000000' });
 
 test('batches of every size come back, under the longest topic name', async (t) => {
   const root = join(scratchFolder(t), 'not', 'yet');
   const name = logName(2 ** 31 - 1, 'n'.repeat(249));
-  const first = await open(t, root);
+  const first = await open(root);
   const batches = [];
   for (const bytes of [1, 5000, 300_000, 5_000_000, 70]) {
     batches.push(...(await appendSynced(first.logs.open(name), 3, { bytes })));
   }
   await first.close();
-  const second = await open(t, root);
+  const second = await open(root);
   t.true(sameBatches(await readAll(second.logs.open(name)), batches));
   await second.close();
 });
@@ -51,6 +36,10 @@ for (const durable of [false, true]) {
       [0, [9_000_000]],
       [4096, [10, 0, 4086]],
       [4097, [3, 300_000, 5]],
+      [304_105, [200_000]],
+      [504_105, [7, 150_000]],
+      [654_100, [9]],
+      [654_112, [150_000]],
       [8192, [4 << 20]],
       [12_288, Array.from({ length: 2048 }, () => 4096)],
       [77, Array.from({ length: 3000 }, () => 7)],
@@ -77,9 +66,9 @@ test('a refused second open, by any path, leaves the folder locked to other proc
   const root = scratchFolder(t);
   const alias = join(scratchFolder(t), 'alias');
   symlinkSync(root, alias);
-  const folder = await open(t, root);
+  const folder = await open(root);
   for (const path of [root, alias]) {
-    const error = await t.throwsAsync(open(t, path), { code: 'DATA_FOLDER_UNUSABLE' });
+    const error = await t.throwsAsync(open(path), { code: 'DATA_FOLDER_UNUSABLE' });
     t.true(error.message.includes(`${path} is locked`));
   }
   const store = import.meta.resolve('../../src/platform/level-state-store.js');
@@ -87,7 +76,7 @@ test('a refused second open, by any path, leaves the folder locked to other proc
   const other = spawnSync(process.execPath, ['-e', script, store, join(root, 'state')]);
   t.regex(String(other.stderr), /is locked/);
   await folder.close();
-  await (await open(t, alias)).close();
+  await (await open(alias)).close();
 });
 
 test('the state store lists a prefix in order, and deletes', async (t) => {

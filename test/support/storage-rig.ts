@@ -2,6 +2,8 @@ import { endOffsetOf, stamp } from '../../src/model/batch-header.ts';
 import { unwrap } from '../../src/model/errors.ts';
 import { encodeBatch } from '../../src/model/records.ts';
 import { parseNodeSettings } from '../../src/model/settings.ts';
+import { silentLogger } from '../../src/platform/silent-logger.ts';
+import { checkStorage } from '../../src/storage/check-storage.ts';
 import { DataFolder } from '../../src/storage/data-folder.ts';
 import { readWholeFile } from '../../src/storage/sealed-file.ts';
 import { Scheduler } from '../../src/verify/simulator/scheduler.ts';
@@ -123,6 +125,11 @@ export class StorageRig {
 
   async openLog(settings = {}) {
     return (await this.open(settings)).logs.open(logName());
+  }
+
+  check() {
+    const ports = { clock: this.scheduler.clock(), logger: silentLogger, ...this.device.mount() };
+    return checkStorage(ports, 'DIR');
   }
 
   crash() {
