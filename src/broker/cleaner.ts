@@ -111,6 +111,7 @@ export class Cleaner {
     if (!plan) return;
     const { purgeOffset, removableOffset } = this.#progress.of(partition);
     const bytesBefore = log.bytes;
+    logger.debug('cleaner.began', { partition: partition.label });
     const done = await new Pass({
       partition,
       purgeOffset,

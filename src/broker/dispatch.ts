@@ -5,19 +5,15 @@ import type { Machines } from '../actors/machines.ts';
 import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
 import type { Conversation } from '../peers/conversation.ts';
 import type { Clock } from '../platform/ports.ts';
+import type { DataPlane } from './data-plane.ts';
 import { answering, serveForwarded } from './forwarding.ts';
-import type { PartitionServer } from './local-partitions.ts';
-import type { NodeCalls } from './node-calls.ts';
-import type { Replicas } from './replicas.ts';
 
 export interface Recipients {
   readonly clock: Clock;
   readonly metadata: MetadataLog;
   readonly quorum: ActorRefFrom<Machines['quorum']>;
   readonly controller: ActorRefFrom<Machines['controller']>;
-  readonly replicas: Replicas;
-  readonly local: PartitionServer;
-  readonly calls: NodeCalls;
+  readonly data: DataPlane;
 }
 
 export function dispatch(node: Recipients, from: Conversation, envelope: wire.Envelope): void {
@@ -27,7 +23,8 @@ export function dispatch(node: Recipients, from: Conversation, envelope: wire.En
 
 /** The sender may have acted on metadata that has not reached this node, so each waits for that. */
 function dispatchData(node: Recipients, { channel, feeds }: Conversation, envelope: wire.Envelope) {
-  const { clock, metadata, replicas, local } = node;
+  const { clock, metadata } = node;
+  const { replicas, local, calls } = node.data;
   for (const follow of envelope.follows) {
     const feed = feeds.open(follow);
     metadata.whenApplied(follow.metadataOffset, Infinity, (why) => {
@@ -39,7 +36,7 @@ function dispatchData(node: Recipients, { channel, feeds }: Conversation, envelo
     const deadlineMs = clock.monotonicMs() + call.timeoutMs;
     metadata.whenApplied(call.metadataOffset, deadlineMs, (why) => {
       if (why) answering(channel, call.id, () => ({}))(why);
-      else if (call.service) node.calls.receive(channel, call, envelope, deadlineMs);
+      else if (call.service) calls.receive(channel, call, envelope, deadlineMs);
       else serveForwarded(local, channel, { call, envelope, deadlineMs });
     });
   }

@@ -13,24 +13,11 @@ import { Peers } from '../peers/peers.ts';
 import type { Clock, Logger, Ports } from '../platform/ports.ts';
 import type { DataFolder } from '../storage/data-folder.ts';
 import type { Checkpoints } from './checkpoints.ts';
-import { Cleaner } from './cleaner.ts';
 import { ControllerLink } from './controller-link.ts';
-import { Coordinators } from './coordinators.ts';
+import { DataPlane } from './data-plane.ts';
 import { dispatch, type Recipients } from './dispatch.ts';
 import { Foreigners } from './foreigners.ts';
-import { serveGroups } from './group-operations.ts';
-import { serveHeldReplicas } from './held-replicas.ts';
-import { LocalPartitions, type PartitionServer } from './local-partitions.ts';
-import { NodeCalls } from './node-calls.ts';
-import { BrokerOperations } from './operations.ts';
-import { Repairs } from './repairs.ts';
-import { replicaHost } from './replica-host.ts';
-import { Replicas } from './replicas.ts';
-import { Retainer } from './retainer.ts';
 import { Retries } from './retries.ts';
-import { Router } from './router.ts';
-import { serveTransactions } from './transaction-service.ts';
-import type { UpkeepOptions } from './upkeep.ts';
 
 export interface PartsOptions {
   readonly settings: NodeSettings;
@@ -45,37 +32,31 @@ export interface PartsOptions {
   readonly fail: (error: unknown) => void;
 }
 
-const CHECKPOINT_INTERVAL_MS = 2000;
-
 /** A node whose disk has not answered for this long lets itself be fenced. */
 const DISK_STALL_MS = 10_000;
 
 const behind = failure('TIMED_OUT', 'This node is behind with the metadata log.');
 
-/** Builds the parts of a node and joins them up. The broker's chart says what they do when. */
+/**
+ * Builds a node's connections, quorum member and controller, and joins them to its data plane.
+ * The broker's chart says what they do when.
+ */
 export class Parts implements BrokerParts, Recipients {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly metadata: MetadataLog;
   readonly quorum: ActorRefFrom<Machines['quorum']>;
   readonly controller: ActorRefFrom<Machines['controller']>;
-  readonly replicas: Replicas;
-  readonly local: PartitionServer;
-  readonly calls: NodeCalls;
-  readonly operations: BrokerOperations;
+  readonly data: DataPlane;
   readonly #options: PartsOptions;
   readonly #nodeId: number;
   readonly #incarnation: Uuid;
   readonly #uptime: Uptime;
   readonly #peers: Peers;
   readonly #link: ControllerLink;
-  readonly #router: Router;
-  readonly #coordinators: Coordinators;
-  readonly #retainer: Retainer;
-  readonly #cleaner: Cleaner;
   readonly #retries = new Retries();
   readonly #foreigners: Foreigners;
-  readonly #intervals: Record<'heartbeat' | 'checkpoint' | 'rebalance', Interval>;
+  readonly #intervals: Record<'heartbeat' | 'rebalance', Interval>;
   #savingClusterId: Promise<void> | undefined;
 
   constructor(options: PartsOptions) {
@@ -93,7 +74,6 @@ export class Parts implements BrokerParts, Recipients {
     this.#foreigners = new Foreigners(settings);
     this.#intervals = {
       heartbeat: new Interval(uptime, settings['broker.heartbeat.interval.ms']),
-      checkpoint: new Interval(uptime, CHECKPOINT_INTERVAL_MS),
       rebalance: new Interval(uptime, settings['leader.imbalance.check.interval.seconds'] * 1000),
     };
 
@@ -153,80 +133,17 @@ export class Parts implements BrokerParts, Recipients {
       clock,
     });
 
-    const calls = (this.calls = new NodeCalls({ nodeId, image, peers, clock }));
-    const coordinators = (this.#coordinators = new Coordinators({
-      node: { clock, random, logger, settings, uptime, fail, cluster: image },
-      machine: machines.coordinator,
-      calls,
-      controller: this.#link,
-      retries,
-    }));
-    const repairs = new Repairs({ ...node, calls, fail, replicas: () => this.replicas });
-    this.replicas = new Replicas({
-      host: replicaHost({
-        ...node,
-        image,
-        contact,
-        fail,
-        repairs,
-        coordinators,
-        logs: folder.logs,
-        link: this.#link,
-      }),
-      machine: machines.replica,
-      repairs,
-      image,
-      logs: folder.logs,
-      checkpoints,
-      settingsOf: (topic) => this.operations.settingsOf(topic),
-      fail,
-    });
-    const local = new LocalPartitions(nodeId, this.replicas, clock);
-    const { transactions, gate } = serveTransactions({
+    this.data = new DataPlane({
       ...node,
-      image,
-      calls,
-      coordinators,
+      machines,
+      folder,
+      checkpoints,
+      contact,
       retries,
-      local,
-      replicas: this.replicas,
-      machine: machines.transaction,
-      operations: () => this.operations,
-    });
-    this.local = gate;
-    this.#router = new Router({ nodeId, image, local: gate, peers, retries, clock });
-    const { admit } = gate;
-    const groups = serveGroups({ coordinators, settings, random, machine: machines.group, admit });
-    this.operations = new BrokerOperations({
-      groups,
-      metadataLog: metadata.log,
-      transactions,
-      gate,
-      settings,
-      image,
-      local,
-      router: this.#router,
+      fail,
       controller: this.#link,
-      coordinators,
-      calls,
-      clock,
       isRegistered: () => this.registration !== undefined,
     });
-
-    const upkeep: UpkeepOptions = {
-      ...node,
-      image,
-      folder,
-      calls,
-      coordinators,
-      fail,
-      replicas: this.replicas,
-      controller: this.#link,
-      settingsOf: (topic) => this.operations.settingsOf(topic),
-    };
-    this.#retainer = new Retainer(upkeep);
-    this.#cleaner = new Cleaner(upkeep);
-    serveHeldReplicas(upkeep);
   }
 
   get registration(): BrokerState | undefined {
@@ -243,7 +160,7 @@ export class Parts implements BrokerParts, Recipients {
   }
 
   get partitionsNeedHandOver(): boolean {
-    return this.replicas.led().some(({ actor }) => {
+    return this.data.replicas.led().some(({ actor }) => {
       const snapshot = actor.getSnapshot();
       const isDraining = snapshot.matches({ leader: { handingOver: 'draining' } });
       const isResigning = snapshot.matches({ leader: { handingOver: 'resigning' } });
@@ -252,7 +169,7 @@ export class Parts implements BrokerParts, Recipients {
   }
 
   get hasPendingWrites(): boolean {
-    return !this.operations.intake.isEmpty;
+    return !this.data.operations.intake.isEmpty;
   }
 
   open(): void {
@@ -281,13 +198,9 @@ export class Parts implements BrokerParts, Recipients {
     this.#peers.tick();
     this.quorum.send({ type: 'tick' });
     this.controller.send({ type: 'tick' });
-    this.replicas.tick();
-    this.#coordinators.tick();
-    this.#retainer.tick();
-    this.#cleaner.tick();
+    this.data.tick();
     this.metadata.expire(nowMs, behind);
     this.#retries.run();
-    if (this.#intervals.checkpoint.isDue()) this.#checkpoint().catch(this.#options.fail);
   }
 
   heartbeat({ stopping, onlyIfDue }: { stopping: boolean; onlyIfDue: boolean }): void {
@@ -309,7 +222,7 @@ export class Parts implements BrokerParts, Recipients {
   }
 
   hostReplicas(): void {
-    this.replicas.start();
+    this.data.replicas.start();
   }
 
   announceReady(): void {
@@ -319,7 +232,7 @@ export class Parts implements BrokerParts, Recipients {
   restorePreferredLeadersIfDue(): void {
     if (!this.#options.settings['auto.leader.rebalance.enable']) return;
     if (!this.#intervals.rebalance.isDue()) return;
-    for (const { actor, state } of this.replicas.led()) {
+    for (const { actor, state } of this.data.replicas.led()) {
       const preferred = state.replicas[0]!;
       const canLead = isTrusted(state, preferred) && this.metadata.image.isLive(preferred);
       if (preferred === this.#nodeId || !canLead || this.#peers.isLost(preferred, 'data')) continue;
@@ -328,7 +241,7 @@ export class Parts implements BrokerParts, Recipients {
   }
 
   handOverPartitions(): void {
-    for (const { actor } of this.replicas.led()) actor.send({ type: 'handOver' });
+    for (const { actor } of this.data.replicas.led()) actor.send({ type: 'handOver' });
   }
 
   handOverQuorum(): void {
@@ -336,44 +249,27 @@ export class Parts implements BrokerParts, Recipients {
   }
 
   refuseWrites(): void {
-    this.operations.intake.close();
+    this.data.operations.intake.close();
   }
 
   async close(): Promise<void> {
-    this.refuseWrites();
-    this.replicas.close();
+    const closingData = this.data.close();
     this.quorum.send({ type: 'stop' });
     this.#retries.close();
     this.metadata.expire(Infinity, failure('UNAVAILABLE', `Node ${this.#nodeId} is stopping.`));
     this.#peers.close();
     try {
-      await Promise.all([
-        this.metadata.close(),
-        this.#savingClusterId,
-        this.#cleaner.close(),
-        this.#checkpoint(),
-      ]);
-      // The first may have joined an older write.
-      await this.#checkpoint();
+      await Promise.all([this.metadata.close(), this.#savingClusterId, closingData]);
     } finally {
       await this.#options.folder.close();
     }
   }
 
-  #checkpoint(): Promise<void> {
-    const { checkpoints, settings } = this.#options;
-    return checkpoints.write(settings['producer.id.expiration.ms']);
-  }
-
   #metadataChanged(changed: Iterable<Uuid>): void {
     const { folder, fail } = this.#options;
-    const { clusterId, brokers, deletedTopics } = this.metadata.image;
-    const topicIds = [...changed];
+    const { clusterId, brokers } = this.metadata.image;
     if (!folder.clusterId) this.#savingClusterId ??= folder.setClusterId(clusterId).catch(fail);
-    for (const id of topicIds) if (deletedTopics.has(id)) this.#router.forget(id);
-    this.replicas.update(topicIds);
-    this.#coordinators.topicsChanged(topicIds);
-    this.#retainer.topicsChanged(topicIds);
+    this.data.topicsChanged([...changed]);
     this.#peers.want(
       'data',
       Array.from(brokers.values(), ({ id, endpoints }) => ({ id, address: endpoints.peer })),
@@ -389,7 +285,7 @@ export class Parts implements BrokerParts, Recipients {
   #connected(channel: Channel): void {
     this.#foreigners.forget(channel.nodeId);
     if (channel.lane === 'control') return this.quorum.send({ type: 'connected', from: channel });
-    this.replicas.connected(channel.nodeId);
+    this.data.replicas.connected(channel.nodeId);
     this.#retries.run();
   }
 }

@@ -80,7 +80,7 @@ export async function startBroker(options: BrokerOptions): Promise<RunningBroker
     broker.send({ type: 'stop' });
     await stopped;
   };
-  return { operations: parts.operations, ready, stopped, stop };
+  return { operations: parts.data.operations, ready, stopped, stop };
 }
 
 /** A broken invariant stops the node, and leaves the process that embeds it running. */

@@ -4,7 +4,7 @@ import type { Uuid } from '../../model/ids.ts';
 import { narrowing } from '../narrowing.ts';
 import type { Tenancy } from './tenancy.ts';
 
-interface CommandEvent {
+export interface CommandEvent {
   readonly type: 'command';
   readonly command: Buffer;
   readonly deadlineMs: number;
