@@ -3,6 +3,7 @@ import type { TopicPartitions } from '../model/group-operations.ts';
 import type { TransactionState } from '../model/transaction-operations.ts';
 import type { Command } from './commands.ts';
 import { unite } from './enrolment.ts';
+import { isSame } from './outcomes.ts';
 import { NO_SEQUENCE, type Cause, type Instance, type TransactionRecord } from './records.ts';
 import { nextTurn } from './turns.ts';
 
@@ -42,8 +43,10 @@ export function start(
   command: Command<'start'>,
   instance: number,
 ): TransactionRecord {
+  // Its epoch has risen already: by an abort, or by an earlier attempt at this start.
+  const isBehind = isSame(command.producer, record.previous);
   const next = {
-    ...bump(complete(record)),
+    ...complete(isBehind ? record : bump(record)),
     state: 'Empty' as const,
     startedMs: -1,
     timeoutMs: command.transactionTimeoutMs,

@@ -1,7 +1,12 @@
 /** How a replica answers reads, once its chart has decided that it may. */
-import { baseOffsetOf, leaderEpochOf, maxTimestampOf } from '../../model/batch-header.ts';
+import {
+  baseOffsetOf,
+  endOffsetOf,
+  leaderEpochOf,
+  maxTimestampOf,
+} from '../../model/batch-header.ts';
 import { failure, KeelsonError, success, type Failure } from '../../model/errors.ts';
-import type { Log } from '../../model/log.ts';
+import type { Log, OffsetRange } from '../../model/log.ts';
 import type { FoundOffset, Isolation } from '../../model/operations.ts';
 import { RecordCursor } from '../../model/record-cursor.ts';
 import { endOfEpoch, epochBefore } from '../../replication/epochs.ts';
@@ -65,7 +70,11 @@ export function findOffset(context: ReplicaContext, { request, reply }: OffsetEv
       return reply(success(findEpochEnd(leadership, value) ?? nothing));
     case 'timestamp':
     case 'latestTimestamp':
-      findByTime(log, endOffset, at === 'timestamp' ? value : undefined).then(
+      findByTime(
+        log,
+        { baseOffset: startOffset, endOffset },
+        at === 'timestamp' ? value : undefined,
+      ).then(
         (found) => reply(success(found ?? nothing)),
         (error) => reply(readFailure(context.host, error)),
       );
@@ -80,17 +89,27 @@ function findEpochEnd({ log, epoch }: Leadership, asked: number): FoundOffset | 
   return { found: true, offset: end.endOffset, timestampMs: -1, leaderEpoch };
 }
 
-async function findByTime(log: Log, endOffset: number, fromMs: number | undefined) {
-  const batch = await (fromMs === undefined
-    ? log.findLatestTimestamp(endOffset)
-    : log.findByTimestamp(fromMs, endOffset));
-  if (!batch) return undefined;
-  const wantedMs = fromMs ?? maxTimestampOf(batch);
-  const cursor = new RecordCursor(batch);
-  while (cursor.next() && cursor.timestampMs < wantedMs);
-  const { offsetDelta, timestampMs } = cursor;
-  const offset = baseOffsetOf(batch) + offsetDelta;
-  return { found: true, offset, timestampMs, leaderEpoch: leaderEpochOf(batch) };
+/** Without `fromMs`, the first record with the latest timestamp. */
+async function findByTime(log: Log, { baseOffset, endOffset }: OffsetRange, fromMs?: number) {
+  let best: FoundOffset | undefined;
+  // A batch's timestamp may be that of a record before the start, or of one that was compacted away.
+  for (let offset = baseOffset; offset < endOffset;) {
+    const batch = await (fromMs === undefined
+      ? log.findLatestTimestamp(endOffset, offset)
+      : log.findByTimestamp(fromMs, endOffset, offset));
+    if (!batch) break;
+    const wantedMs = fromMs ?? maxTimestampOf(batch);
+    if (best && best.timestampMs >= wantedMs) break;
+    for (const cursor = new RecordCursor(batch); cursor.next();) {
+      const { offsetDelta, timestampMs } = cursor;
+      const at = baseOffsetOf(batch) + offsetDelta;
+      if (at < baseOffset || timestampMs <= (best?.timestampMs ?? -Infinity)) continue;
+      best = { found: true, offset: at, timestampMs, leaderEpoch: leaderEpochOf(batch) };
+      if (timestampMs >= wantedMs) return best;
+    }
+    offset = endOffsetOf(batch);
+  }
+  return fromMs === undefined ? best : undefined;
 }
 
 /** Damage stops the node, so that the partition passes to a replica that can serve it. */

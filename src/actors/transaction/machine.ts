@@ -16,11 +16,7 @@ const refuseUnknownId = { actions: 'refuseUnknownId' } as const;
 const refuseIfUnwritable = { guard: 'cannotWrite', actions: 'refuseUnwritable' } as const;
 const refuseIfFenced = { guard: 'isFenced', actions: 'refuseAsFenced' } as const;
 const tellIfDecided = { guard: 'isDecided', actions: 'tellOutcome' } as const;
-const screenStart = [
-  { guard: 'isFencedStart', actions: 'refuseAsFenced' },
-  { guard: 'isRepeatedStart', actions: 'answerWithProducer' },
-  refuseIfUnwritable,
-] as const;
+const refuseIfFencedStart = { guard: 'isFencedStart', actions: 'refuseAsFenced' } as const;
 const enrolMore = [
   refuseIfFenced,
   { guard: 'isEnrolled', actions: 'answerWithTurn' },
@@ -82,7 +78,11 @@ export const transactionMachine = transactionSetup.createMachine({
         CompleteAbort: '.completeAbort',
         Ongoing: [{ guard: 'isOneCall', target: 'ongoing.writing' }, 'ongoing.open'],
         Dead: 'absent',
-        start: [...screenStart, { actions: ['raiseEpoch', 'answerWithProducer'] }],
+        start: [
+          refuseIfFencedStart,
+          refuseIfUnwritable,
+          { actions: ['startProducer', 'answerWithProducer'] },
+        ],
         enrol: [
           refuseIfFenced,
           { guard: not('mayOpen'), actions: 'refuseAsNotOpen' },
@@ -136,7 +136,12 @@ export const transactionMachine = transactionSetup.createMachine({
           description: 'Its producer writes to the partitions.',
           entry: 'startTimeout',
           on: {
-            start: [...screenStart, { actions: ['abortForStart', 'awaitOutcome'] }],
+            start: [
+              refuseIfFencedStart,
+              { guard: 'isRepeatedStart', actions: 'answerWithProducer' },
+              refuseIfUnwritable,
+              { actions: ['abortForStart', 'awaitOutcome'] },
+            ],
             enrol: enrolMore,
             end: [
               { guard: 'isFenced', actions: 'repeatEnd' },

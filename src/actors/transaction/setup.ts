@@ -12,14 +12,14 @@ import { narrowing } from '../narrowing.ts';
 import type { Desk } from './desk.ts';
 import type { Asking, Request, TransactionEvent } from './events.ts';
 
-interface Context {
+export interface TransactionContext {
   readonly desk: Desk;
 }
 
 const REST_AFTER_MS = 10_000;
 const PRODUCER_ID_TIMEOUT_MS = 5000;
 
-const on = narrowing<Context, TransactionEvent>();
+const on = narrowing<TransactionContext, TransactionEvent>();
 
 const named = ['begin', 'finish', 'transact'] satisfies Request['type'][];
 const requests: Request['type'][] = ['start', 'enrol', 'end', 'abort', 'awaitAbort', ...named];
@@ -52,7 +52,7 @@ function writeContent(desk: Desk, request: Asking<'transact'>): void {
 }
 
 export const transactionSetup = setup({
-  types: {} as { context: Context; events: TransactionEvent; input: Desk },
+  types: {} as { context: TransactionContext; events: TransactionEvent; input: Desk },
   guards: {
     cannotWrite: ({ context }) => context.desk.seat.log.refusal !== undefined,
     isExhausted: ({ context: { desk } }) => desk.last !== undefined && steps.isExhausted(desk.last),
@@ -139,7 +139,7 @@ export const transactionSetup = setup({
       if (desk.last) log(desk, 'transaction.epoch-exhausted');
       desk.write(desk.last ? steps.renew(desk.last, id) : steps.create(id));
     }),
-    raiseEpoch: on('start', ({ desk }, { command }) => {
+    startProducer: on('start', ({ desk }, { command }) => {
       // An offset is unique to this start, even if the id has expired and come back.
       desk.write(steps.start(desk.record, command, desk.seat.log.endOffset + 1));
     }),

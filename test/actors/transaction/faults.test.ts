@@ -192,8 +192,7 @@ test('so it does when a start, a fence or a one-call transaction takes the last 
   }));
 
 test('the last stable offset moves only once the marker is committed', (t) =>
-  transactionScenario(t, { observers: 1 }, async ({ cluster, job, first }) => {
-    const follower = cluster.node(4);
+  transactionScenario(t, {}, async ({ cluster, job, first, second: follower }) => {
     const topic = await createPartition(cluster, [first.id, follower.id]);
     const stableOffset = async () => unwrap(await topic.fetch(first, 0)).lastStableOffset;
     unwrap(await topic.append(first, 'before'));

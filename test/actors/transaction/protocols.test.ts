@@ -124,6 +124,7 @@ test('a live producer that asks twice for a new epoch gets the same one', (t) =>
     const again = { transactionTimeoutMs: 1000, current: job.producer };
     const expected = { producer: { id: job.producer.id, epoch: 1 }, instance: job.instance };
     t.deepEqual(unwrap(await job.call('start', again)), expected);
+    t.is(await job.state(), 'Empty');
     t.deepEqual(unwrap(await job.call('start', again)), expected);
     t.deepEqual(await settled(), [[], []]);
   }));
