@@ -1,4 +1,4 @@
-import { failure, KeelsonError } from '../model/errors.ts';
+import { failure, KeelsonError, type Outcome } from '../model/errors.ts';
 import { notify } from './callbacks.ts';
 import { cancelled, onAbort, unlessAborted, type CallOptions } from './cancellation.ts';
 import type { Bytes } from './inputs.ts';
@@ -90,14 +90,16 @@ export class Producer<Key = Bytes, Value = Bytes> implements AsyncDisposable {
     const sent = new Promise<RecordPosition>((resolve, reject) => {
       if (signal?.aborted) throw KeelsonError.from(cancelled);
       let withdraw: (() => void) | undefined;
+      let isSettled = false;
       const listener: SendCallback = (error, position) => {
+        isSettled = true;
         withdraw?.();
         if (error) reject(error);
         else resolve(position!);
       };
       this.#buffer.send(this.#prepare(record, listener), signal);
       // The buffer hears the signal first, and gives back a record that is still waiting for room.
-      if (signal) {
+      if (signal && !isSettled) {
         withdraw = onAbort(signal, () =>
           reject(KeelsonError.from({ ...cancelled, outcome: 'unknown' })),
         );
@@ -110,6 +112,34 @@ export class Producer<Key = Bytes, Value = Bytes> implements AsyncDisposable {
       );
     }
     return sent;
+  }
+
+  /**
+   * `send` for many records, at the cost of one promise. It is not atomic: it rejects once all have
+   * their outcome, with the first error, which is `failed` only if none of them was written.
+   */
+  sendAll(
+    records: readonly ProducerRecord<Key, Value>[],
+    { signal }: CallOptions = {},
+  ): Promise<void> {
+    const sent = new Promise<void>((resolve, reject) => {
+      if (signal?.aborted) throw KeelsonError.from(cancelled);
+      let unsettled = records.length;
+      let first: KeelsonError | undefined;
+      let outcome: Outcome = 'failed';
+      const listener: SendCallback = (error) => {
+        first ??= error;
+        if (error?.outcome !== 'failed') outcome = 'unknown';
+        if (--unsettled > 0) return;
+        if (first) reject(new KeelsonError(first.code, first.message, outcome, { cause: first }));
+        else resolve();
+      };
+      for (const prepared of records.map((record) => this.#prepare(record, listener))) {
+        this.#buffer.send(prepared);
+      }
+      if (records.length === 0) resolve();
+    });
+    return signal?.aborted ? sent : unlessAborted(sent, signal, 'unknown');
   }
 
   /**

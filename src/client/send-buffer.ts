@@ -96,7 +96,11 @@ export class SendBuffer {
   /** The record waits for room, up to `maxBlockMs`. Its listener hears what became of it. */
   send(prepared: PreparedRecord, signal?: AbortSignal): void {
     if (!this.#first && this.#fits(prepared) && this.#accumulators.has(prepared.topic)) {
-      return this.write(prepared);
+      try {
+        return this.write(prepared);
+      } catch (error) {
+        return prepared.listener?.(error as KeelsonError);
+      }
     }
     const deadlineMs = this.#nodes.ports.clock.monotonicMs() + this.#settings.maxBlockMs;
     const waiting = this.#wait(prepared, deadlineMs);

@@ -164,3 +164,18 @@ withTopic('a resumed producer finds a topic that was created again', async (t, c
   await producer.send({ value: 'new' });
   t.deepEqual(await readValues(client, 'topic'), ['new']);
 });
+
+withTopic(
+  'sendAll says “surely failed” only if none of its records was written',
+  async (t, client) => {
+    const producer = await client.producer('topic');
+    const good = (value) => ({ partition: 0, value });
+    const outcomeOf = async (records) => (await t.throwsAsync(producer.sendAll(records))).outcome;
+    await producer.sendAll([]);
+    await producer.sendAll(numbered(3).map(good));
+    t.is(await outcomeOf([good('beside a malformed one'), { value: 7 }]), 'failed');
+    t.is(await outcomeOf([{ partition: 9 }]), 'failed');
+    t.is(await outcomeOf([{ partition: 9 }, good('3')]), 'unknown');
+    t.deepEqual(await readValues(client, 'topic'), numbered(4));
+  },
+);
