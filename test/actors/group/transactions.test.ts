@@ -69,3 +69,36 @@ test('the order of the log decides between a transaction and a plain commit', (t
     await finish(true);
     t.deepEqual(await group.committed(), { 0: 2, 1: 3 });
   }));
+
+test('a coordinator loads the same group from a log that the cleaner has compacted', (t) => {
+  const settings = {
+    'offsets.topic.segment.bytes': '2048',
+    'log.cleaner.backoff.ms': '200',
+    'log.cleaner.delete.retention.ms': '0',
+    'log.cleaner.min.cleanable.ratio': '0.01',
+  };
+  return groupScenario(t, { voters: 3, settings }, async (group, cluster) => {
+    const [a, b, gone] = [await group.join('a'), await group.join('b'), await group.join('c')];
+    await gone.leave();
+    await group.settle(a, b);
+    for (const [commit, offset] of [
+      [true, 7],
+      [false, 8],
+    ]) {
+      const { inside, finish } = await begin(group);
+      unwrap(await a.commit({ 0: offset }, inside));
+      await finish(commit);
+    }
+    for (let offset = 1; offset <= 60; offset++) await b.commit({ 3: offset });
+    const before = await group.describe();
+    await cluster.until(
+      'each replica is compacted',
+      () => new Set(cluster.log.named('cleaner.compacted').map(({ source }) => source)).size === 3,
+    );
+    await cluster.sleep(2000);
+
+    await group.failOver();
+    t.deepEqual(await group.describe(), before);
+    t.deepEqual(await group.committed({ stable: true }), { 0: 7, 3: 60 });
+  });
+});
