@@ -40,7 +40,7 @@ async function killBeforeAcknowledging(leader, follower, burst) {
   process.kill(follower.pid, 'SIGCONT');
 }
 
-for (const [name, writer] of Object.entries(kafkaClients)) {
+for (const [name, client] of Object.entries(kafkaClients)) {
   const tag = quickClients.has(name) ? ' (quick)' : '';
 
   test(`${name} loses, repeats and reorders nothing through a leader kill${tag}`, async (t) => {
@@ -51,11 +51,9 @@ for (const [name, writer] of Object.entries(kafkaClients)) {
       (id) => nodes.find((node) => node.id === id),
     );
     const killDuring = (burst) => killBeforeAcknowledging(victim, laggard, burst);
-    const reader = writer.consumer ? writer : kafkaClients.Java;
 
     const { sent, consumed } = await runThroughKill(t, {
-      writer,
-      reader,
+      client,
       bootstrap,
       topic,
       killDuring,
@@ -80,7 +78,7 @@ for (const [name, writer] of Object.entries(kafkaClients)) {
     sameLines(t, byPartition(consumed), log, 'what was consumed, against what is stored');
     t.deepEqual(
       [...codecs].sort(byText),
-      writer.codecs.map((codec) => `${codec} as ${codec}`).sort(byText),
+      client.codecs.map((codec) => `${codec} as ${codec}`).sort(byText),
     );
     t.true(epochs.size >= 2, 'the partition took writes both before and after the kill');
   });

@@ -16,15 +16,15 @@ const linesOf = (codec, from, to) =>
     (count) => `${codec}-${count % KEYS}\t${codec}:${count}:${PADDING}`,
   );
 
-export async function runThroughKill(t, { writer, reader, bootstrap, topic, killDuring }) {
+export async function runThroughKill(t, { client, bootstrap, topic, killDuring }) {
   const commands = [];
-  for (const codec of writer.codecs) commands.push(await writer.producer(bootstrap, topic, codec));
-  const consumer = startConsumer(t, await reader.consumer(bootstrap, topic));
+  for (const codec of client.codecs) commands.push(await client.producer(bootstrap, topic, codec));
+  const consumer = startConsumer(t, await client.consumer(bootstrap, topic));
   const producers = commands.map((command) => launch(command));
   t.teardown(() => producers.forEach((producer) => producer.kill('SIGKILL')));
 
   const send = (from, to) =>
-    writer.codecs.forEach((codec, index) => {
+    client.codecs.forEach((codec, index) => {
       producers[index].stdin.write(`${linesOf(codec, from, to).join('\n')}\n`);
     });
   const seen = (codec, count) =>
@@ -32,7 +32,7 @@ export async function runThroughKill(t, { writer, reader, bootstrap, topic, kill
 
   async function drive() {
     send(0, BURST_START);
-    for (const codec of writer.codecs) await seen(codec, 0);
+    for (const codec of client.codecs) await seen(codec, 0);
     await consumer.until('partition 0', (lines) => lines.some((line) => line.startsWith('0\t')));
     await killDuring(() => send(BURST_START, BURST_END));
     send(BURST_END, RECORDS);
@@ -40,7 +40,7 @@ export async function runThroughKill(t, { writer, reader, bootstrap, topic, kill
   }
   await Promise.all([drive(), ...producers.map(outputOf)]);
 
-  const sent = writer.codecs.flatMap((codec) => linesOf(codec, 0, RECORDS));
+  const sent = client.codecs.flatMap((codec) => linesOf(codec, 0, RECORDS));
   await consumer.until('all of them', (lines) => lines.length >= sent.length);
   return { sent, consumed: consumer.lines };
 }

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { compressions } from '../../src/model/compression/codecs.ts';
@@ -129,6 +129,52 @@ test('ProducerPerformance writes every record that it reports (quick)', async (t
     total += (await readPartition(cluster.nodes[0], topic, partition)).length;
   }
   t.is(total, 20_000);
+});
+
+test('ConsumerPerformance reads every record, in either protocol', async (t) => {
+  const cluster = await startKeelson(t);
+  await createTopic(cluster.nodes[0], topic, 3);
+  await toolOn(
+    cluster,
+    'ProducerPerformance',
+  )(`--topic ${topic} --num-records 20000 --record-size 100 --throughput -1`);
+  for (const protocol of ['classic', 'consumer']) {
+    const load = `--topic ${topic} --num-records 20000 --command-property group.protocol=${protocol}`;
+    const [names, figures] = linesOf(await toolOn(cluster, 'ConsumerPerformance')(load)).map(
+      (line) => line.split(', '),
+    );
+    t.is(figures[names.indexOf('data.consumed.in.nMsg')], '20000');
+  }
+});
+
+test('the delete-records tool trims, and the log-dirs tool shows every replica', async (t) => {
+  const cluster = await startKeelson(t);
+  const [node] = cluster.nodes;
+  await createTopic(node, topic, 1);
+  await call(node, 'LogService/Produce', { topic, records: [{}, {}, {}] });
+  const file = join(cluster.dir, 'offsets.json');
+  writeFileSync(
+    file,
+    JSON.stringify({ version: 1, partitions: [{ topic, partition: 0, offset: 2 }] }),
+  );
+  t.regex(
+    await toolOn(cluster, 'DeleteRecordsCommand')(`--offset-json-file ${file}`),
+    /events-0\s+low_watermark: 2/,
+  );
+  t.deepEqual(
+    (await readPartition(node, topic, 0)).map(({ offset }) => offset),
+    ['2'],
+  );
+
+  const { brokers } = JSON.parse(
+    linesOf(await toolOn(cluster, 'LogDirsCommand')(`--describe --topic-list ${topic}`)).at(-1),
+  );
+  t.deepEqual(
+    brokers
+      .flatMap(({ logDirs }) => logDirs[0].partitions)
+      .map(({ partition, size }) => [partition, size > 0]),
+    cluster.nodes.map(() => ['events-0', true]),
+  );
 });
 
 test('DumpLogSegments reads the segments of every replica (quick)', async (t) => {

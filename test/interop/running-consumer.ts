@@ -28,7 +28,14 @@ export function startConsumer(t, command) {
       clearTimeout(giveUp);
     }
   }
-  return { lines, until };
+
+  /** For a group member, which leaves when its input ends. */
+  async function leave() {
+    child.stdin.end();
+    if (!ended.signal.aborted) await once(ended.signal, 'abort');
+    if (child.exitCode !== 0) throw new Error(`The consumer did not end well.\n${await errors}`);
+  }
+  return { lines, until, leave };
 }
 
 /** A consumer's lines in the order of the log. Those of one partition keep the order they came in. */

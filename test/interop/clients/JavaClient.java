@@ -4,7 +4,9 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.time.Duration;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -25,6 +27,7 @@ public class JavaClient {
       case "produce-exact" -> produce(args[1], args[3], fields -> exactRecord(args[2], fields));
       case "consume" -> consume(args[1], args[2], JavaClient::plainFields);
       case "consume-exact" -> consume(args[1], args[2], JavaClient::exactFields);
+      case "join" -> join(args[1], args[2], args[3], args[4]);
       default -> throw new IllegalArgumentException(args[0]);
     }
   }
@@ -62,6 +65,27 @@ public class JavaClient {
       while (true) {
         for (var record : consumer.poll(Duration.ofSeconds(1))) {
           System.out.println(record.partition() + "\t" + record.offset() + "\t" + format.apply(record));
+        }
+      }
+    }
+  }
+
+  static void join(String bootstrap, String topic, String group, String protocol) {
+    Map<String, Object> settings =
+        Map.of(
+            "bootstrap.servers", bootstrap,
+            "group.id", group,
+            "group.protocol", protocol,
+            "auto.offset.reset", "earliest",
+            "auto.commit.interval.ms", 200);
+    var input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    var ended = CompletableFuture.runAsync(() -> input.lines().forEach(line -> {}));
+    var bytes = new ByteArrayDeserializer();
+    try (var consumer = new KafkaConsumer<>(settings, bytes, bytes)) {
+      consumer.subscribe(List.of(topic));
+      while (!ended.isDone()) {
+        for (var record : consumer.poll(Duration.ofMillis(100))) {
+          System.out.println(record.partition() + "\t" + record.offset() + "\t" + plainFields(record));
         }
       }
     }

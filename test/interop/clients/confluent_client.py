@@ -1,6 +1,7 @@
 """Follows the contract in ../peers/clients.ts."""
 
 import sys
+from select import select
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 
@@ -35,10 +36,30 @@ def consume(bootstrap, topic):
     partitions = consumer.list_topics(topic).topics[topic].partitions
     consumer.assign([TopicPartition(topic, each, OFFSET_BEGINNING) for each in partitions])
     while True:
-        record = consumer.poll()
-        check(record.error(), record)
-        text = record.key().decode(), record.value().decode()
-        print(record.partition(), record.offset(), *text, sep="\t", flush=True)
+        show(consumer.poll())
 
 
-{"produce": produce, "consume": consume}[sys.argv[1]](*sys.argv[2:])
+def join(bootstrap, topic, group, protocol):
+    consumer = Consumer(
+        {
+            "bootstrap.servers": bootstrap,
+            "group.id": group,
+            "group.protocol": protocol,
+            "auto.offset.reset": "earliest",
+            "auto.commit.interval.ms": 200,
+        }
+    )
+    consumer.subscribe([topic])
+    while not select([sys.stdin], [], [], 0)[0]:
+        if (record := consumer.poll(0.1)) is not None:
+            show(record)
+    consumer.close()
+
+
+def show(record):
+    check(record.error(), record)
+    text = record.key().decode(), record.value().decode()
+    print(record.partition(), record.offset(), *text, sep="\t", flush=True)
+
+
+{"produce": produce, "consume": consume, "join": join}[sys.argv[1]](*sys.argv[2:])

@@ -1,6 +1,7 @@
 """Follows the contract in ../peers/clients.ts."""
 
 import sys
+from select import select
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
@@ -25,8 +26,30 @@ def consume(bootstrap, topic):
     consumer.assign([TopicPartition(topic, each) for each in consumer.partitions_for_topic(topic)])
     consumer.seek_to_beginning()
     for record in consumer:
-        text = record.key.decode(), record.value.decode()
-        print(record.partition, record.offset, *text, sep="\t", flush=True)
+        show(record)
 
 
-{"produce": produce, "consume": consume}[sys.argv[1]](*sys.argv[2:])
+def join(bootstrap, topic, group, _protocol):
+    consumer = KafkaConsumer(
+        topic,
+        bootstrap_servers=bootstrap.split(","),
+        group_id=group,
+        auto_offset_reset="earliest",
+        auto_commit_interval_ms=200,
+    )
+    # A leader that assigned before it knew the topic joins again. If a poll times out during that
+    # join, kafka-python never finishes it.
+    consumer.partitions_for_topic(topic)
+    while not select([sys.stdin], [], [], 0)[0]:
+        for records in consumer.poll(timeout_ms=100).values():
+            for record in records:
+                show(record)
+    consumer.close()
+
+
+def show(record):
+    text = record.key.decode(), record.value.decode()
+    print(record.partition, record.offset, *text, sep="\t", flush=True)
+
+
+{"produce": produce, "consume": consume, "join": join}[sys.argv[1]](*sys.argv[2:])

@@ -3,7 +3,8 @@
  *
  * A producer is idempotent. It sends each `key⇥value` line of its input as it comes, and ends with
  * status 0 only once all are acknowledged. A consumer joins no group. It reads every partition from
- * its start, and prints `partition⇥offset⇥key⇥value` lines until it is killed.
+ * its start, and prints `partition⇥offset⇥key⇥value` lines until it is killed. A member prints the
+ * same for what its group gives it, and commits as it goes. When its input ends, it leaves.
  */
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -11,38 +12,27 @@ import { fileURLToPath } from 'node:url';
 import { compressions } from '../../../src/model/compression/codecs.ts';
 import type { Compression } from '../../../src/model/records.ts';
 import { installOnce, packageRoot } from './installation.ts';
-import { installKafka, LIGHT_JVM } from './kafka.ts';
+import { javaProgram } from './java-program.ts';
 import { run, type Command } from './program.ts';
 
 export interface KafkaClient {
   readonly codecs: readonly Compression[];
   producer(bootstrap: string, topic: string, codec: Compression): Promise<Command>;
-  consumer?(bootstrap: string, topic: string): Promise<Command>;
+  consumer(bootstrap: string, topic: string): Promise<Command>;
+  readonly groupProtocols: readonly string[];
+  member?(bootstrap: string, topic: string, group: string, protocol: string): Promise<Command>;
 }
 
 const KAFKAJS = 'kafkajs@2.2.4';
 const KCAT = 'kcat=1.7.1-*';
 
-/** librdkafka uses lz4 only with a broker that serves FindCoordinator, one of the group APIs. */
-const librdkafkaCodecs = compressions.filter((codec) => codec !== 'lz4');
-
 const source = (name: string) => join(packageRoot, 'test/interop/clients', name);
 const contentsOf = (...names: string[]) =>
   Promise.all(names.map((name) => readFile(source(name), 'utf8')));
 
-export async function javaClient(...args: string[]): Promise<Command> {
-  const { classPath, clientsJar } = await installKafka();
-  const pins = [classPath, ...(await contentsOf('JavaClient.java'))];
-  const classes = await installOnce('java-client', pins, (folder) =>
-    run({ program: 'javac', args: ['-cp', clientsJar, '-d', folder, source('JavaClient.java')] }),
-  );
-  return {
-    program: 'java',
-    args: [...LIGHT_JVM, '-cp', `${classes}:${classPath}`, 'JavaClient', ...args],
-  };
-}
+export const javaClient = (...args: string[]): Promise<Command> => javaProgram('JavaClient', args);
 
-async function python(script: string, args: string[]): Promise<Command> {
+export async function python(script: string, args: string[]): Promise<Command> {
   const venv = await installOnce('python', await contentsOf('requirements.txt'), async (folder) => {
     await run({ program: 'python3', args: ['-m', 'venv', folder] });
     const install = ['-m', 'pip', 'install', '--requirement', source('requirements.txt')];
@@ -59,13 +49,13 @@ async function franzGo(...args: string[]): Promise<Command> {
   return { program: join(built, 'client'), args };
 }
 
-async function kafkaJs(...args: string[]): Promise<Command> {
+export async function kafkaJs(script: string, args: string[]): Promise<Command> {
   const cwd = await installOnce('kafkajs', [KAFKAJS], async (folder) => {
     await writeFile(join(folder, 'package.json'), '{}');
     await run({ program: 'npm', args: ['install', '--prefix', folder, '--no-audit', KAFKAJS] });
   });
-  const script = fileURLToPath(new URL('../clients/kafkajs-client.js', import.meta.url));
-  return { program: process.execPath, args: [script, ...args], cwd };
+  const path = fileURLToPath(new URL(`../clients/${script}`, import.meta.url));
+  return { program: process.execPath, args: [path, ...args], cwd };
 }
 
 /** Unpacked with whichever of its libraries the system lacks. That needs no root, and changes nothing. */
@@ -103,26 +93,36 @@ async function kcat(...args: string[]): Promise<Command> {
 
 const byContract = (
   codecs: readonly Compression[],
+  groupProtocols: readonly string[],
   command: (...args: string[]) => Promise<Command>,
 ): KafkaClient => ({
   codecs,
+  groupProtocols,
   producer: (...args) => command('produce', ...args),
   consumer: (...args) => command('consume', ...args),
+  member: (...args) => command('join', ...args),
 });
 
 export const kafkaClients: Readonly<Record<string, KafkaClient>> = {
-  Java: byContract(compressions, javaClient),
-  'franz-go': byContract(compressions, franzGo),
-  'kafka-python': byContract(compressions, (...args) => python('kafka_python_client.py', args)),
-  'confluent-kafka': byContract(librdkafkaCodecs, (...args) => python('confluent_client.py', args)),
+  Java: byContract(compressions, ['classic', 'consumer'], javaClient),
+  'franz-go': byContract(compressions, ['classic'], franzGo),
+  'kafka-python': byContract(compressions, ['classic'], (...args) =>
+    python('kafka_python_client.py', args),
+  ),
+  'confluent-kafka': byContract(compressions, ['classic', 'consumer'], (...args) =>
+    python('confluent_client.py', args),
+  ),
   // oxfmt-ignore
   kcat: {
-    codecs: librdkafkaCodecs,
+    codecs: compressions,
+    groupProtocols: [],
     producer: (bootstrap, topic, codec) =>
       kcat('-P', '-b', bootstrap, '-t', topic, '-K', '\t', '-X', `compression.codec=${codec}`, '-X', 'enable.idempotence=true'),
     consumer: (bootstrap, topic) =>
       kcat('-C', '-b', bootstrap, '-t', topic, '-o', 'beginning', '-u', '-f', '%p\t%o\t%k\t%s\n', '-X', 'check.crcs=true'),
   },
-  // Its other codecs are plug-ins by others, and its consumer always joins a group.
-  KafkaJS: { codecs: ['none', 'gzip'], producer: kafkaJs },
+  // Its other codecs are plug-ins by others.
+  KafkaJS: byContract(['none', 'gzip'], ['classic'], (...args) =>
+    kafkaJs('kafkajs-client.js', args),
+  ),
 };

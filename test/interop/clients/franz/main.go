@@ -4,10 +4,13 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -22,10 +25,13 @@ var codecs = map[string]kgo.CompressionCodec{
 
 func main() {
 	seeds := kgo.SeedBrokers(strings.Split(os.Args[2], ",")...)
-	if os.Args[1] == "produce" {
+	switch os.Args[1] {
+	case "produce":
 		produce(seeds, os.Args[3], codecs[os.Args[4]])
-	} else {
-		consume(seeds, os.Args[3])
+	case "consume":
+		consume(context.Background(), seeds, kgo.ConsumeTopics(os.Args[3]))
+	case "join":
+		join(seeds, os.Args[3], os.Args[4])
 	}
 }
 
@@ -44,12 +50,28 @@ func produce(seeds kgo.Opt, topic string, codec kgo.CompressionCodec) {
 	check(client.Flush(context.Background()))
 }
 
-func consume(seeds kgo.Opt, topic string) {
-	client, err := kgo.NewClient(seeds, kgo.ConsumeTopics(topic))
+func join(seeds kgo.Opt, topic string, group string) {
+	running, stop := context.WithCancel(context.Background())
+	go func() {
+		io.Copy(io.Discard, os.Stdin)
+		stop()
+	}()
+	consume(running, seeds, kgo.ConsumeTopics(topic), kgo.ConsumerGroup(group), kgo.AutoCommitInterval(200*time.Millisecond))
+}
+
+func consume(running context.Context, options ...kgo.Opt) {
+	client, err := kgo.NewClient(options...)
 	check(err)
+	defer client.Close()
 	for {
-		fetches := client.PollFetches(context.Background())
-		check(fetches.Err())
+		fetches := client.PollFetches(running)
+		if errors.Is(fetches.Err0(), context.Canceled) {
+			return
+		}
+		// The client joins again by itself when it has lost its session.
+		if lost := new(*kgo.ErrGroupSession); !errors.As(fetches.Err(), lost) {
+			check(fetches.Err())
+		}
 		fetches.EachRecord(func(record *kgo.Record) {
 			fmt.Printf("%d\t%d\t%s\t%s\n", record.Partition, record.Offset, record.Key, record.Value)
 		})
