@@ -1,6 +1,6 @@
 /** Our client against KafkaJS and @platformatic/kafka, all on Keelson and in this process. */
 import assert from 'node:assert/strict';
-import { remark } from '../../src/cli/output.ts';
+import { counted, remark } from '../../src/cli/output.ts';
 import { contenders, type Contender } from '../clients/contenders.ts';
 import { describeFigures } from '../report.ts';
 import type { Cluster } from '../systems/cluster.ts';
@@ -81,7 +81,7 @@ function row(name: string, shape: Shape, hasBacklog: boolean): Row {
 
   const measured: Row = {
     name,
-    description: `Our client against the faster of KafkaJS and @platformatic/kafka (the keelson-kafka column), ${shape.callers} callers, ${shape.recordsPerCall} keyed records of ${value.length} B a call${hasBacklog ? ', then a new group reads them' : ''}`,
+    description: `Our client against the faster of KafkaJS and @platformatic/kafka (the keelson-kafka column), ${shape.callers} callers, ${counted(shape.recordsPerCall, 'keyed record')} of ${value.length} B a call${hasBacklog ? ', then a new group reads them' : ''}`,
     systems: ['keelson-grpc', 'keelson-kafka'],
     rivals: ['keelson-kafka'],
     run: ({ cluster, seconds }) => run(cluster, seconds),

@@ -24,7 +24,7 @@ export class ConsumerSession<Key, Value> {
   readonly #settings: ConsumerSettings;
   readonly #options: ConsumerOptions<Key, Value>;
   readonly #onNews: () => void;
-  #started: Promise<void> | undefined;
+  #isStarted = false;
   #absorbing: Promise<void> | undefined;
   #timer: unknown;
   /** What failed in the background, to be thrown by the next request for records, or by all. */
@@ -56,10 +56,13 @@ export class ConsumerSession<Key, Value> {
 
   /** Joins if need be, and acts on all that has arrived. Throws what listeners and commits threw. */
   async catchUp(): Promise<void> {
-    this.#started ??= this.#start().catch((error: unknown) => {
-      this.#started = undefined;
-      this.#report(error);
-    });
+    if (!this.#isStarted) {
+      this.#isStarted = true;
+      this.#start().catch((error: unknown) => {
+        this.#isStarted = false;
+        this.#report(error);
+      });
+    }
     await (this.#absorbing ??= this.#absorb().finally(() => (this.#absorbing = undefined)));
     const problem = this.#problem;
     if (!problem) return;

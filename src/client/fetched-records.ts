@@ -5,7 +5,7 @@ import { RecordCursor } from '../model/record-cursor.ts';
 import { bytesOf } from './consume-stream.ts';
 import { BadRecordError, PartitionError } from './consumer-errors.ts';
 import type { ConsumerRecord } from './consumer-options.ts';
-import type { HeldPartition } from './held-partition.ts';
+import { nameOf, type HeldPartition } from './held-partition.ts';
 import type { Deserializers } from './serialization.ts';
 
 /** What one response had for one partition. */
@@ -83,7 +83,7 @@ export class FetchedRecords<Key, Value> {
       }
     } catch (cause) {
       const { code, message } = cause as KeelsonError;
-      chunk.error = new PartitionError(code, { ...held, offset: held.position }, message, {
+      chunk.error = new PartitionError(code, { ...nameOf(held), offset: held.position }, message, {
         cause,
       });
       this.#batchIndex = batches.length;

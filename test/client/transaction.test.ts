@@ -7,7 +7,7 @@ const job = { transactionalId: 'job' };
 const member = { group: 'group', topics: ['input'], autoCommit: false, maxPollRecords: 5 };
 
 const ways = {
-  'in one call': { endsWith: 'Transact', finish() {} },
+  'in one call': { endsWith: 'Transact', finish: () => {} },
   streamed: { endsWith: 'CommitTransaction', finish: (transaction) => transaction.flush() },
 };
 
