@@ -37,7 +37,8 @@ export class FolderRemover {
 
   /** While an earlier log still has the path, a later one has written nothing there. */
   add(folder: LogFolder): void {
-    if (!this.#doomed.has(folder.files.path)) this.#doomed.set(folder.files.path, folder);
+    if (this.#doomed.has(folder.files.path)) folder.abandon();
+    else this.#doomed.set(folder.files.path, folder);
   }
 
   /** Resolves when no other log, since deleted, has this one's path. */

@@ -142,9 +142,14 @@ export class LogFolder implements SegmentHome {
     await this.#removeUnused(oldNames);
   }
 
-  async discard(trashPath: string): Promise<void> {
+  /** Updates that are still on their way come to nothing. */
+  abandon(): void {
     this.#segments = [];
     this.#isDiscarded = true;
+  }
+
+  async discard(trashPath: string): Promise<void> {
+    this.abandon();
     await this.files.discard(trashPath);
   }
 
