@@ -26,7 +26,13 @@ const layers = {
   client: ['api/grpc/contract', 'platform/(node-clock|node-random|grpc-connection)'],
   server: ['platform', 'broker/start-broker', 'api', 'client'],
   verify: ['storage', 'actors', 'broker', 'api', 'client', 'platform/silent-logger'],
-  cli: ['platform', 'client', 'server', 'storage/check', '(groups|transactions|metadata)/records'],
+  cli: [
+    'platform',
+    'client',
+    'server',
+    'storage/check-storage',
+    '(groups|transactions|metadata)/records',
+  ],
 };
 
 const deterministic =

@@ -10,6 +10,7 @@ import { addProtoCommands } from './commands/proto.ts';
 import { addQuorumCommands } from './commands/quorum.ts';
 import { addRecordCommands } from './commands/records.ts';
 import { addStartCommand } from './commands/start.ts';
+import { addStorageCommands } from './commands/storage.ts';
 import { addTopicCommands } from './commands/topic.ts';
 import { addTransactionCommands } from './commands/txn.ts';
 import { examples } from './declare.ts';
@@ -54,6 +55,7 @@ addRecordCommands(program);
 addGroupCommands(program);
 addTransactionCommands(program);
 addQuorumCommands(program);
+addStorageCommands(program);
 addPerfCommands(program);
 addProtoCommands(program);
 
