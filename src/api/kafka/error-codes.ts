@@ -88,6 +88,7 @@ const aboutTheProducer = new Set<ErrorCode>([
   'OUT_OF_ORDER_SEQUENCE',
   'INVALID_PRODUCER_EPOCH',
   'PRODUCER_FENCED',
+  'INVALID_PRODUCER_ID',
 ]);
 
 /**
@@ -126,20 +127,17 @@ export function readError({ code }: Failure, api: Api, version: number): number 
 
 /**
  * From a coordinator, clients retry few errors but these two, which also send them to look it up
- * again. Neither says whether the request took effect, so both serve for an unknown outcome.
+ * again. Neither says whether the request took effect, so both serve for an unknown outcome. A
+ * final error stays one even then, or a zombie would retry for ever.
  */
 export function coordinatorError(result: Result<unknown>, api: Api, version: number): number {
   if (result.ok) return kafkaError.NONE;
-  const { code, outcome } = result;
+  const { code } = result;
   if (code === 'NOT_COORDINATOR' || code === 'NOT_LEADER' || code === 'STORAGE_FAILED') {
     return errorTable.NOT_COORDINATOR.kafka;
   }
   const mayPass = errorTable[code].retriable && code !== 'CONCURRENT_TRANSACTIONS';
-  return inVersion(
-    mayPass || outcome === 'unknown' ? 'COORDINATOR_NOT_AVAILABLE' : code,
-    api,
-    version,
-  );
+  return inVersion(mayPass ? 'COORDINATOR_NOT_AVAILABLE' : code, api, version);
 }
 
 /** The error fields of an administrative reply. */

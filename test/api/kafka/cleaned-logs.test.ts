@@ -118,7 +118,10 @@ test.serial(
   (t) =>
     kafkaScenario(
       t,
-      { voters: 1, settings: { 'log.cleaner.backoff.ms': '100' } },
+      {
+        voters: 1,
+        settings: { 'log.cleaner.backoff.ms': '100', 'log.retention.check.interval.ms': '100' },
+      },
       async (cluster, connect) => {
         const client = connect();
         const eager = {

@@ -4,6 +4,7 @@ import {
   OffsetDelete,
   OffsetFetch,
 } from '../../../src/api/kafka/messages/offsets.ts';
+import { failure, success } from '../../../src/model/errors.ts';
 import { versionsOf } from '../../support/kafka-client.ts';
 import {
   ClassicMember,
@@ -128,4 +129,23 @@ test.serial('offsets are deleted unless a member reads their topic', (t) =>
     t.deepEqual(errorsOf(await remove()), [[3, 0]]);
     t.like(await committed(client, 'g', topic), { committedOffset: -1 });
   }),
+);
+
+test.serial(
+  'a node whose metadata is behind does not take a topic for missing, and its offsets for none',
+  (t) =>
+    onCoordinator(t, async ({ client, topic, cluster }) => {
+      await commit(client, topic, 4, { groupId: 'g' });
+      const { operations } = cluster.node(1);
+      const { topicsByName } = operations.cluster;
+      const state = topicsByName.get('topic');
+      topicsByName.delete('topic');
+      operations.refreshCluster = async () => failure('NOT_CONTROLLER', '');
+      t.like(
+        await fetchOffsets(client, 'g', [{ ...topic, partitionIndexes: [0] }], { version: 7 }),
+        { errorCode: 15 },
+      );
+      operations.refreshCluster = async () => success(topicsByName.set('topic', state));
+      t.like(await committed(client, 'g', topic, { version: 7 }), { committedOffset: 4 });
+    }),
 );

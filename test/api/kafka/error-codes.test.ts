@@ -25,6 +25,7 @@ test('an append that may have happened is never reported as surely failed', (t) 
     OUT_OF_ORDER_SEQUENCE: 45,
     INVALID_PRODUCER_EPOCH: 47,
     PRODUCER_FENCED: 47,
+    INVALID_PRODUCER_ID: 49,
   };
   for (const code of codes)
     t.is(appendError(failure(code, '', 'unknown'), Produce, 12), ownErrors[code] ?? 7, code);
@@ -54,7 +55,12 @@ test('trouble with a coordinator’s log becomes an error that sends clients to 
   for (const code of retriable) {
     t.true((code === 'CONCURRENT_TRANSACTIONS' ? [51] : [15, 16]).includes(told(code)), code);
   }
-  for (const code of codes) t.true([15, 16].includes(told(code, 'unknown')), code);
+  t.is(told('TIMED_OUT', 'unknown'), 15);
+});
+
+test('a zombie is stopped even if nobody knows what became of its transaction', (t) => {
+  t.is(coordinatorError(failure('PRODUCER_FENCED', '', 'unknown'), EndTxn, 5), 90);
+  t.is(coordinatorError(failure('INVALID_PRODUCER_ID', '', 'unknown'), EndTxn, 5), 49);
 });
 
 test('each newer error is sent from the first version that knows it', (t) => {

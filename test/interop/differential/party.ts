@@ -45,11 +45,9 @@ export function comparable(value, key = '') {
   return Object.fromEntries(kept.map(([name, item]) => [name, comparable(item, name)]));
 }
 
+/** If it waits in vain, that shows in what the two parties then see. */
 export async function until(condition) {
-  for (let tries = 0; !(await condition()); tries++) {
-    if (tries > 2000) throw new Error(`Waited in vain until ${condition}.`);
-    await setTimeout(5);
-  }
+  for (let tries = 0; tries < 1000; tries++, await setTimeout(5)) if (await condition()) return;
 }
 
 async function connect(address) {

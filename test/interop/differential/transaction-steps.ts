@@ -8,8 +8,9 @@ import {
   DescribeTransactions,
   ListTransactions,
 } from '../../../src/api/kafka/messages/transactions.ts';
-import { baseOffsetOf, producerEpochOf } from '../../../src/model/batch-header.ts';
+import { baseOffsetOf, producerEpochOf, producerIdOf } from '../../../src/model/batch-header.ts';
 import { unwrap } from '../../../src/model/errors.ts';
+import { isMarker } from '../../../src/model/markers.ts';
 import { decodeBatch, splitBatches } from '../../../src/model/records.ts';
 import { commit, fetchOffsets, TransactionalProducer } from '../../support/kafka-coordinated.ts';
 import { until } from './party.ts';
@@ -21,6 +22,14 @@ const describeBatch = (batch) => ({
     ({ key, value }) => `${key?.toString('hex')} ${value.toString('hex')}`,
   ),
 });
+
+/** Kafka also lists an aborted transaction of which the response has no records. */
+function hasRecordsIn(batches, { producerId, firstOffset }) {
+  const first = batches.find(
+    (batch) => producerIdOf(batch) === producerId && baseOffsetOf(batch) >= firstOffset,
+  );
+  return first !== undefined && !isMarker(first);
+}
 
 export function transactionStep(random, name) {
   const pick = (...items) => random.pick(items);
@@ -105,8 +114,9 @@ export function transactionStep(random, name) {
           { partition, isolationLevel, version },
         );
         if (errorCode) return errorCode;
-        const batches = unwrap(splitBatches(records)).map(describeBatch);
-        return { ...offsets, batches, aborted: batches.length > 0 ? abortedTransactions : [] };
+        const batches = unwrap(splitBatches(records));
+        const aborted = abortedTransactions?.filter((one) => hasRecordsIn(batches, one)) ?? [];
+        return { ...offsets, batches: batches.map(describeBatch), aborted };
       },
     );
 
@@ -162,8 +172,10 @@ export function transactionStep(random, name) {
         (party) => start(party, party.fields),
       ),
     () =>
-      asProducer('start again', { version: between(3, 5) }, (producer, { version }) =>
-        producer.init({ version }),
+      asProducer(
+        'start again',
+        { version: between(3, 5) },
+        (producer, { version }) => isZombie || producer.init({ version }),
       ),
     () =>
       asProducer('enrol a missing partition', {}, (producer) =>
@@ -175,12 +187,16 @@ export function transactionStep(random, name) {
         client.call(DescribeProducers, { topics: [{ name, partitionIndexes: [partition, 5] }] }),
       ),
     () =>
-      step('describe folders', { version: between(1, 5) }, ({ client, version }) =>
-        client.call(
-          DescribeLogDirs,
-          { topics: [{ topic: name, partitions: [partition, 5] }] },
-          version,
-        ),
+      step(
+        'describe folders',
+        { version: between(1, 5) },
+        async ({ client, version }) =>
+          (await client.listOffset(name, -2, { partition })).offset > 0 ||
+          client.call(
+            DescribeLogDirs,
+            { topics: [{ topic: name, partitions: [partition, 5] }] },
+            version,
+          ),
       ),
     () =>
       step('end offset', { version: between(2, 11) }, ({ client, version }) =>

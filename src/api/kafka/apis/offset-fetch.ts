@@ -3,8 +3,9 @@
  * - It is linearizable, and with `require_stable` it first waits briefly for open transactions.
  * - Offsets belong to a topic's id, so a topic that is created again has none.
  */
-import { errorTable } from '../../../model/errors.ts';
+import { errorTable, type Result } from '../../../model/errors.ts';
 import type { FetchedOffset } from '../../../model/group-operations.ts';
+import { REFRESH_TIMEOUT_MS } from '../cluster-descriptions.ts';
 import type { Decoded } from '../codec/schema.ts';
 import { coordinatorError, kafkaError } from '../error-codes.ts';
 import { answering, HERE } from '../handler.ts';
@@ -37,9 +38,20 @@ export const offsetFetch = answering(
   OffsetFetch,
   async (request, { operations, pace }, version) => {
     const { cluster, groups } = operations;
+    const byId = version >= TOPIC_IDS_SINCE;
+    let refresh: Promise<Result<void>> | undefined;
 
     async function fetchFor({ groupId, memberId, memberEpoch, topics }: Query) {
       await pace();
+      // "No offset" makes a consumer jump, so it must not come of metadata that is behind.
+      const isAllKnown = (topics ?? []).every((topic) =>
+        topic.partitionIndexes.every(
+          (index) => typeof locate(cluster, topic, index, byId) !== 'number',
+        ),
+      );
+      const refreshed = isAllKnown
+        ? undefined
+        : await (refresh ??= operations.refreshCluster(REFRESH_TIMEOUT_MS));
       // A few bytes ask for kilobytes of metadata, so a repeated partition is answered once.
       const seen = new Set<string>();
       const asked = topics?.map((topic) => ({
@@ -47,25 +59,28 @@ export const offsetFetch = answering(
         places: topic.partitionIndexes
           .map((index) => ({
             index,
-            found: locate(cluster, topic, index, version >= TOPIC_IDS_SINCE),
+            found: locate(cluster, topic, index, byId),
           }))
           .filter(
             ({ index, found }) =>
               typeof found === 'number' || seen.size < seen.add(`${found.topicId} ${index}`).size,
           ),
       }));
-      const result = await groups.fetchOffsets({
-        ...HERE,
-        groupId,
-        partitions: asked?.flatMap(({ places }) =>
-          places.flatMap(({ found }) => (typeof found === 'number' ? [] : found)),
-        ),
-        stable: request.requireStable,
-        member:
-          memberId === null && memberEpoch < 0
-            ? undefined
-            : { memberId: memberId ?? '', epoch: memberEpoch },
-      });
+      const result =
+        refreshed?.ok === false
+          ? refreshed
+          : await groups.fetchOffsets({
+              ...HERE,
+              groupId,
+              partitions: asked?.flatMap(({ places }) =>
+                places.flatMap(({ found }) => (typeof found === 'number' ? [] : found)),
+              ),
+              stable: request.requireStable,
+              member:
+                memberId === null && memberEpoch < 0
+                  ? undefined
+                  : { memberId: memberId ?? '', epoch: memberEpoch },
+            });
       const errorCode = coordinatorError(result, OffsetFetch, version);
       if (!result.ok && version >= GROUP_ERROR_SINCE) return { groupId, errorCode, topics: [] };
       const fetched = result.ok ? result.value : [];
