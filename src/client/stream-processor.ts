@@ -58,6 +58,13 @@ const RETRY_DELAY_MS = 100;
 /** A job whose transactions keep timing out or losing their partitions would never get anywhere. */
 const MAX_ABORTS_IN_A_ROW = 10;
 
+/** A partition is unknown to the producer until it has looked again at a changelog that has grown. */
+const mayPass = (error: KeelsonError): boolean =>
+  error.outcome === 'failed' &&
+  (error.retriable ||
+    isLapse(error) ||
+    ['TRANSACTION_ABORTED', 'UNKNOWN_PARTITION'].includes(error.code));
+
 const refuseState = (): never => {
   throw new KeelsonError('INVALID_REQUEST', 'A processor that keeps state needs a changelog.');
 };
@@ -138,9 +145,7 @@ export class StreamProcessor<Key, Value, OutputKey, OutputValue, State> {
       return undefined;
     } catch (error) {
       for (const state of touched) state.abort();
-      const isAborted = error instanceof KeelsonError && error.outcome === 'failed';
-      if (isAborted && (error.retriable || isLapse(error) || error.code === 'TRANSACTION_ABORTED'))
-        return error;
+      if (error instanceof KeelsonError && mayPass(error)) return error;
       throw error;
     }
   }

@@ -119,3 +119,16 @@ clientTest(
     });
   },
 );
+
+clientTest(
+  'the changelog grows when the worker gets a higher partition',
+  { records: 1 },
+  async (t, client, cluster) => {
+    const { running } = startCounter(cluster);
+    const output = client.consumer({ topics: ['output'] });
+    await pollFor(output, 1);
+    await client.addPartitions('input', 2);
+    await client.append('input', 1, [{}]);
+    t.deepEqual(valuesOf(await Promise.race([pollFor(output, 1), running])), ['[1,0,0]']);
+  },
+);
