@@ -123,6 +123,16 @@ test('with no good copy, reads name the offsets, and other partitions carry on',
     t.like(report.fields, { partition: 'topic/0', offsets: '7 to 7' });
   }));
 
+test('a follower that is stuck before damage passes readers on, who hear why', (t) =>
+  scenario(t, apart, async (cluster) => {
+    const { topic, nodes } = await writeAndStop(cluster, [4, 5]);
+    await corrupt(nodes[0], SEGMENTS, values[2]);
+    nodes[1].wipe();
+    await cluster.start();
+    await cluster.until('it says why', () => cluster.log.named('repair.no-good-copy')[0]);
+    t.like(await topic.fetch(nodes[1], 2, { fromFollower: true }), { code: 'DATA_DAMAGED' });
+  }));
+
 test('a trim past damage that has no good copy lets a new follower catch up', (t) =>
   scenario(t, apart, async (cluster) => {
     const { topic, nodes } = await writeAndStop(cluster, [4, 5]);

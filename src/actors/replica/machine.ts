@@ -210,7 +210,10 @@ export const replicaMachine = replicaSetup.createMachine({
             snapshot: 'installing',
             fetch: [
               refuseOtherEpoch,
-              { guard: and(['acceptsFollower', 'isPastEnd']), actions: 'refuseAsBehind' },
+              {
+                guard: and(['acceptsFollower', or(['isPastEnd', 'mayBeLeftBehind'])]),
+                actions: 'refuseAsBehind',
+              },
               { guard: 'acceptsFollower', actions: 'serveFetch' },
             ],
           },

@@ -93,6 +93,12 @@ export const replicaSetup = setup({
     acceptsFollower: on('fetch', ({ partition }, { request }) => {
       return request.fromFollower && !partition.needsReplay;
     }),
+    // Outside the in-sync set, its high watermark may stay where it is for good.
+    mayBeLeftBehind: on('fetch', ({ host, partition, assignment }, { request }) => {
+      return (
+        request.offset >= partition.highWatermark && !assignment.state.isr.includes(host.nodeId)
+      );
+    }),
     wantsWhatIsHere: on('fetch', ({ partition }, { request }) => {
       return (
         request.fromFollower && !partition.needsReplay && request.offset < partition.highWatermark
