@@ -55,7 +55,7 @@ export async function simulate(seed: number, options: SimulationOptions = {}): P
   const failures = await cluster
     .run(() => run.perform())
     .then(
-      () => loggedErrors(cluster.log.events),
+      () => loggedErrors(cluster.log.events, plan),
       (error: unknown) => [anomaly('node-failure', inspect(error))],
     );
   const history = run.history.operations;
@@ -75,9 +75,25 @@ export async function simulate(seed: number, options: SimulationOptions = {}): P
   };
 }
 
-/** No simulated fault is one that a node should find alarming. */
-function loggedErrors(events: readonly LoggedEvent[]): Anomaly[] {
-  const error = events.find(({ level }) => level === 'error');
+/** How a node reports damage, and that it waits for the replica that has a good copy. */
+const DAMAGE_REPORTS = [
+  'segment.damaged',
+  'journal.damaged',
+  'checkpoint.lost',
+  'identity.lost',
+  'election.lost',
+  'state.lost',
+  'metadata.discarded',
+  'repair.no-good-copy',
+  'partition.halted',
+];
+
+const damagesDisks = ({ faults }: Plan) => faults.some((name) => name in diskFaults);
+
+/** No other simulated fault is one that a node should find alarming. */
+function loggedErrors(events: readonly LoggedEvent[], plan: Plan): Anomaly[] {
+  const excused = damagesDisks(plan) ? DAMAGE_REPORTS : [];
+  const error = events.find(({ level, event }) => level === 'error' && !excused.includes(event));
   return error ? [anomaly('node-failure', formatEvent(error))] : [];
 }
 
@@ -166,9 +182,7 @@ class Run {
 
   #strike(): Promise<void> {
     const { history } = this;
-    if (this.#plan.faults.some((name) => name in diskFaults)) {
-      history.note('nemesis', { type: 'damage' });
-    }
+    if (damagesDisks(this.#plan)) history.note('nemesis', { type: 'damage' });
     const nemesis = new Nemesis(this.#cluster, this.#plan, this.#copies, this.#pace);
     const quota = Object.entries(this.#workload.quota) as [Request['type'], number][];
     return nemesis.run(() => {

@@ -58,7 +58,7 @@ export function* checkOutcomes(operations: readonly Operation[]): Iterable<Anoma
 
 /** What has no good copy left may stop, if it says why. */
 function isStopExplained({ subject, code }: Operation<'progress'>, ruined: ReadonlySet<string>) {
-  if (ruined.has('quorum')) return true;
+  if (ruined.has('quorum')) return code === 'NOT_CONTROLLER';
   return subject !== undefined && ruined.has(subject) && code === 'DATA_DAMAGED';
 }
 

@@ -67,20 +67,32 @@ const shortenSegment =
     return nothingToMend;
   };
 
-/** Flips a bit in, cuts or removes one of the victim's files whose path matches. */
+/** Flips a bit in, cuts or removes a file whose path matches, and often its spare copy too. */
 const harmFile =
   (pattern: RegExp): Harm =>
-  ({ random, victim: { disk } }) => {
-    const files = disk.files().filter(({ path, bytes }) => bytes > 0 && pattern.test(path));
-    if (files.length === 0) return undefined;
-    const { path, bytes } = random.pick(files);
-    // Much of a journal file is padding, so a flip seeks a byte that is in use.
-    const drawn = random.integer(0, bytes - 1);
-    const used = disk.contentOf(path).subarray(0, drawn).findLastIndex(Boolean);
-    const position = Math.max(0, used - random.integer(0, 20));
-    const flipBit = () => disk.flipBit(path, position, random.integer(0, 7));
-    return random.pick([flipBit, flipBit, () => disk.cut(path, position), () => disk.remove(path)]);
+  (strike) => {
+    const { random, victim } = strike;
+    const paths = victim.disk.files().flatMap(({ path, bytes }) => (bytes > 0 ? [path] : []));
+    const matching = paths.filter((path) => pattern.test(path));
+    if (matching.length === 0) return undefined;
+    const chosen = random.pick(matching);
+    const spare = `${chosen}.copy`;
+    const choices = paths.includes(spare)
+      ? [[chosen], [spare], [chosen, spare], [chosen, spare]]
+      : [[chosen]];
+    return () => random.pick(choices).forEach((path) => harmPath(strike, path));
   };
+
+function harmPath({ random, victim: { disk } }: Strike, path: string): void {
+  const content = disk.contentOf(path);
+  // Much of a journal file is padding, so it seeks a byte that is in use.
+  const used = content.subarray(0, random.integer(1, content.length)).findLastIndex(Boolean);
+  const position = Math.max(0, used - random.integer(0, 20));
+  const how = random.pick(['flip', 'flip', 'cut', 'remove']);
+  if (how === 'flip') disk.flipBit(path, position, random.integer(0, 7));
+  else if (how === 'cut') disk.cut(path, position);
+  else disk.remove(path);
+}
 
 /** Damage that may cost a node all that it has. It strikes a node that runs or one that is down. */
 const wrecking =
@@ -119,7 +131,7 @@ export const diskFaults = {
     return harm && nothingToMend;
   },
   'damage-journal': wrecking(harmFile(/^topics\/journal\/\d+\.journal$/)),
-  'damage-checkpoint': wrecking(harmFile(/\/checkpoint$/)),
+  'damage-checkpoint': wrecking(harmFile(/\/(checkpoint|base-\d+)$/)),
   'damage-identity': wrecking(harmFile(/^(identity|election)$/)),
   'damage-metadata': wrecking(harmFile(/^metadata\/.*\.(log|journal)$/)),
   'remove-partition': wrecking((strike) => {

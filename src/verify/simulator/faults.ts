@@ -70,8 +70,10 @@ export function isWhole({ cluster, lastingVoters }: Strike): boolean {
     const { voters, brokers, topicsById } = node.operations.cluster;
     const partitions = [...topicsById.values()].flatMap((topic) => topic.partitions);
     return (
-      partitions.every(({ isr, replicas }) => isr.length === replicas.length) &&
-      voters.every(({ id, diskId }) => brokers.get(id)?.diskId === diskId) &&
+      partitions.every(
+        ({ isr, doubted, replicas }) => isr.length === replicas.length && doubted.length === 0,
+      ) &&
+      voters.every(({ id, diskId }) => brokers.get(id)?.voterDiskId === diskId) &&
       lastingVoters.every((id) => voters.some((voter) => voter.id === id))
     );
   });

@@ -44,7 +44,7 @@ export class FinalAudit {
 
   async #nodesBack(): Promise<true> {
     const { client } = this.#auditor;
-    const { brokers } = await client.describeCluster();
+    const { brokers } = await this.#auditor.stub().call('DescribeCluster', {});
     for (const id of this.#expected.nodes.keys()) {
       const live = brokers.some((broker) => broker.id === id && !broker.fenced);
       if (!live) throw notYet(`Node ${id} is fenced.`);

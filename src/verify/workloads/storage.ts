@@ -69,6 +69,7 @@ export const storageWorkload: Workload = {
       settings: {
         'cleanup.policy': policy,
         'delete.retention.ms': oneOf(random, 1000, 3000),
+        'max.compaction.lag.ms': oneOf(random, 3000, 3_600_000),
         ...(policy === 'compact' ? {} : retention()),
       },
     });

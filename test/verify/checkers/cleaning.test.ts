@@ -42,6 +42,7 @@ testBad([
   ['a sound disk is called damaged', 'unexpected-error', [0], [{ ...read(''), ...failed('DATA_DAMAGED') }]],
   ['a log with a good copy stops', 'no-progress', [1], [damage(), stuck('DATA_DAMAGED', log)]],
   ['another log stops with the ruined one', 'no-progress', [1], [damage('other'), stuck('DATA_DAMAGED', log)]],
+  ['a ruined quorum stops and does not say why', 'no-progress', [1], [damage('quorum'), stuck('TIMED_OUT')]],
   ['a ruined log stops and does not say why', 'no-progress', [1], [damage(log), stuck('TIMED_OUT', log)]],
 ]);
 
