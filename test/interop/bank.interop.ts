@@ -72,7 +72,8 @@ async function runBank(t, commandOf, chosenFaults) {
   const describe = () => client.describeTransaction('teller-1');
   const isOpen = async () => (await describe()).state === 'Ongoing';
   const coordinatorPid = async () => pipeline.pidOf((await describe()).coordinator);
-  for (const fault of chosenFaults) await fault({ ...pipeline, worker, isOpen, coordinatorPid });
+  for (const fault of chosenFaults)
+    await faults[fault]({ ...pipeline, worker, isOpen, coordinatorPid });
   await pipeline.stopFeeding();
   await pipeline.untilConsumed('bank');
 
@@ -94,8 +95,8 @@ async function runBank(t, commandOf, chosenFaults) {
 
 for (const [name, commandOf] of Object.entries(workers)) {
   test(`a bank on ${name} applies each transfer once, as workers and brokers die and freeze`, (t) =>
-    runBank(t, commandOf, Object.values(faults)));
+    runBank(t, commandOf, Object.keys(faults)));
 }
 
 test('a bank on librdkafka applies each transfer once through two kills (quick)', (t) =>
-  runBank(t, workers.librdkafka, [faults.killWorker, faults.killCoordinator]));
+  runBank(t, workers.librdkafka, ['killWorker', 'killCoordinator']));
