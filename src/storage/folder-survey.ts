@@ -26,6 +26,8 @@ async function surveySegment(
 ): Promise<SegmentRecord> {
   const baseOffset = parseInt(name, 10);
   const file = { files, name, end: { position: size, baseOffset: Infinity }, epochs, holes: [] };
+  // What is found here goes into a checkpoint, and may be only in the page cache.
+  await files.syncFile(name);
   const holes: Hole[] = [];
   let found = { ...emptySegment(baseOffset, nowMs), isSealed: true, index: LOST_INDEX };
   for await (const run of scanSegment(

@@ -3,7 +3,7 @@ import { invariant } from '../model/invariant.ts';
 import type { Ports } from '../platform/ports.ts';
 import { JOURNAL_FILE_COUNT, JournalFile } from './journal-file.ts';
 import { Frame, type Change, type JournalPlace } from './journal-frame.ts';
-import { closed, type FailureLatch } from './storage-failure.ts';
+import { asStorageFailure, closed, type FailureLatch } from './storage-failure.ts';
 
 /** Recovery begins a generation before it lets go of the old ones, so one file stays spare. */
 const MAX_FILES_IN_USE = JOURNAL_FILE_COUNT - 1;
@@ -44,6 +44,8 @@ export class Journal {
   #oldestGeneration = 0;
   #state: 'stopped' | 'idle' | 'busy' | 'stalled' = 'stopped';
   #commit: Promise<void> | undefined;
+  /** Whether a frame follows the last one with changes, or is about to. */
+  #confirmation: 'missing' | 'wanted' | 'written' = 'written';
 
   constructor(options: JournalOptions) {
     this.#options = options;
@@ -100,6 +102,13 @@ export class Journal {
     });
   }
 
+  /** Damage to the last frame passes for a torn write, so this puts an empty one after it. */
+  async confirm(): Promise<void> {
+    if (this.#confirmation !== 'missing') return;
+    this.#confirmation = 'wanted';
+    await this.committed();
+  }
+
   /**
    * Calls `capture` between two commits, and resolves with that place once every change before it
    * is durable. It goes through a stall, since whoever ends the stall is waiting for it.
@@ -129,9 +138,9 @@ export class Journal {
   }
 
   /** A commit that has begun still ends. */
-  stop(): void {
+  stop(reason = closed()): void {
     this.#state = 'stopped';
-    for (const reject of this.#waiters) reject(closed());
+    for (const reject of this.#waiters) reject(reason);
     this.#waiters.clear();
   }
 
@@ -173,7 +182,10 @@ export class Journal {
       this.#barrier = undefined;
       for (const committer of committers) committer.commitBegan();
       barrier?.reached();
-      if (!this.#frame.isEmpty) await this.#file!.write(this.#frame);
+      if (!this.#frame.isEmpty || this.#confirmation === 'wanted') {
+        this.#confirmation = this.#frame.isEmpty ? 'written' : 'missing';
+        await this.#file!.write(this.#frame);
+      }
 
       if (latch.failure) throw latch.failure;
       barrier?.resolve(this.#file!.place);
@@ -181,7 +193,7 @@ export class Journal {
       if (this.#state === 'busy') this.#state = 'idle';
       this.#schedule();
     } catch (error) {
-      this.stop();
+      this.stop(asStorageFailure(error));
       const failure = latch.trip(error);
       barrier?.reject(failure);
       this.#barrier?.reject(failure);

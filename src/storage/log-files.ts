@@ -121,11 +121,13 @@ export class LogFiles {
     await this.#disk.rename(this.path, trashPath);
   }
 
+  async syncFile(name: string): Promise<void> {
+    await this.#openFiles.use(this.pathOf(name), (file) => file.sync());
+  }
+
   /** All but the folder's own name, which a checkpoint syncs for every log at once. */
   async sync(): Promise<void> {
-    for (const name of this.#unsynced ?? []) {
-      await this.#openFiles.use(this.pathOf(name), (file) => file.sync());
-    }
+    for (const name of this.#unsynced ?? []) await this.syncFile(name);
     if (this.#isListingUnsynced) await this.#inFolder(() => this.#disk.syncDirectory(this.path));
     this.#unsynced = undefined;
     this.#isListingUnsynced = false;

@@ -3,6 +3,7 @@ import type { DiskSpace, Ports } from '../platform/ports.ts';
 import { BatchCache } from './batch-cache.ts';
 import { Checkpoint, type Doubt } from './checkpoint.ts';
 import { DiskLanes } from './disk-lanes.ts';
+import { recoverFolders } from './folder-recovery.ts';
 import { FolderRemover } from './folder-remover.ts';
 import { Journal } from './journal.ts';
 import { JournaledLog, type LogServices } from './journaled-log.ts';
@@ -10,12 +11,10 @@ import { LogFiles } from './log-files.ts';
 import { LogFolder } from './log-folder.ts';
 import { emptyRecord, logKeyOf, type LogRecord } from './log-record.ts';
 import { OpenFiles } from './open-files.ts';
-import type { ReplayedLog } from './replayed-log.ts';
 import { ScratchSpace } from './scratch-space.ts';
 import { Scrubber, type ScrubOptions } from './scrubber.ts';
 import { mendSealedFile } from './sealed-file.ts';
-import { SegmentWriter, type Written } from './segment-writer.ts';
-import { forEachConcurrently } from './semaphore.ts';
+import { SegmentWriter } from './segment-writer.ts';
 import { SpaceGauge } from './space-gauge.ts';
 import type { FailureLatch } from './storage-failure.ts';
 import { journalDirectoryOf, StoreHistory } from './store-history.ts';
@@ -26,9 +25,6 @@ const STEPS_PER_PASS = 8;
 
 /** From about this size, writing a batch twice costs more than a sync of its own. */
 const MAX_DIRECT_BYTES = 128 * 1024;
-
-/** Nothing else needs the disk yet, and the filesystem shares its syncs between these. */
-const RECOVERY_WORKERS = 8;
 
 export interface LogStoreOptions {
   readonly ports: Pick<Ports, 'clock' | 'disk' | 'logger' | 'random'>;
@@ -202,9 +198,8 @@ export class LogStore {
     await this.#openFiles.closeAll();
   }
 
-  /** Checks every folder, and writes and syncs again all that was replayed. */
   async #recover(): Promise<void> {
-    const { remover, scratch } = this.#services;
+    const { remover, scratch, directBytes } = this.#services;
     const history = await this.#readHistory();
     this.#nextId = history.nextId;
     this.#doubt = history.doubt;
@@ -213,20 +208,21 @@ export class LogStore {
     for (const record of history.abandoned) remover.add(this.#folderOf(record));
     await remover.vacateAll();
 
-    const folders = new Map<ReplayedLog, LogFolder>();
-    const written: Written[] = [];
-    await forEachConcurrently(history.logs.values(), RECOVERY_WORKERS, async (log) => {
-      const folder = this.#folderOf(log.record);
-      const update = log.isChanged ? log.update : undefined;
-      folders.set(log, folder);
-      await folder.recover(update);
-      if (update) await folder.update(update, log.appended.splice(0));
-      if (update || folder.files.isUnsynced) written.push({ folder, record: folder.record });
-      await folder.files.sync();
+    const limits = { journalFileBytes: this.#options.journalFileBytes, directBytes };
+    const folderOf = (record: LogRecord) => this.#folderOf(record);
+    const recovered = await recoverFolders([...history.logs.values()], folderOf, limits);
+    const logs = recovered.map(({ folder }) => this.#add(folder, true));
+    await this.#writer.start(history.nextGeneration, {
+      written: recovered
+        .filter(({ isChanged }) => isChanged)
+        .map(({ folder }) => ({ folder, record: folder.record })),
+      deletedIds: history.deleted.map(({ id }) => id),
+      appendAgain() {
+        for (const [index, { carried }] of recovered.entries()) {
+          for (const batch of carried.splice(0)) logs[index]!.append(batch);
+        }
+      },
     });
-    for (const log of history.logs.values()) this.#add(folders.get(log)!, true);
-    const deletedIds = history.deleted.map(({ id }) => id);
-    await this.#writer.start(history.nextGeneration, written, deletedIds);
     await this.#gauge.measure();
   }
 
@@ -277,6 +273,8 @@ export class LogStore {
       if (this.#options.latch.failure) return;
       const nowMs = clock.now();
       for (const log of this.#logs.values()) log.rollIfOld(nowMs);
+      // If it fails, the latch has been told.
+      this.#services.journal.confirm().catch(() => {});
       void this.#gauge.measure();
       void this.#scrubber.tick();
     }, TICK_MS);

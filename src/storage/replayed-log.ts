@@ -51,6 +51,14 @@ export class ReplayedLog {
     return { state: { ...this.#state, isTailSuspect }, cutOffset: this.#cutOffset };
   }
 
+  /** Its batches, if nothing else has happened to what its folder holds. */
+  get onlyAppended(): Buffer[] | undefined {
+    const isKept =
+      this.#cutOffset === Infinity && this.#state.startOffset === this.record.startOffset;
+    const batches = this.appended.filter((each) => Buffer.isBuffer(each));
+    return isKept && this.isSure && batches.length === this.appended.length ? batches : undefined;
+  }
+
   apply(change: Exclude<Change, { type: 'delete' }> | Append): void {
     const state = this.#state;
     this.isChanged = true;

@@ -30,6 +30,13 @@ export interface Written {
   readonly record: LogRecord;
 }
 
+export interface Recovered {
+  readonly written: readonly Written[];
+  readonly deletedIds: readonly number[];
+  /** Gives the logs the replayed batches that are not in `written`. They fit in one journal file. */
+  readonly appendAgain: () => void;
+}
+
 /** Every change up to one place in the journal that the folders do not have yet. */
 interface Backlog {
   readonly deleted: readonly JournaledLog[];
@@ -78,9 +85,7 @@ export class SegmentWriter {
   changed(log: JournaledLog): void {
     this.#changed.add(log);
     this.#unrecorded.add(log);
-    if (!this.#isRunning || this.#timer) return;
-    const { clock } = this.#options.ports;
-    this.#timer = { handle: clock.setTimeout(() => this.checkpointSoon(), CHECKPOINT_DELAY_MS) };
+    if (this.#isRunning && !this.#timer) this.#setTimer();
   }
 
   deleted(log: JournaledLog): void {
@@ -105,11 +110,15 @@ export class SegmentWriter {
    * Starts the journal in this generation, with a checkpoint of what recovery has written. The old
    * journal counts until then, so a crash repeats the recovery.
    */
-  async start(generation: number, recovered: Written[], deletedIds: number[]): Promise<void> {
+  async start(generation: number, { written, deletedIds, appendAgain }: Recovered): Promise<void> {
     const { doubt, journal, remover } = this.#options;
     const place = await journal.start(generation);
-    await this.#checkpoint({ ...place, isFinal: false, doubt: doubt() }, recovered, deletedIds);
+    appendAgain();
+    await journal.committed();
+    await journal.confirm();
+    await this.#checkpoint({ ...place, isFinal: false, doubt: doubt() }, written, deletedIds);
     this.#isRunning = true;
+    if (this.#unrecorded.size > 0) this.#setTimer();
     void remover.removeAll();
   }
 
@@ -252,6 +261,11 @@ export class SegmentWriter {
       this.#maxFullness += half / folderCount;
       journal.resume();
     };
+  }
+
+  #setTimer(): void {
+    const { clock } = this.#options.ports;
+    this.#timer = { handle: clock.setTimeout(() => this.checkpointSoon(), CHECKPOINT_DELAY_MS) };
   }
 
   #clearTimer(): void {

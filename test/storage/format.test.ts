@@ -8,7 +8,7 @@ import { scratchFolder } from '../support/scratch-folder.ts';
 import { logName, readAll } from '../support/storage-rig.ts';
 
 const recordsOf = async (log) =>
-  (await readAll(log)).flatMap(decodeBatch).map(({ offset, key }) => `${offset} ${key}`);
+  (await readAll(log)).flatMap(decodeBatch).map(({ offset, key }) => `${offset} ${String(key)}`);
 
 test('a data folder of format 1 opens, with all that it held', async (t) => {
   const root = scratchFolder(t);

@@ -56,9 +56,10 @@ for (const [title, prepare, harm, kept] of survivable) {
       const log = await rig.openLog();
       t.is(log.syncedOffset, kept);
       rig.losePower();
+      await (await rig.open()).close();
       const names = (await rig.disk.list(folderOf())).filter((name) => name.endsWith('.log'));
       const files = await Promise.all(names.map((name) => rig.readFile(`${folderOf()}/${name}`)));
-      t.true(Buffer.concat(files).equals(Buffer.concat(batches)), 'it was rewritten and synced');
+      t.true(Buffer.concat(files).equals(Buffer.concat(batches)), 'it reaches its segments');
       t.true(sameBatches(await readAll(await rig.openLog()), batches));
     }),
   );
@@ -164,4 +165,32 @@ test('replay says where it ended, even at a commit whose header is damaged', (t)
     await rig.flipBit(journal(1), 6 * BLOCK);
     t.is((await rig.openLog()).endOffset, 19);
     t.like(rig.lastFields.get('journal.replay-ended'), { path: journal(1), position: 6 * BLOCK });
+  }));
+
+test('recovery writes no folder for logs that only gained a few batches', (t) =>
+  new StorageRig({ 'journal.file.bytes': '1000000' }).run(async (rig) => {
+    const { logs } = await rig.open();
+    const opened = Array.from({ length: 100 }, (_, partition) => logs.open(logName(partition)));
+    const batches = opened.map((log) => appendBatch(log));
+    await Promise.all(opened.map(synced));
+    for (let start = 0; start < 2; start++) {
+      rig.losePower();
+      const recovered = [...(await rig.open()).logs.all()];
+      t.deepEqual(await rig.disk.list('topics'), ['journal']);
+      t.true(recovered.every((log) => log.syncedOffset === 1));
+      t.true(
+        sameBatches((await Promise.all(recovered.map((log) => readAll(log)))).flat(), batches),
+      );
+    }
+    await rig.scheduler.sleep(40_000);
+    t.is((await rig.disk.list('topics')).length, 101);
+  }));
+
+test('a quiet second makes the last commit’s damage known for what it is', (t) =>
+  new StorageRig().run(async (rig) => {
+    await appendSynced(await rig.openLog(), 3);
+    await rig.scheduler.sleep(1100);
+    rig.crash();
+    await rig.flipBit(journal(0), 3 * BLOCK + 150);
+    t.like(await rig.openLog(), { endOffset: 3, damage: [{ baseOffset: 2, endOffset: 3 }] });
   }));
