@@ -1,7 +1,7 @@
 import { MetadataLog } from '../actors/quorum/metadata-log.ts';
 import { KeelsonError } from '../model/errors.ts';
 import type { NodeSettings } from '../model/settings.ts';
-import type { Logger } from '../platform/ports.ts';
+import type { Ports } from '../platform/ports.ts';
 import { isMajority } from '../raft/majority.ts';
 import type { DataFolder } from '../storage/data-folder.ts';
 
@@ -12,7 +12,7 @@ import type { DataFolder } from '../storage/data-folder.ts';
 export async function openMetadata(
   folder: DataFolder,
   settings: NodeSettings,
-  logger: Logger,
+  { clock, logger }: Pick<Ports, 'clock' | 'logger'>,
   fail: (error: unknown) => void,
 ): Promise<MetadataLog> {
   const open = () =>
@@ -20,6 +20,7 @@ export async function openMetadata(
       log: folder.metadataLog,
       state: folder.state,
       bytesBetweenSnapshots: settings['metadata.log.max.record.bytes.between.snapshots'],
+      clock,
       logger,
       fail,
     });

@@ -40,7 +40,7 @@ export async function startBroker(options: BrokerOptions): Promise<RunningBroker
 
   const folder = await DataFolder.open(ports, settings, fail);
   const [metadata, checkpoints] = await Promise.all([
-    openMetadata(folder, settings, ports.logger, fail),
+    openMetadata(folder, settings, ports, fail),
     Checkpoints.open(folder.state),
   ]).catch(async (error: unknown) => {
     await folder.close();

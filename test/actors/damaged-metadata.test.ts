@@ -32,7 +32,13 @@ const isReadmitted = (cluster, node) => () => {
 
 const harms = {
   'a damaged snapshot erases no topic (NATS #7556)': [oftenSnapshots, loseSnapshots],
-  'a damaged metadata log': [{}, (node) => corrupt(node, SEGMENTS, 'filler-3')],
+  'a damaged metadata log with no snapshot': [
+    {},
+    (node) => {
+      loseSnapshots(node);
+      return corrupt(node, SEGMENTS, 'filler-3');
+    },
+  ],
   'a lost metadata folder': [{}, (node) => node.disk.remove('metadata')],
   'a lost election file': [{}, (node) => remove(node, /^election/)],
 };
@@ -54,6 +60,18 @@ for (const [harm, [settings, strike]] of Object.entries(harms)) {
     }));
 }
 
+test('voters whose metadata logs are all damaged carry on from their snapshots', (t) =>
+  scenario(t, {}, async (cluster) => {
+    await fillLog(cluster);
+    const names = topicNames(cluster.controller);
+    await cluster.sleep(40_000);
+    for (const node of cluster.nodes) node.crash();
+    for (const node of cluster.nodes) await corrupt(node, SEGMENTS, `filler-${node.id}`);
+    await cluster.start();
+    t.deepEqual(cluster.nodes.map(topicNames), [names, names, names]);
+    t.deepEqual(cluster.log.named('metadata.discarded'), []);
+  }));
+
 test('a voter that has forgotten a committed change elects nobody without it', (t) =>
   scenario(t, {}, async (cluster) => {
     const leader = cluster.controller;
@@ -67,6 +85,7 @@ test('a voter that has forgotten a committed change elects nobody without it', (
     await Promise.all([forgetful.start(), behind.start()]);
     await cluster.sleep(20_000);
     t.is(cluster.log.named('quorum.elected').length, elections);
+    t.like(cluster.log.named('quorum.voter-lost-metadata')[0].fields, { voter: forgetful.id });
     await cluster.start();
     t.deepEqual(cluster.nodes.map(topicNames), [['committed'], ['committed'], ['committed']]);
   }));

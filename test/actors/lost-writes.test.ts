@@ -82,6 +82,29 @@ test('survivors of a power loss go on without a replica that stays down', (t) =>
     t.is(cluster.log.named('replica.survivor-trusted').length, 1);
   }));
 
+test('a replica that outlived the wait, and knows of a lost write, keeps it and says so', (t) =>
+  scenario(t, apart, async (cluster) => {
+    const topic = await createPartition(cluster, [4, 5, 6]);
+    const [torn, whole, behind] = [4, 5, 6].map((id) => cluster.node(id));
+    behind.crash();
+    await appendEach(topic, torn, values);
+    await cluster.sleep(50);
+    torn.crash();
+    await whole.stop();
+    await corrupt(torn, JOURNAL, values.at(-1));
+    torn.disk.loseState(torn.disk.stateKeys().filter((key) => key.startsWith('checkpoint/')));
+    await Promise.all([torn.start(), behind.start()]);
+    await cluster.until('it goes on', () => topic.state.isr.join() === '4,6');
+    t.truthy(cluster.log.named('replica.survivor-trusted')[0]);
+    await cluster.start();
+    const { source } = await cluster.until(
+      'it says so',
+      () => cluster.log.named('replica.forked')[0],
+    );
+    t.is(source, whole.host);
+    t.deepEqual(topic.state.isr, [4, 6]);
+  }));
+
 test('one bad checksum in a shared journal stops no partition that has another copy', (t) =>
   scenario(t, {}, async (cluster) => {
     const other = await createPartition(cluster, [1, 2, 3], { name: 'other' });

@@ -132,6 +132,7 @@ export class Office implements Cluster, Membership {
         leader: next.leader,
         isr: next.isr,
       };
+      if (next.lostDiskId && !last.lostDiskId) logger.warn('partition.last-copy-lost', fields);
       if (next.leader !== last.leader) logger.debug('partition.leader-changed', fields);
       if (next.isr.some((id) => !last.isr.includes(id))) logger.debug('partition.isr-grew', fields);
       if (last.isr.some((id) => !next.isr.includes(id)))

@@ -35,7 +35,7 @@ export const quorumMachine = quorumSetup.createMachine({
     voteRequest: [adoptLaterEpoch, { actions: 'sendNotice' }],
     // A node that hears a leader, or is one, refuses: so a partly connected node deposes nobody.
     preVoteRequest: { actions: 'sendNotice' },
-    connected: { actions: 'sendNotice' },
+    connected: { actions: ['reportForgetfulVoter', 'sendNotice'] },
     snapshotSaved: { guard: 'reachesPastLog', actions: 'installSnapshot' },
     tick: { actions: 'dialVoters' },
     stop: '.stopped',
@@ -75,7 +75,7 @@ export const quorumMachine = quorumSetup.createMachine({
           always: { guard: 'hasWon', target: 'candidate' },
           after: { electionTimeout: 'unattached' },
           on: {
-            connected: { actions: 'askNewcomer' },
+            connected: { actions: ['reportForgetfulVoter', 'askNewcomer'] },
             preVote: { guard: 'isNextEpoch', actions: 'countVote' },
             preVoteRequest: {
               guard: and(['wouldVote', 'isBetterCandidate']),

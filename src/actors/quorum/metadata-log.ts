@@ -7,7 +7,7 @@ import { KeelsonError } from '../../model/errors.ts';
 import type { Uuid } from '../../model/ids.ts';
 import { invariant } from '../../model/invariant.ts';
 import type { Log } from '../../model/log.ts';
-import type { Logger, StateStore } from '../../platform/ports.ts';
+import type { Clock, Logger, StateStore } from '../../platform/ports.ts';
 import { epochBefore } from '../../replication/epochs.ts';
 import { describeDamage, isDamage } from '../../replication/mending.ts';
 import { WaitQueue, type Settle } from '../../replication/wait-queue.ts';
@@ -15,6 +15,7 @@ import { WaitQueue, type Settle } from '../../replication/wait-queue.ts';
 interface Options {
   readonly log: Log;
   readonly state: StateStore;
+  readonly clock: Clock;
   readonly logger: Logger;
   readonly bytesBetweenSnapshots: number;
   readonly fail: (error: unknown) => void;
@@ -29,6 +30,8 @@ interface Entry {
 
 /** Used in turn. The log reaches back to the older snapshot, so either is enough. */
 const SNAPSHOT_KEYS = ['metadata/snapshot/0', 'metadata/snapshot/1'];
+/** A quiet log is snapshotted too, so that a restart depends on no single copy of it. */
+const SNAPSHOT_DELAY_MS = 30_000;
 const READ_BYTES = 1024 * 1024;
 
 /** The metadata log, its snapshot, and the image of what has committed. */
@@ -48,6 +51,7 @@ export class MetadataLog {
   #flaw: string | undefined;
   #savedOffset = 0;
   #savedSlot = 0;
+  #snapshotTimer: unknown;
   #saving = Promise.resolve();
 
   private constructor(options: Options) {
@@ -118,6 +122,10 @@ export class MetadataLog {
       this.#bytesSinceSnapshot += bytes;
     }
     if (this.#bytesSinceSnapshot >= this.#options.bytesBetweenSnapshots) this.#compact();
+    this.#snapshotTimer ??= this.#options.clock.setTimeout(
+      () => this.#saveImage(),
+      SNAPSHOT_DELAY_MS,
+    );
     this.#announce(topicIds);
   }
 
@@ -177,10 +185,17 @@ export class MetadataLog {
     });
   }
 
-  /** Waits for the saves under way. */
+  /** Takes a last snapshot, and waits for the saves under way. */
   async close(): Promise<void> {
     this.#bytesSinceSnapshot = -Infinity;
+    if (this.#snapshotTimer !== undefined) this.#saveImage();
     await this.#saving;
+  }
+
+  #saveImage(): void {
+    this.#options.clock.clearTimeout(this.#snapshotTimer);
+    this.#snapshotTimer = undefined;
+    this.saveSnapshot(this.image.offset, this.encodeSnapshot(), () => {});
   }
 
   async #restore(): Promise<string | undefined> {

@@ -121,6 +121,12 @@ export const quorumSetup = setup({
     sendNotice: on(['notice', 'preVoteRequest', 'voteRequest', 'connected'], (context, { from }) =>
       leading.sendNotice(context, from),
     ),
+    // With a majority of these no leader is ever elected, and the log must say why.
+    reportForgetfulVoter: on('connected', ({ metadata, logger }, { from }) => {
+      const seats = metadata.voters.filter(({ id }) => id === from.nodeId);
+      if (seats.length === 0 || seats.some(({ diskId }) => diskId === from.diskId)) return;
+      logger.warn('quorum.voter-lost-metadata', { voter: from.nodeId });
+    }),
     adoptEpoch: enqueueActions(({ context, event, enqueue, self }) => {
       const { epoch } = (event as Extract<QuorumEvent, { type: 'notice' }>).message;
       context.ballot.cast(epoch, NO_NODE, () => self.send({ type: 'ballotSaved' }));
