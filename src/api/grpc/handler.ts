@@ -13,11 +13,9 @@ export type Handlers = {
   ) => Promise<Sent<Name, 'response'>>;
 };
 
-/** The first items, as many as fill half a response. */
-export function pageOf<Item>(all: readonly Item[], bytesOf: (item: Item) => number) {
-  let count = 0;
-  for (let roomBytes = MAX_RESPONSE_BYTES / 2; count < all.length && roomBytes > 0; count++) {
-    roomBytes -= bytesOf(all[count]!);
-  }
-  return { items: all.slice(0, count), more: count < all.length };
+/** The first item, and as many more as fit in this share of a response. */
+export function pageOf<Item>(all: readonly Item[], bytesOf: (item: Item) => number, share = 1 / 2) {
+  let roomBytes = MAX_RESPONSE_BYTES * share;
+  const end = all.findIndex((item, at) => (roomBytes -= bytesOf(item)) < 0 && at > 0);
+  return { items: end < 0 ? [...all] : all.slice(0, end), more: end >= 0 };
 }

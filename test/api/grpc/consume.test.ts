@@ -108,6 +108,15 @@ test('a stream can pause, resume, seek and change its topics', (t) =>
     t.deepEqual(deliveredBy(await stream.next(hasRecords)), ['m']);
   }));
 
+test('records that follow a seek count that seek as handled, even if its request also commits', (t) =>
+  stubScenario(t, { partitionCount: 1 }, async ([stub]) => {
+    await stub.produce('in', 0, 'a', 'b');
+    const stream = consume(stub, { creditBytes: PLENTY });
+    const { cursor } = await stream.next(hasRecords);
+    stream.send({ commit: cursor, seek: [{ topic: 'in', offset: 1 }] });
+    t.like(await stream.next(hasRecords), { handledRequests: 2, partitions: [{ offset: 1 }] });
+  }));
+
 test('a client that is stuck loses its partitions, and one that speaks up keeps them', (t) =>
   stubScenario(t, { partitionCount: 1 }, async ([stub], cluster) => {
     const terms = { processingTimeoutMs: 3000 };

@@ -54,7 +54,8 @@ export class ConsumeStream implements ServedCall {
   message(message: Buffer): void {
     this.#heardMs = this.#context.clock.monotonicMs();
     this.#owesWord = false;
-    this.#enqueue(() => this.#handle(unwrap(decodeRequest('Consume', message))));
+    const request = decodeRequest('Consume', message);
+    this.#enqueue(() => this.#handle(unwrap(request)));
   }
 
   inputEnded(refusal?: Failure): void {
@@ -121,11 +122,13 @@ export class ConsumeStream implements ServedCall {
     if (!isFirst && request.subscription) {
       await member.resubscribe(request.subscription as Subscription, leftMs);
     }
-    await member.seek(request.seek, leftMs);
-    member.holdings.setPaused(request.pause, true);
-    member.holdings.setPaused(request.resume, false);
     if (request.commit) await this.#commit(member, parseCursor(request.commit), leftMs());
     if (request.release) this.#release(member, parseCursor(request.release));
+    const seek = await member.prepareSeek(request.seek, leftMs);
+    // No response may come between these and the count: the client would drop its records as stale.
+    seek();
+    member.holdings.setPaused(request.pause, true);
+    member.holdings.setPaused(request.resume, false);
     this.#credit.grant(request.creditBytes);
     this.#handledCount++;
     this.#owesReceipt ||= request.seek.length > 0;

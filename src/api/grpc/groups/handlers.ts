@@ -18,6 +18,8 @@ import { resolveSeeks, type Destination } from './seeks.ts';
 /** The most that an entry of a list takes, besides its text. */
 const ENTRY_BYTES = 64;
 
+const MAX_MEMBER_TOPICS = 1000;
+
 /** How long a description waits for a partition's leader. */
 const LAG_TIMEOUT_MS = 2000;
 
@@ -30,7 +32,7 @@ const about = (groupId: string, leftMs: () => number) => ({
   forward: true,
 });
 
-const entryBytes = (...texts: string[]) => ENTRY_BYTES + Buffer.byteLength(texts.join('..'));
+const entryBytes = (...texts: string[]) => ENTRY_BYTES + Buffer.byteLength(texts.join('...'));
 
 export const groupHandlers = {
   async Commit(request, { operations }, leftMs) {
@@ -98,15 +100,23 @@ export const groupHandlers = {
     const all = await withNames(operations, [...standings.values()], pageToken, leftMs);
     const { items, more } = pageOf(all, ({ topic, memberId }) => entryBytes(topic, memberId));
     const timeoutMs = Math.min(LAG_TIMEOUT_MS, Math.ceil(leftMs() / 2));
-    const members = pageOf(pageToken ? [] : group.members, (each) =>
-      entryBytes(each.memberId, each.instanceId, each.clientId, each.pattern, ...each.topics),
+    const members = pageOf(
+      pageToken
+        ? []
+        : group.members.map((each) => ({
+            ...each,
+            topics: each.topics.slice(0, MAX_MEMBER_TOPICS),
+          })),
+      (each) =>
+        entryBytes(each.memberId, each.instanceId, each.clientId, each.pattern, ...each.topics),
+      1 / 3,
     );
     return {
       group: summaryOf(group),
       epoch: group.epoch,
       assignor: group.protocolName,
       coordinator,
-      members: members.items.map((member) => ({ ...member, topics: [...member.topics] })),
+      members: members.items,
       partitions: await Promise.all(items.map((each) => withLag(operations, each, timeoutMs))),
       nextPageToken: more ? tokenAfter(items) : '',
     };

@@ -128,7 +128,14 @@ export class Holdings {
     this.reader.stop(holding);
   }
 
-  seek(topic: string, { topicId, partition }: TopicPartition, offset: number): void {
+  /** With no group, a seek is how a partition comes to be held. */
+  maySeek(partition: TopicPartition): boolean {
+    const holding = this.get(partition);
+    return !this.groupId || (!!holding?.isSeekable && !holding.isRevoked);
+  }
+
+  seek({ topic, topicId, partition, offset }: Feed): void {
+    if (!this.get({ topicId, partition })) this.news ??= 'changed';
     this.#hasSought = true;
     this.hold(topic, { topicId, partition, offset, floor: SOUGHT, isRevoked: false }, true);
   }

@@ -26,6 +26,8 @@ import {
 
 /** The longest that the coordinator holds a heartbeat, and so the time between two. */
 const HOLD_MS = 1000;
+/** The same while it has yet to learn where a partition begins. */
+const UNPLACED_HOLD_MS = 20;
 /** After this long without its coordinator, a call ends, so that the caller tries another node. */
 const MAX_SILENCE_MS = 10_000;
 /** Long enough for another call of the same member to send a heartbeat. */
@@ -110,7 +112,7 @@ export class Member {
     while (!this.#isClosed) {
       const silenceMs = Math.min(this.#sessionTimeoutMs / 2 || Infinity, MAX_SILENCE_MS);
       const leftMs = countdown(clock, HOLD_MS + silenceMs);
-      const waitMs = this.#isUrgent || this.holdings.hasUnplaced ? 0 : HOLD_MS;
+      const waitMs = this.#isUrgent ? 0 : this.holdings.hasUnplaced ? UNPLACED_HOLD_MS : HOLD_MS;
       this.#isUrgent = false;
       if (!this.holdings.groupId) {
         let timer: unknown;
@@ -133,19 +135,18 @@ export class Member {
     return new KeelsonError('UNAVAILABLE', message);
   }
 
-  async seek(seeks: readonly keelson.v1.Seek.$Properties[], leftMs: () => number): Promise<void> {
-    if (seeks.length === 0) return;
+  /** Finds the offsets, and gives what moves there, so that the caller can pick the moment. */
+  async prepareSeek(
+    seeks: readonly keelson.v1.Seek.$Properties[],
+    leftMs: () => number,
+  ): Promise<() => void> {
     const { holdings } = this;
-    const wants = (each: TopicPartition) => {
-      const holding = holdings.get(each);
-      return !holdings.groupId || (!!holding?.isSeekable && !holding.isRevoked);
-    };
+    const wants = (each: TopicPartition) => holdings.maySeek(each);
     const options = { isolation: isolationOf(this.#subscription), leftMs, wants };
-    for (const each of await resolveSeeks(this.#context.operations, seeks, options)) {
-      if (!wants(each)) continue;
-      if (!holdings.get(each)) holdings.news ??= 'changed';
-      holdings.seek(each.topic, each, each.offset);
-    }
+    const destinations = await resolveSeeks(this.#context.operations, seeks, options);
+    return () => {
+      for (const each of destinations) if (!this.#isClosed && wants(each)) holdings.seek(each);
+    };
   }
 
   async resubscribe({ topics, pattern }: Subscription, leftMs: () => number): Promise<void> {

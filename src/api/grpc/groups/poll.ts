@@ -67,7 +67,8 @@ export async function poll(
       .filter(({ isRevoked }) => !isRevoked)
       .map((place) => (request.rewind ? { ...place, offset: NO_OFFSET, floor: NO_OFFSET } : place));
     await member.open(places, leftMs);
-    await member.seek(request.seek, leftMs);
+    const seek = await member.prepareSeek(request.seek, leftMs);
+    seek();
 
     for (let keeping: Promise<void> | undefined; ;) {
       await holdings.reader.gather();

@@ -101,7 +101,9 @@ export class Tail {
     if (this.#lookout?.endOffset === endOffset) return;
     let isStopped = false;
     this.#post(fetched, source, () => (isStopped = true));
-    this.#operations.fetch(this.#request(endOffset, 0, LOOKOUT_MS, true), () => {
+    // A trim may have passed the start of an open transaction.
+    const offset = Math.max(endOffset, fetched.logStartOffset);
+    this.#operations.fetch(this.#request(offset, 0, LOOKOUT_MS, true), () => {
       if (!isStopped) this.wake();
     });
   }
