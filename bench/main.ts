@@ -12,6 +12,8 @@ import { preEncodedRows } from './rows/pre-encoded.ts';
 import { readingRows } from './rows/reading.ts';
 import type { Row } from './rows/row.ts';
 import { textFileRow } from './rows/text-file.ts';
+import { transactionRows } from './rows/transactions.ts';
+import { typescriptClientRows } from './rows/typescript-clients.ts';
 import { Runner, type RunOptions } from './runner.ts';
 import { isKeelson, systemNames, type SystemName } from './systems/systems.ts';
 
@@ -27,7 +29,9 @@ const allRows = [
   ...readingRows,
   ...groupRows,
   ...javaProducerRows,
+  ...typescriptClientRows,
   textFileRow,
+  ...transactionRows,
   ...lifecycleRows,
 ];
 

@@ -1,11 +1,9 @@
-/** Follows the contract in ../peers/clients.ts. It runs in the folder that has KafkaJS. */
+/** Follows the contract in ../peers/clients.ts. */
 import { randomUUID } from 'node:crypto';
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import kafkaJs from 'kafkajs';
 
-const require = createRequire(join(process.cwd(), 'package.json'));
-const { CompressionTypes, Kafka, logLevel, Partitioners } = require('kafkajs');
+const { CompressionTypes, Kafka, logLevel, Partitioners } = kafkaJs;
 
 const [command, bootstrap, ...rest] = process.argv.slice(2);
 const kafka = new Kafka({

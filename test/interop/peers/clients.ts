@@ -6,11 +6,12 @@
  * its start, and prints `partition⇥offset⇥key⇥value` lines until it is killed. A member prints the
  * same for what its group gives it, and commits as it goes. When its input ends, it leaves.
  */
-import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { compressions } from '../../../src/model/compression/codecs.ts';
 import type { Compression } from '../../../src/model/records.ts';
+import { debianProgram } from './debian.ts';
 import { installOnce, packageRoot } from './installation.ts';
 import { javaProgram } from './java-program.ts';
 import { run, type Command } from './program.ts';
@@ -23,7 +24,6 @@ export interface KafkaClient {
   member?(bootstrap: string, topic: string, group: string, protocol: string): Promise<Command>;
 }
 
-const KAFKAJS = 'kafkajs@2.2.4';
 const KCAT = 'kcat=1.7.1-*';
 
 const source = (name: string) => join(packageRoot, 'test/interop/clients', name);
@@ -50,46 +50,11 @@ async function franzGo(...args: string[]): Promise<Command> {
 }
 
 export async function kafkaJs(script: string, args: string[]): Promise<Command> {
-  const cwd = await installOnce('kafkajs', [KAFKAJS], async (folder) => {
-    await writeFile(join(folder, 'package.json'), '{}');
-    await run({ program: 'npm', args: ['install', '--prefix', folder, '--no-audit', KAFKAJS] });
-  });
   const path = fileURLToPath(new URL(`../clients/${script}`, import.meta.url));
-  return { program: process.execPath, args: [path, ...args], cwd };
+  return { program: process.execPath, args: [path, ...args], cwd: packageRoot };
 }
 
-/** Unpacked with whichever of its libraries the system lacks. That needs no root, and changes nothing. */
-async function kcat(...args: string[]): Promise<Command> {
-  const root = await installOnce('kcat', [KCAT], async (folder) => {
-    const apt = join(folder, 'apt');
-    await mkdir(join(apt, 'partial'), { recursive: true });
-    const places = ['Dir::State::Lists', 'Dir::Cache', 'Dir::Cache::Archives'];
-    const options = [...places.map((place) => `${place}=${apt}`), 'Debug::NoLocking=1'];
-    const aptGet = (...words: string[]) =>
-      run({ program: 'apt-get', args: [...options.flatMap((each) => ['-o', each]), ...words] });
-    await aptGet('update');
-    await aptGet(
-      'install',
-      '--yes',
-      '--download-only',
-      '--reinstall',
-      '--no-install-recommends',
-      KCAT,
-    );
-    for (const name of (await readdir(apt)).filter((each) => each.endsWith('.deb'))) {
-      await run({ program: 'dpkg-deb', args: ['--extract', join(apt, name), folder] });
-    }
-    await rm(apt, { recursive: true });
-  });
-  const libraries = (await readdir(join(root, 'usr/lib')).catch(() => [])).map((name) =>
-    join(root, 'usr/lib', name),
-  );
-  return {
-    program: join(root, 'usr/bin/kcat'),
-    args,
-    env: { LD_LIBRARY_PATH: libraries.join(':') },
-  };
-}
+const kcat = (...args: string[]) => debianProgram(KCAT, 'usr/bin/kcat', args);
 
 const byContract = (
   codecs: readonly Compression[],
