@@ -10,6 +10,7 @@ import {
   remove,
   SEGMENTS,
 } from '../support/damage.ts';
+import { groupScenario } from '../support/group-scenario.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
 
 const values = numbered(12);
@@ -191,3 +192,18 @@ test('a leader whose disk returns garbage, however often it is patched, gives wa
     t.like(cluster.log.named('replica.relieved')[0], { source: 'node-1' });
   });
 });
+
+test('a coordinator loads through damage on every replica', (t) =>
+  groupScenario(t, { voters: 3 }, async (group, cluster) => {
+    for (const partition of [0, 1, 2]) {
+      const offsets = [
+        { topicId: group.topicId, partition, offset: 7, metadata: values[partition] },
+      ];
+      unwrap(await group.call('resetOffsets', { offsets }));
+    }
+    await Promise.all(cluster.nodes.map((node) => node.stop()));
+    for (const node of cluster.nodes) await corrupt(node, SEGMENTS, values[node.id - 1]);
+    await cluster.start();
+    t.deepEqual(await group.committed(), { 0: 7, 1: 7, 2: 7 });
+    t.truthy(cluster.log.named('repair.patched')[0]);
+  }));

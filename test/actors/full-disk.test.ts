@@ -1,6 +1,7 @@
 import test from 'ava';
 import { unwrap } from '../../src/model/errors.ts';
 import { allInSync, appendEach, copies } from '../support/damage.ts';
+import { groupScenario } from '../support/group-scenario.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
 
 const TIMEOUT_MS = 10_000;
@@ -52,4 +53,16 @@ test('full replicas leave the in-sync set down to its minimum, and then the refu
     await setFull(cluster, 3, false);
     await allInSync(cluster, topic);
     for (const copy of await copies(cluster, topic, 3)) t.deepEqual(copy, ['a', 'b', 'c']);
+  }));
+
+test('a coordinator on a full disk refuses commits, and still tells what was committed', (t) =>
+  groupScenario(t, {}, async (group, cluster) => {
+    const commit = (offset) =>
+      group.call('resetOffsets', { offsets: group.offsets({ 0: offset }) });
+    unwrap(await commit(1));
+    await setFull(cluster, 1, true);
+    t.like(await commit(2), { code: 'DISK_FULL', outcome: 'failed' });
+    t.deepEqual(await group.committed(), { 0: 1 });
+    await setFull(cluster, 1, false);
+    t.like(await commit(3), { ok: true });
   }));

@@ -15,6 +15,7 @@ import { PROPOSAL_REPEAT_MS } from './leading.ts';
 export class Inquiry {
   readonly #heard = new Map<number, Standing>();
   readonly #asked = new Set<number>();
+  #nominee: number | undefined;
   #nominatedAtMs = -Infinity;
 
   /** Asks those that have not answered as the process that they now are. */
@@ -52,8 +53,11 @@ export class Inquiry {
     if (!verdict.successor || host.uptimeMs - this.#nominatedAtMs < PROPOSAL_REPEAT_MS) return;
     const { nodeId: successor, endOffset } = verdict.successor;
     const fields = { partition: partition.label, successor, endOffset };
-    if (verdict.isUnproven) host.logger.warn('replica.survivor-trusted', fields);
-    else if (successor !== host.nodeId) host.logger.info('replica.yielded', fields);
+    if (successor !== this.#nominee) {
+      if (verdict.isUnproven) host.logger.warn('replica.survivor-trusted', fields);
+      else if (successor !== host.nodeId) host.logger.info('replica.yielded', fields);
+    }
+    this.#nominee = successor;
     this.#nominatedAtMs = host.uptimeMs;
     nominate(context, verdict.successor);
   }
