@@ -50,6 +50,8 @@ const TUNING = {
   'replica.socket.receive.buffer.bytes': -1,
   'num.network.threads': 2,
   'num.io.threads': 2,
+  // Slept whenever a transaction follows another at once.
+  'add.partitions.to.txn.retry.backoff.ms': 1,
 };
 
 export const systems = {
