@@ -21,6 +21,8 @@ function start(t, command) {
   return running;
 }
 
+const sorted = (lines: string[]) => lines.toSorted();
+
 const describeGroup = (stub, group) => stub.call('DescribeGroup', { group }).catch(() => undefined);
 
 async function hasCaughtUp(stub, group) {
@@ -66,15 +68,17 @@ for (const [language, example] of Object.entries(stubExamples)) {
       t.deepEqual(await (child.kill('SIGINT'), ended), [0, null]);
     t.true(await hasMembers(stub, 'readers', 0));
     t.true(poller.lines.length > 0 && streamer.lines.length > 250);
-    t.deepEqual([...streamer.lines, ...poller.lines].toSorted(), written.toSorted());
+    t.deepEqual(sorted([...streamer.lines, ...poller.lines]), sorted(written));
   });
 }
 
 const ACCOUNTS = 20;
 
+type Transfer = { id: number; from: string; to: string; amount: number };
+
 /** Its `stub` is the test's own way in, so it must be at a node that is running. */
 async function openBank(t, nodes) {
-  const bank = { stub: stubAt(t, nodes[0].grpc), transfers: [] };
+  const bank = { stub: stubAt(t, nodes[0].grpc), transfers: [] as Transfer[] };
   for (const topic of ['transfers', 'ledger'])
     await bank.stub.call('CreateTopic', { topic, partitionCount: 4 });
   const producer = launch(

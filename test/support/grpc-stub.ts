@@ -23,13 +23,13 @@ export function stubAt(t, address) {
     call.on('error', () => {});
     t.teardown(() => call.cancel());
     const queue = [];
+    const over = once(call, 'end').catch(() => status);
     return {
       call,
       /** The trailers' code and outcome, once the call has ended. */
       ended: status.then(trailersOf),
       /** Takes this many responses, or fewer if the call ends first. */
       async take(count = Infinity) {
-        const over = call.readableEnded ? Promise.resolve() : once(call, 'end').catch(() => status);
         for (let ended = false; queue.length < count;) {
           const response = call.read();
           if (response) queue.push(response);
@@ -79,7 +79,7 @@ export const valued = (...texts) => texts.map((text) => ({ value: Buffer.from(St
 export const valuesOf = (records) => records.map(({ value }) => String(value));
 
 /** The same for a simulated node. A call that fails rejects with its `KeelsonError`. */
-export function simulatedStub(cluster, node) {
+function simulatedStub(cluster, node) {
   const { transport } = cluster.clientHost();
   const stream = (method, timeoutMs?) => {
     const opened = {
@@ -90,9 +90,12 @@ export function simulatedStub(cluster, node) {
       end: () => call.end(),
       cancel: () => call.cancel(),
       /** The first response that passes the test, without it and those before it from then on. */
-      async next(test = (_) => true) {
+      async next(test = (_response) => true) {
         const at = () => opened.responses.findIndex(test) + 1;
-        await cluster.until(`a ${method} response passes ${test}`, () => at() || opened.status);
+        await cluster.until(
+          `a ${method} response passes ${String(test)}`,
+          () => at() || opened.status,
+        );
         if (!at()) throw new Error(`The call ended with ${JSON.stringify(opened.status)}.`);
         return opened.responses.splice(0, at()).at(-1);
       },
@@ -139,11 +142,7 @@ export function simulatedStub(cluster, node) {
 }
 
 /** Runs a script on a simulated cluster that has the topic `in`, with a stub for each node. */
-export function stubScenario(
-  t,
-  { partitionCount = 2, replicaCount = undefined, ...options },
-  script,
-) {
+export function stubScenario(t, { partitionCount = 2, ...options }, script) {
   const settings = {
     'offsets.topic.num.partitions': '1',
     'transaction.state.log.num.partitions': '1',
@@ -151,7 +150,11 @@ export function stubScenario(
   };
   return scenario(t, { ...options, settings }, async (cluster) => {
     const stubs = cluster.nodes.map((node) => simulatedStub(cluster, node));
-    await stubs[0].call('CreateTopic', { topic: 'in', partitionCount, replicaCount });
+    await stubs[0].call('CreateTopic', {
+      topic: 'in',
+      partitionCount,
+      replicaCount: options.replicaCount,
+    });
     await script(stubs, cluster);
   });
 }

@@ -153,7 +153,7 @@ export class Member {
     const { holdings } = this;
     const dropped = new Set(this.#subscription.topics);
     for (const topic of topics) dropped.delete(topic);
-    const changed = new wire.Subscription({ ...this.#subscription, topics, pattern });
+    const changed = Object.assign(new wire.Subscription(this.#subscription), { topics, pattern });
     enforce(checkSubscription(changed));
     await this.#checkTopics(changed, leftMs);
     this.#subscription = changed;

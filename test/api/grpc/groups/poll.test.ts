@@ -1,7 +1,7 @@
 import test from 'ava';
-import { wire } from '../../../src/api/grpc/contract.ts';
-import { decodeBatch } from '../../../src/model/records.ts';
-import { deliveredBy, numbersOf, stubScenario, valuesOf } from '../../support/grpc-stub.ts';
+import { wire } from '../../../../src/api/grpc/contract.ts';
+import { decodeBatch } from '../../../../src/model/records.ts';
+import { deliveredBy, numbersOf, stubScenario, valuesOf } from '../../../support/grpc-stub.ts';
 
 const { POSITION_START, POSITION_END } = wire.Position;
 

@@ -1,7 +1,8 @@
 import test from 'ava';
-import { decode, encode } from '../../../src/api/grpc/contract.ts';
-import { GrpcService } from '../../../src/api/grpc/service.ts';
-import { deliveredBy, numbersOf, stubScenario } from '../../support/grpc-stub.ts';
+import { decode, encode } from '../../../../src/api/grpc/contract.ts';
+import { GrpcService } from '../../../../src/api/grpc/service.ts';
+import { errorTable } from '../../../../src/model/errors.ts';
+import { deliveredBy, numbersOf, stubScenario } from '../../../support/grpc-stub.ts';
 
 const hasRecords = ({ partitions }) => partitions.length > 0;
 const hasAssignment = ({ assignment }) => assignment !== null;
@@ -164,6 +165,19 @@ test('with no group, a stream reads what it seeks in, and the new partitions of 
     await stub.produce('in', 2, 'new');
     t.deepEqual(deliveredBy(await all.next(hasRecords)), ['new']);
     t.deepEqual((await stub.call('ListGroups')).groups, []);
+  }));
+
+test('a stream on a node that is cut off ends, so that its client tries another', (t) =>
+  stubScenario(t, { partitionCount: 1 }, async ([stub, other], cluster) => {
+    const streams = ['g', ''].map((group) =>
+      consume(stub, { terms: { group }, creditBytes: PLENTY }),
+    );
+    const firsts = await Promise.all(streams.map((stream) => stream.next()));
+    cluster.separate([cluster.node(1)]);
+    for (const stream of streams) t.true(errorTable[(await stream.ended()).code].retriable);
+    await other.produce('in', 0, 'a');
+    const resumed = await consume(other, { cursor: firsts[0].cursor }).next();
+    t.deepEqual([resumed.assignment.lapsed, deliveredBy(resumed)], [false, ['a']]);
   }));
 
 test('a caller that does not read stops the fetching, whatever its credit', (t) =>
