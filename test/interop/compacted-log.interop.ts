@@ -23,7 +23,7 @@ async function kafkaJsReader(bootstrap, topic) {
   };
 }
 
-for (const [name, { consumer = kafkaJsReader }] of Object.entries(kafkaClients)) {
+for (const [name, library] of Object.entries(kafkaClients)) {
   test(`${name} reads past emptied batches, and on from those that end the log`, async (t) => {
     const cluster = await startCluster({
       settings: { 'log.cleaner.backoff.ms': 50, 'log.retention.check.interval.ms': 50 },
@@ -64,7 +64,11 @@ for (const [name, { consumer = kafkaJsReader }] of Object.entries(kafkaClients))
     for (const codec of compressions) await write([['gone', null]], codec);
     while (valuesOf(await client.fetch('table', 26)).length > 0) await setTimeout(50);
 
-    const { lines, until } = startConsumer(t, await consumer(cluster.kafka[0], 'table'));
+    const { lines, until } = startConsumer(
+      t,
+      await (library.consumer?.(cluster.kafka[0], 'table') ??
+        kafkaJsReader(cluster.kafka[0], 'table')),
+    );
     await until('what was kept', () => lines.length >= 2);
     await write([['c', 'new']]);
     await until('the next record', () => lines.length >= 3);

@@ -59,7 +59,7 @@ test('franz-go’s integration tests pass', async (t) => {
   }
 
   t.deepEqual(verdicts.FAIL, [], remarks.slice(-200).join('\n'));
-  t.deepEqual(verdicts.SKIP.toSorted(), leftOut);
+  t.deepEqual(new Set(verdicts.SKIP), new Set(leftOut));
   const unfinished = names.filter(
     (name) => !verdicts.PASS.includes(name) && !leftOut.includes(name),
   );

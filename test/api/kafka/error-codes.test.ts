@@ -81,7 +81,7 @@ test('each newer error is sent from the first version that knows it', (t) => {
     [coordinatorError, OffsetCommit, 'STALE_MEMBER_EPOCH', 9, 22, 113],
   ]) {
     const told = [since - 1, since].map((version) => choose(failure(code, ''), api, version));
-    t.deepEqual(told, [before, from], `${code} in ${api.name}`);
+    t.deepEqual(told, [before, from], JSON.stringify([api.name, code]));
   }
 });
 

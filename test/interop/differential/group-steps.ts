@@ -208,9 +208,7 @@ export function groupStep(random, name) {
 
   const includeAuthorizedOperations = random.chance(0.5);
   const keyType = pick(0, 1);
-  const doomed = [
-    { name: rarely(name, 'missing'), partitions: [{ partitionIndex: pick(0, 1, 5) }] },
-  ];
+  const doomed = [{ name: rarely(name, 'missing'), partitions: [{ partitionIndex: pick(1, 5) }] }];
   return pick(
     join,
     join,

@@ -5,6 +5,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { FindCoordinator } from '../../../src/api/kafka/messages/groups.ts';
 import { batchOf, KafkaClient } from '../../support/kafka-client.ts';
+import { joinConsumerGroup } from '../../support/kafka-coordinated.ts';
 
 /** Kafka says these while it loads a coordinator or writes markers, where Keelson waits. */
 const passing = /"(partitionE|e)rrorCode":(14|15|16|51)\b/;
@@ -70,5 +71,12 @@ export async function joinParty(t, address, name) {
   const { topicId } = await client.createTopic(name, { numPartitions: 2, configs });
   await until(async () => (await client.produce(name, batchOf('first'))).errorCode === 0);
   await until(async () => (await client.listOffset(name, -1, { partition: 1 })).errorCode === 0);
+  // Kafka's group coordinator hears of the topic last.
+  await until(async () => {
+    const joined = await joinConsumerGroup(client, `probe-${name}`, {
+      subscribedTopicNames: [name],
+    });
+    return joined.assignment?.topicPartitions.length > 0;
+  });
   return { client, spare, topic: { name, topicId }, members: new Map(), producers: new Map() };
 }

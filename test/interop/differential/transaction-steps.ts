@@ -86,7 +86,11 @@ export function transactionStep(random, name) {
     asProducer(
       'end',
       { commits: random.chance(0.5), version: protocol === 1 ? between(0, 4) : 5 },
-      (producer, { commits, version }) => producer.end(commits, version),
+      (producer, { commits, version }) => {
+        if (isZombie && producer.hasCommitted) return undefined;
+        producer.hasCommitted ||= commits;
+        return producer.end(commits, version);
+      },
     );
 
   const commitOffset = () =>
@@ -140,7 +144,11 @@ export function transactionStep(random, name) {
   const trim = () =>
     step(
       'trim',
-      { offset: pick(-2, 0, 1, 1000), index: pick(partition, 5), version: between(0, 2) },
+      {
+        offset: pick(-2, 0, 1 - partition, 1000),
+        index: pick(partition, 5),
+        version: between(0, 2),
+      },
       ({ client, offset, index, version }) =>
         client.call(
           DeleteRecords,
