@@ -85,14 +85,13 @@ const DAMAGE_REPORTS = [
   'state.lost',
   'metadata.discarded',
   'repair.no-good-copy',
-  'partition.halted',
 ];
 
 const damagesDisks = ({ faults }: Plan) => faults.some((name) => name in diskFaults);
 
-/** No other simulated fault is one that a node should find alarming. */
+/** Beyond those, and a partition's wait after an unclean stop, no fault should alarm a node. */
 function loggedErrors(events: readonly LoggedEvent[], plan: Plan): Anomaly[] {
-  const excused = damagesDisks(plan) ? DAMAGE_REPORTS : [];
+  const excused = ['partition.halted', ...(damagesDisks(plan) ? DAMAGE_REPORTS : [])];
   const error = events.find(({ level, event }) => level === 'error' && !excused.includes(event));
   return error ? [anomaly('node-failure', formatEvent(error))] : [];
 }
@@ -187,10 +186,11 @@ class Run {
     const quota = Object.entries(this.#workload.quota) as [Request['type'], number][];
     return nemesis.run(() => {
       this.work = { acknowledged: history.acknowledged, faults: nemesis.hits };
-      this.didRealWork =
+      this.#pace.isEased =
         history.acknowledged >= REAL_WORK.acknowledged &&
-        nemesis.hits >= REAL_WORK.faults &&
         quota.every(([type, least]) => (history.acknowledgedByType.get(type) ?? 0) >= least);
+      nemesis.isEased = nemesis.hits >= REAL_WORK.faults;
+      this.didRealWork = this.#pace.isEased && nemesis.isEased;
       return this.didRealWork || this.#cluster.scheduler.nowMs > MAX_FAULTY_MS;
     });
   }

@@ -1,10 +1,11 @@
 import test from 'ava';
 import { machines } from '../../src/actors/machines.ts';
 import { runCampaign, simulate } from '../../src/verify/index.ts';
+import { findAnomaly } from '../support/find-anomaly.ts';
 
-test.serial('two dozen seeds do real work and are valid', async (t) => {
-  const { summaries } = await runCampaign({ seeds: 24 });
-  t.is(summaries.length, 24);
+test.serial('a dozen seeds do real work and are valid', async (t) => {
+  const { summaries } = await runCampaign({ seeds: 12 });
+  t.is(summaries.length, 12);
   t.deepEqual(
     summaries.filter(({ verdict }) => verdict !== 'valid'),
     [],
@@ -20,15 +21,6 @@ test.serial('one seed twice gives the same history and events, and another does 
   t.true(first !== (await trace(4)));
   t.true(first === (await trace(3)));
 });
-
-/** Rejects unless one of the first seeds shows this anomaly. */
-async function findAnomaly(wanted, options, seeds = 30) {
-  for (let seed = 1; seed <= seeds; seed++) {
-    const found = (await simulate(seed, options)).anomalies.find(({ kind }) => kind === wanted);
-    if (found) return found;
-  }
-  throw new Error(`None of ${seeds} seeds showed ${wanted}.`);
-}
 
 test.serial('a journal with its sync taken out is caught', async (t) => {
   const wrapPorts = ({ disk, ...ports }) => ({

@@ -25,11 +25,15 @@ export interface NemesisPlan {
 
 const RUSH_MS = 24;
 const AMBUSH_MS = 1500;
+const REST_MS = 500;
+const MAX_RESTS = 8;
 
 /** Strikes the cluster with one fault after another, and mends each in its time. */
 export class Nemesis {
   /** How many faults found something to hit. */
   hits = 0;
+  /** Set once there are enough of them, so that clients get the rest of their work done. */
+  isEased = false;
   readonly #cluster: SimulatedCluster;
   readonly #plan: NemesisPlan;
   readonly #copies: Copies;
@@ -51,7 +55,13 @@ export class Nemesis {
   /** Resolves with every fault mended. */
   async run(isDone: () => boolean): Promise<void> {
     const strikeRepeatedly = async () => {
-      while (!isDone()) await this.#strike(this.#random.pick(this.#plan.faults));
+      while (!isDone()) {
+        await this.#strike(this.#random.pick(this.#plan.faults));
+        for (let rests = 0; rests < MAX_RESTS && !isDone() && this.isEased; rests++) {
+          this.#pace.rush(RUSH_MS);
+          await this.#cluster.sleep(REST_MS);
+        }
+      }
     };
     await Promise.all(Array.from({ length: this.#plan.concurrency }, strikeRepeatedly));
     if (this.#plan.lastFault) await this.#strike(this.#plan.lastFault);

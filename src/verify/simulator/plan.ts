@@ -77,7 +77,7 @@ export function drawPlan(name: WorkloadName, random: SeededRandom): Plan {
       damagesDisks && random.chance(0.12)
         ? random.pick(['ruin-batch', 'ruin-batch', 'ruin-quorum'] as const)
         : undefined,
-    concurrency: random.pick([1, 2, 2, 3]),
+    concurrency: random.pick(name === 'log' ? [1, 2, 2, 3] : [1, 2, 2, 2, 3, 3]),
     lastingVoters: random.shuffle(firstVoters).slice(0, losesDisks ? 3 : 1),
   };
 }

@@ -66,10 +66,12 @@ export async function drainInput(auditor: Auditor, targets: readonly Target[]): 
 /** A few coordinators, whose logs are compacted while they run. */
 export const coordinatorSettings = (random: SeededRandom): SettingTexts => ({
   ...eagerCleaning(random),
+  // With less, the journal's checkpoints would take most of a run's time.
+  'journal.file.bytes': oneOf(random, 65_536, 131_072),
   'offsets.topic.num.partitions': oneOf(random, 1, 1, 2),
-  'offsets.topic.segment.bytes': oneOf(random, 1024, 4096),
+  'offsets.topic.segment.bytes': oneOf(random, 2048, 8192),
   'transaction.state.log.num.partitions': oneOf(random, 1, 2),
-  'transaction.state.log.segment.bytes': oneOf(random, 1024, 4096),
+  'transaction.state.log.segment.bytes': oneOf(random, 2048, 8192),
 });
 
 /** Members of one group come and go while its input is written and grows. */

@@ -47,8 +47,8 @@ export class Life extends Worker {
   }
 
   /** Waits before its next step. False once it is asked to end. */
-  async next(): Promise<boolean> {
-    await this.#pace.think(MAX_THINK_MS);
+  async next(maxThinkMs = MAX_THINK_MS): Promise<boolean> {
+    await this.#pace.think(maxThinkMs);
     await this.process.running();
     return !this.signal.aborted;
   }

@@ -1,9 +1,12 @@
 import type { Clock, Random } from '../../platform/ports.ts';
 
 const MAX_RUSHED_THINK_MS = 4;
+const EASED_THINK_FACTOR = 4;
 
 /** When workers act. They are mostly idle, and rush when a fault is near, so that it catches them at work. */
 export class Pace {
+  /** Set once enough work is done, so that waiting for the remaining faults costs little. */
+  isEased = false;
   readonly #clock: Clock;
   readonly #random: Random;
   readonly #maxThinkMs: number;
@@ -34,7 +37,8 @@ export class Pace {
 
   async think(maxThinkMs = this.#maxThinkMs): Promise<void> {
     const rushed = this.#clock.monotonicMs() < this.#rushUntilMs;
-    const thinkMs = (rushed ? MAX_RUSHED_THINK_MS : maxThinkMs) * this.#random.fraction();
+    const usualMs = maxThinkMs * (this.isEased && this.isFaulty ? EASED_THINK_FACTOR : 1);
+    const thinkMs = (rushed ? MAX_RUSHED_THINK_MS : usualMs) * this.#random.fraction();
     await new Promise<void>((resolve) => {
       const wake = () => {
         this.#clock.clearTimeout(timer);

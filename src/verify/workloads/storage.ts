@@ -53,7 +53,7 @@ export const storageWorkload: Workload = {
   quota: { append: 150 },
   settings: (random) => ({
     ...eagerCleaning(random),
-    'journal.file.bytes': oneOf(random, 16 * KiB, 16 * KiB, 64 * KiB),
+    'journal.file.bytes': oneOf(random, 16 * KiB, 32 * KiB, 64 * KiB),
     'log.segment.bytes': oneOf(random, 2 * KiB, 8 * KiB, 32 * KiB),
     'log.retention.check.interval.ms': oneOf(random, 700, 2000),
     'log.scrub.interval.ms': oneOf(random, 3000, 8000),

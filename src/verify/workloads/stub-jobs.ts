@@ -15,6 +15,8 @@ import {
 } from './transaction-notes.ts';
 import { produceRequest, wireRecords } from './writers.ts';
 
+const COMMITTER_THINK_MS = 600;
+
 /** After `stop` the producer is fenced, or does not know what became of its transaction. */
 type Ending = 'committed' | 'aborted' | 'stop';
 
@@ -135,7 +137,7 @@ export const stubCommitter =
     const { random } = life;
     const producer = await StubProducer.open(life);
     const positions = new Map<Target, number>();
-    while (producer && (await life.next())) {
+    while (producer && (await life.next(COMMITTER_THINK_MS))) {
       const chosen = topics.map((topic) =>
         random.pick(targets.filter((one) => one.topic === topic)),
       );
