@@ -297,6 +297,7 @@ test('logs match their model through changes, crashes and power loss', async (t)
     const settings = {
       'journal.file.bytes': ['16384', '40000', '131072'][seed % 3],
       'log.cache.bytes': ['0', '50000'][seed % 2],
+      'log.scrub.bytes.per.second': seed % 5 === 0 ? '100000' : '0',
       'log.scrub.interval.ms': '10000',
     };
     const rig = new StorageRig(settings, seed);
