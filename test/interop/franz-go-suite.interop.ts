@@ -59,7 +59,10 @@ test('franz-go’s integration tests pass', async (t) => {
   }
 
   t.deepEqual(verdicts.FAIL, [], remarks.slice(-200).join('\n'));
-  t.deepEqual(new Set(verdicts.SKIP), new Set(leftOut));
+  t.deepEqual(
+    verdicts.SKIP.toSorted((one, other) => one.localeCompare(other)),
+    leftOut,
+  );
   const unfinished = names.filter(
     (name) => !verdicts.PASS.includes(name) && !leftOut.includes(name),
   );
