@@ -6,7 +6,7 @@ import { assignSticky } from './sticky-assignor.ts';
 export interface SubscribedTopic {
   readonly id: Uuid;
   readonly partitionCount: number;
-  /** Members by their number, rising. Never empty. */
+  /** Members by their number, rising. Never empty. Topics with the same ones share the list. */
   readonly subscribers: readonly number[];
 }
 

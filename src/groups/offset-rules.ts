@@ -104,12 +104,12 @@ function checkFollows(
 }
 
 /** Callers name every partition that they hold, and mostly few have moved. */
-function isProgress({ offsets }: Group, entry: NewOffset, isTransactional: boolean): boolean {
+function isProgress({ offsets }: Group, entry: NewOffset, producerId: number | undefined): boolean {
   const { topicId, partition, offset, leaderEpoch = NO_EPOCH, metadata = '' } = entry;
-  const last = offsets.committed.get(topicId, partition);
+  const last = offsets.seenBy(topicId, partition, producerId);
   if (!last || offset !== last.offset) return !last || offset > last.offset;
   const isSame = metadata === last.metadata && leaderEpoch === last.leaderEpoch;
-  return !isSame || isTransactional;
+  return !isSame || producerId !== undefined;
 }
 
 export function decideCommit(
@@ -120,13 +120,12 @@ export function decideCommit(
 ) {
   const records: GroupRecord[] = [];
   const refusals = new Map<number, Failure>();
+  const producerId = request.transaction?.producerId;
   request.offsets.forEach((entry, index) => {
     const { topicId, partition, offset, leaderEpoch = NO_EPOCH, metadata = '' } = entry;
-    const why =
-      checkOffset(entry, surroundings) ??
-      checkFollows(group, entry, request.transaction?.producerId);
+    const why = checkOffset(entry, surroundings) ?? checkFollows(group, entry, producerId);
     if (why) return void refusals.set(index, why);
-    if (request.onlyForward && !isProgress(group, entry, !!request.transaction)) return;
+    if (request.onlyForward && !isProgress(group, entry, producerId)) return;
     records.push(
       group.offsetRecord(topicId, partition, { offset, leaderEpoch, metadata, commitTimeMs }),
     );

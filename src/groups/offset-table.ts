@@ -37,6 +37,18 @@ export class OffsetTable {
     return pending?.some(({ producerId }) => producerId !== exceptProducerId) ?? false;
   }
 
+  /** As that producer sees it: its open transaction's offset, or else the committed one. */
+  seenBy(
+    topicId: Uuid,
+    partition: number,
+    producerId = NO_PRODUCER_ID,
+  ): CommittedOffset | undefined {
+    const own = this.#pending
+      .get(topicId, partition)
+      ?.find((each) => each.producerId === producerId);
+    return own?.value ?? this.committed.get(topicId, partition);
+  }
+
   apply(
     topicId: Uuid,
     partition: number,

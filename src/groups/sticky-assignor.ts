@@ -46,11 +46,10 @@ function poolsOf(
   topics: readonly SubscribedTopic[],
   owners: ReadonlyMap<string, number[]>,
 ): Pool[] {
-  const pools = new Map<string, Pool>();
+  const pools = new Map<readonly number[], Pool>();
   for (const { id, subscribers } of topics) {
-    const key = subscribers.join();
-    if (!pools.has(key)) pools.set(key, { subscribers, owners: [] });
-    pools.get(key)!.owners.push(owners.get(id)!);
+    if (!pools.has(subscribers)) pools.set(subscribers, { subscribers, owners: [] });
+    pools.get(subscribers)!.owners.push(owners.get(id)!);
   }
   return [...pools.values()].sort((a, b) => a.subscribers.length - b.subscribers.length);
 }

@@ -53,37 +53,43 @@ export class Subscriptions {
 
   reads(member: Member, topic: TopicState): boolean {
     const { topics, pattern } = member;
-    if (topics.includes(topic.name)) return true;
-    return pattern !== '' && isOpenTo(member, topic) && matches(this.#patternOf(pattern), topic);
+    return topics.includes(topic.name) || (pattern !== '' && this.#isMatch(member, topic));
   }
 
-  /** The topics that exist and have subscribers, by id. Members go by their place in the list. */
+  /**
+   * The topics that exist and have subscribers, by id. Members go by their place in the list. Most
+   * ask for the same, so each subscription is resolved once, and topics share their subscribers.
+   */
   resolve(members: readonly Member[]): SubscribedTopic[] {
-    const { topicsById, topicsByName } = this.#cluster;
-    const matched = new Map<string, TopicState[]>([['', []]]);
-    const subscribers = new Map<TopicState, number[]>();
-    members.forEach((member, number) => {
-      const { topics, pattern: source } = member;
-      if (!matched.has(source)) {
-        const pattern = this.#patternOf(source);
-        matched.set(
-          source,
-          [...topicsById.values()].filter((topic) => matches(pattern, topic)),
-        );
-      }
-      const byPattern = matched.get(source)!.filter((topic) => isOpenTo(member, topic));
-      for (const topic of [...topics.map((name) => topicsByName.get(name)), ...byPattern]) {
-        if (!topic) continue;
-        const list = subscribers.get(topic);
-        if (!list) subscribers.set(topic, [number]);
-        else if (list.at(-1) !== number) list.push(number);
-      }
+    const alike = new Map<string, number[]>();
+    members.forEach(({ isGrpc, pattern, topics }, number) =>
+      addTo(alike, JSON.stringify([isGrpc, pattern, topics]), number),
+    );
+    const parties = [...alike.values()];
+    const partiesOf = new Map<TopicState, number[]>();
+    parties.forEach(([first], party) => {
+      for (const topic of this.#topicsOf(members[first!]!)) addTo(partiesOf, topic, party);
     });
-    return Array.from(subscribers, ([{ id, partitions }, list]) => ({
-      id,
-      partitionCount: partitions.length,
-      subscribers: list,
-    })).sort((a, b) => (a.id < b.id ? -1 : 1));
+    const audiences = new Map<string, number[]>();
+    return Array.from(partiesOf, ([{ id, partitions }, readers]) => {
+      const key = readers.join();
+      const subscribers =
+        audiences.get(key) ?? readers.flatMap((party) => parties[party]!).sort((a, b) => a - b);
+      audiences.set(key, subscribers);
+      return { id, partitionCount: partitions.length, subscribers };
+    }).sort((a, b) => (a.id < b.id ? -1 : 1));
+  }
+
+  #topicsOf(member: Member): Set<TopicState> {
+    const { topicsById, topicsByName } = this.#cluster;
+    const topics = new Set(member.topics.flatMap((name) => topicsByName.get(name) ?? []));
+    if (member.pattern === '') return topics;
+    for (const topic of topicsById.values()) if (this.#isMatch(member, topic)) topics.add(topic);
+    return topics;
+  }
+
+  #isMatch(member: Member, topic: TopicState): boolean {
+    return isOpenTo(member, topic) && matches(this.#patternOf(member.pattern), topic);
   }
 
   #patternOf(source: string): Pattern {
@@ -94,6 +100,12 @@ export class Subscriptions {
     }
     return pattern;
   }
+}
+
+function addTo<Key>(lists: Map<Key, number[]>, key: Key, number: number): void {
+  const list = lists.get(key);
+  if (list) list.push(number);
+  else lists.set(key, [number]);
 }
 
 function matches({ program, verdicts }: Pattern, { id, name }: TopicState): boolean {

@@ -35,10 +35,8 @@ export function assignTargets(group: Group, subscriptions: Subscriptions, timeMs
   records.push(
     group.milestone('targetAssigned', timeMs, { protocolName, assignmentEpoch: group.terms.epoch }),
   );
-  const work = topics.reduce(
-    (sum, topic) => sum + topic.partitionCount + topic.subscribers.length,
-    0,
-  );
+  let work = topics.reduce((sum, { partitionCount }) => sum + partitionCount, 0);
+  for (const { length } of new Set(topics.map(({ subscribers }) => subscribers))) work += length;
   return { records, work };
 }
 

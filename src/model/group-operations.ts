@@ -210,8 +210,9 @@ export interface CommitOffsets extends ResetOffsets {
    */
   readonly member?: MemberClaim | undefined;
   /**
-   * Passes over an offset that is below the committed one or repeats it, so that a late or repeated call is
-   * harmless. Only such a call is sent again after a failover has left its outcome unknown.
+   * Passes over an offset that repeats the committed one, or is below it or its own transaction's,
+   * so that a late or repeated call is harmless. Only such a call is sent again after a failover has
+   * left its outcome unknown.
    */
   readonly onlyForward?: boolean | undefined;
   /** The offsets count once this transaction commits. */

@@ -3,12 +3,10 @@ import fc from 'fast-check';
 import { assign, assignors } from '../../src/groups/assignors.ts';
 
 const upTo = (count) => Array.from({ length: count }, (_, at) => at);
-const topicsOf = (counts, members) =>
-  counts.map((partitionCount, at) => ({
-    id: `t${at}`,
-    partitionCount,
-    subscribers: upTo(members),
-  }));
+function topicsOf(counts, members) {
+  const subscribers = upTo(members);
+  return counts.map((partitionCount, at) => ({ id: `t${at}`, partitionCount, subscribers }));
+}
 const run = (name, topics, members, previous = []) =>
   assign(
     assignors.get(name),

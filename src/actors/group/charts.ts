@@ -9,6 +9,7 @@ import type { Seat } from '../coordinator/seat.ts';
 import type { GroupEvent, Reminder } from './context.ts';
 import type { Desk } from './desk.ts';
 import type { groupMachine } from './machine.ts';
+import { hasDeadlineDue } from './members.ts';
 
 export type GroupMachine = typeof groupMachine;
 
@@ -87,6 +88,8 @@ export class Charts {
 
   tick(): void {
     for (const [group, actor] of this.#actors) {
+      const snapshot = actor.getSnapshot();
+      if (snapshot.hasTag('calm') && !hasDeadlineDue(snapshot.context)) continue;
       actor.send({ type: 'tick' });
       this.restIfIdle(group);
     }

@@ -62,7 +62,8 @@ export const classicActions = {
     timers.gatherUntilMs = seat.uptime.nowMs + seat.settings['group.initial.rebalance.delay.ms'];
   }),
   joinRebalance: on('join', (context, { request, deadlineMs, reply }) => {
-    const { group, seat, desk, joins, promised } = context;
+    const { group, seat, desk, joins, promised, sessions } = context;
+    if (group.members.has(request.memberId)) sessions.heard(request.memberId);
     const { refusal } = seat.log;
     if (refusal) return reply(refusal);
     const memberId = request.memberId || newMemberId(context, request);
@@ -131,6 +132,10 @@ export const classicActions = {
   noteClassicHeartbeat: on('classicHeartbeat', ({ sessions }, { request }) =>
     sessions.heard(request.memberId),
   ),
+  /** As in Kafka. A client with no heartbeat thread may send only commits while it works. */
+  noteClassicCommit: on('commit', ({ sessions }, { request: { member, transaction } }) => {
+    if (member && !transaction) sessions.heard(member.memberId);
+  }),
   acknowledge: on('classicHeartbeat', ({ desk }, call) => desk.answer(call, success(undefined))),
   callToRejoin: on(['classicHeartbeat', 'commit'], ({ desk }, call) =>
     desk.answer<never>(call, rebalancing),

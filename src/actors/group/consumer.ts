@@ -11,6 +11,7 @@ import type { Call } from './desk.ts';
 
 /** Assigning rests for a millisecond per this much work, so that a wave of joins shares a few runs. */
 const WORK_PER_REST_MS = 200;
+const MAX_REST_MS = 1000;
 
 function admissionRefusal({ group, seat }: GroupContext, { request }: Call<'heartbeat'>) {
   if (request.member.epoch === JOIN_EPOCH) return rules.checkJoin(group, request, seat.settings);
@@ -18,7 +19,7 @@ function admissionRefusal({ group, seat }: GroupContext, { request }: Call<'hear
   return rules.checkMember(group, request.member);
 }
 
-function isDue({ group, seat }: GroupContext, held: HeldHeartbeat): boolean {
+export function isDue({ group, seat }: GroupContext, held: HeldHeartbeat): boolean {
   const nowMs = seat.clock.monotonicMs();
   if (group.terms.assignmentEpoch < held.awaitedEpoch) return nowMs >= held.latestMs;
   const member = group.members.get(held.memberId);
@@ -101,7 +102,8 @@ export const consumerActions = {
         members: group.members.size,
       });
       desk.write(records);
-      timers.nextAssignmentMs = clock.monotonicMs() + Math.floor(work / WORK_PER_REST_MS);
+      const restMs = Math.min(MAX_REST_MS, Math.floor(work / WORK_PER_REST_MS));
+      timers.nextAssignmentMs = clock.monotonicMs() + restMs;
     },
   ),
   /** Takes each waiting member a step further, and answers those that have news or have waited enough. */

@@ -26,6 +26,11 @@ export class HeldCalls<Call extends Held<never>> {
     return this.#calls.has(memberId);
   }
 
+  some(isDue: (call: Call) => boolean): boolean {
+    for (const calls of this.#calls.values()) if (calls.some(isDue)) return true;
+    return false;
+  }
+
   /** Gives the member's oldest call, if that has to make room. */
   add(call: Call): Call | undefined {
     const calls = [...(this.#calls.get(call.memberId) ?? []), call];

@@ -29,6 +29,8 @@ export const groupMachine = setup({
     events: GroupEvent;
     input: GroupInput;
     meta: { name: GroupState };
+    /** In a calm state, a tick does nothing unless `hasDeadlineDue`, so it need not be sent. */
+    tags: 'calm';
   },
   guards: { ...consumerGuards, ...classicGuards, ...offsetGuards },
   actions: { ...consumerActions, ...classicActions, ...memberActions, ...offsetActions },
@@ -91,10 +93,12 @@ export const groupMachine = setup({
         },
         reconciling: {
           meta: { name: 'Reconciling' },
+          tags: 'calm',
           always: { guard: 'isSettled', target: 'stable' },
         },
         stable: {
           meta: { name: 'Stable' },
+          tags: 'calm',
           always: { guard: not('isSettled'), target: 'reconciling' },
         },
       },
@@ -107,6 +111,7 @@ export const groupMachine = setup({
           screenClassicHeartbeat,
           { actions: ['noteClassicHeartbeat', 'acknowledge'] },
         ],
+        commit: [screenCommit, { actions: ['noteClassicCommit', 'storeOffsets'] }],
         deleteOffsets: { guard: 'hidesItsTopics', actions: 'refuseNotEmpty' },
         tick: { actions: keepDeadlines },
       },
@@ -146,6 +151,7 @@ export const groupMachine = setup({
         },
         stable: {
           meta: { name: 'Stable' },
+          tags: 'calm',
           entry: 'answerSyncs',
           on: {
             join: [

@@ -2,9 +2,18 @@
 import { decideRemoval, departure } from '../../groups/membership.ts';
 import { failure } from '../../model/errors.ts';
 import { quote } from '../../model/ids.ts';
-import { anyEvent, on } from './context.ts';
+import { isDue } from './consumer.ts';
+import { anyEvent, on, type GroupContext } from './context.ts';
 
 export const deposed = failure('NOT_COORDINATOR', 'The coordinator has moved, or is cut off.');
+
+export function hasDeadlineDue(context: GroupContext): boolean {
+  const { group, sessions, heartbeats, promised } = context;
+  for (const [memberId, member] of group.members) {
+    if (sessions.lapseOf(memberId, member)) return true;
+  }
+  return promised.size > 0 || heartbeats.some((held) => isDue(context, held));
+}
 
 export const memberActions = {
   removeMembers: on('remove', ({ group, seat, desk, promised }, call) => {

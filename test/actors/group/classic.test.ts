@@ -229,3 +229,15 @@ test('a classic consumer’s bytes say what it reads, and so which offsets are i
     const refusals = unwrap(await group.call('deleteOffsets', { partitions }));
     t.deepEqual([refusals.size, refusals.get(0).code], [1, 'GROUP_SUBSCRIBED_TO_TOPIC']);
   }));
+
+test('a commit renews a session, and so does a join that is answered at once', (t) =>
+  groupScenario(t, {}, async (group, cluster) => {
+    const a = group.classic('a', { sessionTimeoutMs: 1000 });
+    await group.stabilize(a);
+    for (const renew of [() => a.commit({ 0: 1 }), () => a.commit({ 0: 2 }), () => a.join()]) {
+      await cluster.sleep(700);
+      t.true((await renew()).ok);
+    }
+    await cluster.sleep(700);
+    t.true((await a.sync()).ok);
+  }));

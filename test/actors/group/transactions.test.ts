@@ -102,3 +102,13 @@ test('a coordinator loads the same group from a log that the cleaner has compact
     t.deepEqual(await group.committed({ stable: true }), { 0: 7, 3: 60 });
   });
 });
+
+test('a late forward-only commit does not take back its own transaction’s offset', (t) =>
+  groupScenario(t, {}, async (group) => {
+    const a = await group.join('a');
+    const { inside, finish } = await begin(group);
+    for (const offset of [5, 10, 5])
+      unwrap(await a.commit({ 0: offset }, { ...inside, onlyForward: true }));
+    await finish(true);
+    t.deepEqual(await group.committed({ stable: true }), { 0: 10 });
+  }));
