@@ -9,6 +9,15 @@ export interface AbortedRange extends AbortedTransaction {
   readonly lastOffset: number;
 }
 
+export interface Abort extends AbortedRange {
+  /**
+   * Every transactional batch of the producer from here to the marker belongs to it. A replica that
+   * copies or replays a compacted log never sees the removed ones, yet a repair from a replica that
+   * has not compacted brings them back. So `firstOffset`, the first that it saw, cannot tell.
+   */
+  readonly sinceOffset: number;
+}
+
 /** Encoded `AbortedPage`s, by the offset of their last marker. */
 export type Pages = ReadonlyMap<number, Buffer>;
 
@@ -22,7 +31,11 @@ export interface SavedIndex {
 }
 
 const PAGE_TRANSACTIONS = 256;
-const PAGE_NUMBERS = 3 * PAGE_TRANSACTIONS;
+/** In a page, each has its producer's id and then its span. */
+const ENTRY_NUMBERS = 4;
+/** Its `sinceOffset`, `firstOffset` and `lastOffset`. */
+const SPAN_NUMBERS = 3;
+const PAGE_NUMBERS = ENTRY_NUMBERS * PAGE_TRANSACTIONS;
 const NO_PAGE = -1;
 
 /**
@@ -30,7 +43,7 @@ const NO_PAGE = -1;
  * written once, and only the last, unfilled one goes into every checkpoint.
  */
 export class AbortedIndex {
-  /** Pairs of first and last offset. One producer's transactions never overlap, so both rise. */
+  /** Spans, end to end. One producer's never overlap, so the numbers never fall. */
   readonly #byProducer = new Map<number, number[]>();
   /** What is in no full page yet, laid out as in one. */
   #unpaged: number[] = [];
@@ -55,23 +68,25 @@ export class AbortedIndex {
       name = previousOffset;
     }
     for (const run of runs.toReversed()) {
-      for (let at = 0; at < run.length; at += 3) index.#note(run[at]!, run[at + 1]!, run[at + 2]!);
+      for (let at = 0; at < run.length; at += ENTRY_NUMBERS) {
+        index.#note(run[at]!, run.slice(at + 1, at + ENTRY_NUMBERS));
+      }
     }
     return index;
   }
 
   /** Replay may bring one that it already has. */
-  add({ producerId, firstOffset, lastOffset }: AbortedRange): void {
+  add({ producerId, sinceOffset, firstOffset, lastOffset }: Abort): void {
     if (lastOffset <= (this.#unpaged.at(-1) ?? this.#lastPage)) return;
-    this.#unpaged.push(producerId, firstOffset, lastOffset);
-    this.#note(producerId, firstOffset, lastOffset);
+    this.#unpaged.push(producerId, sinceOffset, firstOffset, lastOffset);
+    this.#note(producerId, [sinceOffset, firstOffset, lastOffset]);
   }
 
   /** Full pages hold only what is committed, so no truncation reaches them. */
   truncate(endOffset: number): void {
     while ((this.#unpaged.at(-1) ?? -1) >= endOffset) {
-      const [producerId] = this.#unpaged.splice(-3);
-      this.#byProducer.get(producerId!)?.splice(-2);
+      const [producerId] = this.#unpaged.splice(-ENTRY_NUMBERS);
+      this.#byProducer.get(producerId!)?.splice(-SPAN_NUMBERS);
     }
   }
 
@@ -91,19 +106,25 @@ export class AbortedIndex {
       if (!isTransactional(batch) || isMarker(batch) || recordCountOf(batch) === 0) continue;
       const producerId = producerIdOf(batch);
       const offset = baseOffsetOf(batch);
-      const pairs = this.#byProducer.get(producerId);
-      const firstOffset = pairs?.[skipEndedBefore(pairs, offset)] ?? Infinity;
-      if (firstOffset <= offset) found.set(firstOffset, { producerId, firstOffset });
+      const spans = this.#byProducer.get(producerId) ?? [];
+      const at = skipEndedBefore(spans, offset);
+      if ((spans[at] ?? Infinity) > offset || found.has(spans[at + 2]!)) continue;
+      const firstOffset = spans[at + 1]! <= offset ? spans[at + 1]! : spans[at]!;
+      found.set(spans[at + 2]!, { producerId, firstOffset });
     }
     return [...found.values()].sort(byFirstOffset);
   }
 
-  /** Those that overlap the offsets from `from` up to `to`, by first offset. */
+  /** Those that may have batches from `from` up to `to`, each from its earliest possible offset. */
   between(from: number, to: number): AbortedRange[] {
     const found: AbortedRange[] = [];
-    for (const [producerId, pairs] of this.#byProducer) {
-      for (let at = skipEndedBefore(pairs, from); (pairs[at] ?? Infinity) < to; at += 2) {
-        found.push({ producerId, firstOffset: pairs[at]!, lastOffset: pairs[at + 1]! });
+    for (const [producerId, spans] of this.#byProducer) {
+      for (
+        let at = skipEndedBefore(spans, from);
+        (spans[at] ?? Infinity) < to;
+        at += SPAN_NUMBERS
+      ) {
+        found.push({ producerId, firstOffset: spans[at]!, lastOffset: spans[at + 2]! });
       }
     }
     return found.sort(byFirstOffset);
@@ -112,7 +133,7 @@ export class AbortedIndex {
   /** What to store with a checkpoint at this committed offset. */
   save(endOffset: number): SavedIndex {
     const unpaged = this.#unpaged;
-    const end = 3 * countWhile(unpaged.length / 3, (nth) => unpaged[3 * nth + 2]! < endOffset);
+    const end = skipEndedBefore(unpaged, endOffset, ENTRY_NUMBERS);
     const page = (from: number, to: number) => ({
       previousOffset: this.#lastPage,
       transactions: unpaged.slice(from, to),
@@ -131,26 +152,26 @@ export class AbortedIndex {
     return { fields, newPages, livePages: this.#pages };
   }
 
-  #note(producerId: number, firstOffset: number, lastOffset: number): void {
-    const pairs = this.#byProducer.get(producerId);
-    if (pairs) pairs.push(firstOffset, lastOffset);
-    else this.#byProducer.set(producerId, [firstOffset, lastOffset]);
+  #note(producerId: number, span: number[]): void {
+    const spans = this.#byProducer.get(producerId);
+    if (spans) spans.push(...span);
+    else this.#byProducer.set(producerId, span);
   }
 
   #sweep(): void {
     for (const name of this.#pages) if (name < this.#floor) this.#pages.delete(name);
     if (this.#sweptFloor === this.#floor) return;
     this.#sweptFloor = this.#floor;
-    for (const [producerId, pairs] of this.#byProducer) {
-      pairs.splice(0, skipEndedBefore(pairs, this.#floor));
-      if (pairs.length === 0) this.#byProducer.delete(producerId);
+    for (const [producerId, spans] of this.#byProducer) {
+      spans.splice(0, skipEndedBefore(spans, this.#floor));
+      if (spans.length === 0) this.#byProducer.delete(producerId);
     }
   }
 }
 
-/** Where the first pair is that ends at or after `offset`. */
-const skipEndedBefore = (pairs: readonly number[], offset: number): number =>
-  2 * countWhile(pairs.length / 2, (nth) => pairs[2 * nth + 1]! < offset);
+/** Where the first span or entry is that ends at or after `offset`. Both end with `lastOffset`. */
+const skipEndedBefore = (numbers: readonly number[], offset: number, size = SPAN_NUMBERS): number =>
+  size * countWhile(numbers.length / size, (nth) => numbers[size * (nth + 1) - 1]! < offset);
 
 const byFirstOffset = (a: AbortedTransaction, b: AbortedTransaction) =>
   a.firstOffset - b.firstOffset;

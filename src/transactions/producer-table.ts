@@ -12,7 +12,7 @@ import { failure, type Failure } from '../model/errors.ts';
 import { decodeMarker, isMarker, isTransactional, NO_TURN } from '../model/markers.ts';
 import type { ProducerDescription } from '../model/transaction-operations.ts';
 import type { Clock } from '../platform/ports.ts';
-import type { AbortedRange } from './aborted-index.ts';
+import type { Abort, AbortedRange } from './aborted-index.ts';
 import { checkSequence, lastSequenceOf, REMEMBERED_BATCHES } from './sequences.ts';
 import type { WrittenBatch } from './sequences.ts';
 import { isOver } from './turns.ts';
@@ -46,13 +46,19 @@ export class ProducerTable {
   readonly #closing: Omit<AbortedRange, 'producerId'>[] = [];
   readonly #clock: Pick<Clock, 'monotonicMs'>;
   #forgottenIds: number;
+  /** Every marker of a forgotten producer lies before this. */
+  #forgottenOffset: number;
 
   constructor(
     clock: Pick<Clock, 'monotonicMs'>,
-    checkpoint: Pick<wire.PartitionCheckpoint, 'producers' | 'forgottenProducerIds'>,
+    checkpoint: Pick<
+      wire.PartitionCheckpoint,
+      'producers' | 'forgottenProducerIds' | 'forgottenOffset'
+    >,
   ) {
     this.#clock = clock;
     this.#forgottenIds = checkpoint.forgottenProducerIds;
+    this.#forgottenOffset = checkpoint.forgottenOffset;
     const open: [id: number, firstOffset: number][] = [];
     for (const record of checkpoint.producers) {
       const { id, epoch, idleMs, lastTimestampMs, batches, marker, transactionOffset } = record;
@@ -153,7 +159,7 @@ export class ProducerTable {
    * Takes note of a batch in the log. Leaders, followers and recovery all come through here.
    * Returns the transaction that it aborts, if any.
    */
-  apply(batch: Buffer): AbortedRange | undefined {
+  apply(batch: Buffer): Abort | undefined {
     const id = producerIdOf(batch);
     if (id === NO_PRODUCER_ID) return undefined;
     const producer = this.#touch(id, batch);
@@ -178,6 +184,10 @@ export class ProducerTable {
     return offset;
   }
 
+  dropOpen(): void {
+    this.#open.clear();
+  }
+
   forgetIdle(maxIdleMs: number): void {
     const nowMs = this.#clock.monotonicMs();
     for (const { id, lastSeenMs, marker } of this.#producers.values()) {
@@ -185,6 +195,7 @@ export class ProducerTable {
       if (nowMs - lastSeenMs <= keptMs || this.#open.has(id)) continue;
       this.#producers.delete(id);
       this.#forgottenIds = Math.max(this.#forgottenIds, id + 1);
+      if (marker) this.#forgottenOffset = Math.max(this.#forgottenOffset, marker.baseOffset + 1);
     }
   }
 
@@ -201,7 +212,8 @@ export class ProducerTable {
       const idleMs = Math.round(nowMs - lastSeenMs);
       producers.push({ id, epoch, idleMs, lastTimestampMs, batches, marker, transactionOffset });
     }
-    return { producers, forgottenProducerIds: this.#forgottenIds };
+    const forgottenOffset = Math.min(this.#forgottenOffset, offset);
+    return { producers, forgottenProducerIds: this.#forgottenIds, forgottenOffset };
   }
 
   describe(): ProducerDescription[] {
@@ -231,7 +243,7 @@ export class ProducerTable {
     return producer;
   }
 
-  #applyMarker(producer: Producer, batch: Buffer): AbortedRange | undefined {
+  #applyMarker(producer: Producer, batch: Buffer): Abort | undefined {
     const { id: producerId, marker: last } = producer;
     // Compaction empties a marker only after it has removed or unflagged all that the marker ends.
     const marker = decodeMarker(batch);
@@ -242,12 +254,11 @@ export class ProducerTable {
       turn: turn === NO_TURN ? (last?.turn ?? NO_TURN) : turn,
       coordinatorEpoch: marker?.coordinatorEpoch ?? last?.coordinatorEpoch ?? -1,
     };
-    const firstOffset = this.#open.get(producerId);
-    if (firstOffset === undefined) return undefined;
-    this.#open.delete(producerId);
-    const transaction = { producerId, firstOffset, lastOffset };
-    this.#closing.push(transaction);
-    return marker?.commit === false ? transaction : undefined;
+    const firstOffset = this.#open.get(producerId) ?? lastOffset;
+    if (this.#open.delete(producerId)) this.#closing.push({ firstOffset, lastOffset });
+    if (marker?.commit !== false) return undefined;
+    const sinceOffset = last ? last.baseOffset + 1 : Math.min(this.#forgottenOffset, firstOffset);
+    return { producerId, sinceOffset, firstOffset, lastOffset };
   }
 
   #checkMarker(batch: Buffer): Failure | undefined {

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { Partition } from '../../src/actors/replica/partition.ts';
 import { Checkpoints } from '../../src/broker/checkpoints.ts';
 import { stamp } from '../../src/model/batch-header.ts';
+import { fillerBatch } from '../../src/model/filler.ts';
 import { BatchFilter, encodeMarker } from '../../src/model/markers.ts';
 import { batchOf } from '../support/transaction-rig.ts';
 
@@ -144,8 +145,9 @@ test('aborted transactions are stored a page at a time, and come back with no re
   t.is(rig.replayed, 0);
   t.deepEqual(rig.read(0), [1998, 3998, 5998]);
   t.deepEqual(rig.partition.abortedBetween(3, 5), [
-    { producerId: 1, firstOffset: 2, lastOffset: 3 },
-    { producerId: 0, firstOffset: 4, lastOffset: 5 },
+    { producerId: 1, firstOffset: 0, lastOffset: 3 },
+    { producerId: 0, firstOffset: 2, lastOffset: 5 },
+    { producerId: 1, firstOffset: 4, lastOffset: 7 },
   ]);
 });
 
@@ -167,7 +169,7 @@ test('what lies before the start is dropped, and so is all of a deleted partitio
   rig.partition.commit(6001);
   await rig.checkpoint();
   t.is(pagesOf(rig).length, 2);
-  t.deepEqual(rig.partition.abortedBetween(0, 5000), []);
+  t.deepEqual(rig.partition.abortedBetween(0, 4998), []);
   await rig.restart();
   t.is(rig.replayed, 0);
   t.deepEqual(rig.read(5000), [5998]);
@@ -204,4 +206,58 @@ test('a replica that starts over knows a transaction that began before the logâ€
   rig.partition.commit(4);
   t.is(rig.partition.lastStableOffset, 4);
   t.deepEqual(rig.read(2), []);
+});
+
+/** Replays the log as compaction leaves it, and then a repair brings these batches back. */
+async function restartWithout(rig, offsets) {
+  const batches = offsets.map((offset) => rig.entries[offset].batch);
+  for (const offset of offsets) rig.entries[offset].batch = fillerBatch(offset, offset + 1, 0);
+  await rig.restart();
+  offsets.forEach((offset, nth) => (rig.entries[offset].batch = batches[nth]));
+  rig.partition.commit(rig.entries.length);
+}
+
+test('aborted records that a repair brings back from an uncompacted replica stay aborted', async (t) => {
+  const rig = await partitionRig();
+  for (const kind of ['data', 'commit', 'data', 'data'])
+    for (const id of [1, 2]) rig.append(id, kind);
+  for (const kind of ['data', 'abort']) for (const id of [3, 4]) rig.append(id, kind);
+  for (const kind of ['abort', 'data', 'commit']) for (const id of [1, 2]) rig.append(id, kind);
+  await restartWithout(rig, [4, 5, 6, 8, 9]);
+  t.deepEqual(rig.read(0), [0, 1, 14, 15]);
+  await rig.checkpoint();
+  await rig.restart();
+  t.deepEqual(rig.read(5), [14, 15]);
+});
+
+test('so they do across a checkpoint, and a forgotten producerâ€™s commit stands', async (t) => {
+  const rig = await partitionRig();
+  for (const kind of ['data', 'commit']) rig.append(1, kind);
+  rig.partition.commit(2);
+  rig.clock.nowMs = DAY_MS;
+  await rig.checkpoint();
+  rig.append(1, 'data');
+  await restartWithout(rig, [2]);
+  await rig.checkpoint();
+  await rig.restart();
+  rig.append(1, 'abort');
+  rig.partition.commit(4);
+  t.deepEqual(rig.read(0), [0]);
+});
+
+test('a transaction does not hang when its marker was both damaged and trimmed away', async (t) => {
+  const rig = await partitionRig();
+  for (const id of [1, 2]) rig.append(id, 'data');
+  rig.append(1, 'commit');
+  for (const kind of ['data', 'commit']) rig.append(3, kind);
+  rig.append(2, 'data');
+  // No replica has it any more, so the repair has put a filler in its place.
+  rig.entries[2].batch = fillerBatch(2, 3, 0);
+  rig.partition.raiseStart(3);
+  await rig.truncate(6);
+  rig.partition.commit(6);
+  t.is(rig.partition.lastStableOffset, 5);
+  rig.append(2, 'abort');
+  rig.partition.commit(7);
+  t.deepEqual([rig.partition.lastStableOffset, rig.read(3)], [7, [3]]);
 });

@@ -1,6 +1,7 @@
 import { wire } from '#generated/internal';
 import { endOffsetOf } from '../../model/batch-header.ts';
 import type { PartitionState } from '../../model/cluster.ts';
+import { isFiller } from '../../model/filler.ts';
 import { invariant } from '../../model/invariant.ts';
 import type { EpochStart, Log } from '../../model/log.ts';
 import type { Clock } from '../../platform/ports.ts';
@@ -108,7 +109,7 @@ export class Partition {
     return (this.#checkpoint?.offset ?? 0) < this.#highWatermark;
   }
 
-  /** The aborted transactions that overlap these offsets, by first offset. */
+  /** The aborted transactions that may have batches among these offsets, by first offset. */
   abortedBetween(from: number, to: number): AbortedRange[] {
     return this.#aborted.between(from, to);
   }
@@ -123,6 +124,9 @@ export class Partition {
     const aborted = this.#producers.apply(batch);
     if (aborted) this.#aborted.add(aborted);
     this.#appliedOffset = endOffsetOf(batch);
+    // Before the start, a repair may put a filler in place of a marker that no replica has kept.
+    // No reader can reach what is open so far, and a later batch of it opens it again.
+    if (this.#appliedOffset <= this.#startOffset && isFiller(batch)) this.#producers.dropOpen();
   }
 
   async replay(signal: AbortSignal): Promise<void> {
@@ -221,7 +225,7 @@ export class Partition {
       this.#clock,
       checkpoint
         ? wire.PartitionCheckpoint.decode(checkpoint.bytes)
-        : { producers: [], forgottenProducerIds },
+        : { producers: [], forgottenProducerIds, forgottenOffset: 0 },
     );
     this.#appliedOffset = checkpoint?.offset ?? this.log.startOffset;
     this.#candidate = undefined;
