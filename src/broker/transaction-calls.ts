@@ -2,6 +2,7 @@ import { failure, success, type Failure, type Reply, type Result } from '../mode
 import { TRANSACTIONS_TOPIC } from '../model/internal-topics.ts';
 import type { TransactionRequest } from '../model/transaction-operations.ts';
 import { answers, commands, type Answer, type Command } from '../transactions/commands.ts';
+import { failureOf } from '../transactions/outcomes.ts';
 import type { Coordinators } from './coordinators.ts';
 
 /** What a string of Kafka's protocol can hold. */
@@ -33,7 +34,11 @@ export class TransactionCalls {
     const bytes = commands.encode(command);
     this.#coordinators.call(
       { topic: TRANSACTIONS_TOPIC, key, command: bytes, timeoutMs, forward, repeatable: true },
-      (result) => reply(result.ok ? success(decode(result.value)) : result),
+      (result) => {
+        if (!result.ok) return reply(result);
+        const answer = decode(result.value);
+        reply(answer.cause ? failureOf(answer.cause) : success(answer));
+      },
     );
   }
 

@@ -143,17 +143,11 @@ export class BrokerTransactions implements op.TransactionOperations {
         each.producer.id === producer.id &&
         each.partitions.some((one) => one.topicId === topicId && one.partition === partition),
     );
-    if (owner?.state === 'PrepareCommit') {
-      return failure('CONCURRENT_TRANSACTIONS', 'The transaction is being committed.');
-    }
-    const marker = { producer, commit: false, turn: NO_TURN };
+    if (owner) return this.#abortWhole(owner, producer, timeoutMs);
     const { coordinatorEpoch } = found;
-    const result = owner
-      ? await this.abort({ transactionalId: owner.transactionalId, timeoutMs, forward: true })
-      : await this.#runErrand(request, {
-          batch: encodeMarker({ ...marker, coordinatorEpoch }, this.#options.clock.now()),
-          unchanged: found,
-        });
+    const marker = { producer, commit: false, turn: NO_TURN, coordinatorEpoch };
+    const batch = encodeMarker(marker, this.#options.clock.now());
+    const result = await this.#runErrand(request, { batch, unchanged: found });
     return result.ok ? success(undefined) : { ...result, outcome: 'unknown' };
   }
 
@@ -194,6 +188,23 @@ export class BrokerTransactions implements op.TransactionOperations {
         resolve(result.ok ? success(read(result.value)) : result),
       ),
     );
+  }
+
+  /** It names the producer's epoch, since that transaction may end first, and another begin. */
+  async #abortWhole(
+    { transactionalId, state }: op.TransactionDescription,
+    producer: op.Producer,
+    timeoutMs: number,
+  ): Promise<Result<void>> {
+    if (state !== 'Ongoing') {
+      return failure('CONCURRENT_TRANSACTIONS', `The transaction is already ending: ${state}.`);
+    }
+    const request = { transactionalId, timeoutMs, forward: true };
+    const command = { kind: 'abort', transactionalId, producer } as const;
+    const result = await this.#ask(command, request, ({ aborted }) => aborted);
+    if (!result.ok) return { ...result, outcome: 'unknown' };
+    if (result.value) return success(undefined);
+    return failure('INVALID_TRANSACTION_STATE', 'The transaction has ended meanwhile.', 'unknown');
   }
 
   async #runErrand(request: PartitionRequest, errand: Pick<Errand, 'batch' | 'unchanged'>) {

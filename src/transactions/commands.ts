@@ -3,6 +3,7 @@ import { wire } from '#generated/internal';
 import { codecOf } from '../model/codec.ts';
 import type { TopicPartitions } from '../model/group-operations.ts';
 import type * as op from '../model/transaction-operations.ts';
+import type { Cause } from './records.ts';
 
 export interface Named {
   readonly instance: number;
@@ -26,7 +27,8 @@ interface Bodies {
     readonly writes: readonly op.TransactionWrite[];
     readonly consumed?: { readonly groupId: string; readonly commit: Buffer } | undefined;
   };
-  abort: unknown;
+  /** With a producer, only a transaction of that epoch. */
+  abort: { readonly producer?: op.Producer | undefined };
   describe: unknown;
   list: unknown;
 }
@@ -50,6 +52,11 @@ export interface Answer {
   readonly aborted: boolean;
   readonly baseOffsets: readonly number[];
   readonly descriptions: readonly Description[];
+  /**
+   * Why a named transaction never commits. That holds for every attempt, so it is an answer: a
+   * refusal would turn `unknown` on its way back, if an earlier attempt had been lost.
+   */
+  readonly cause?: Cause | undefined;
 }
 
 export const commands = codecOf<Command>(wire.TransactionCommand);

@@ -17,8 +17,7 @@ export const causes = {
 
 export const noneOpen = failure('INVALID_TRANSACTION_STATE', 'No such transaction is open.');
 
-export const failureOf = ({ code, message }: Cause = causes.asked): Failure =>
-  failure(code, message);
+export const failureOf = ({ code, message }: Cause): Failure => failure(code, message);
 
 const inDoubt = (refusal: Failure): Failure => ({ ...refusal, outcome: 'unknown' });
 

@@ -14,6 +14,7 @@ const holdRequests = {
 };
 const refuseUnknownId = { actions: 'refuseUnknownId' } as const;
 const refuseIfUnwritable = { guard: 'cannotWrite', actions: 'refuseUnwritable' } as const;
+const refuseIfUndecidable = { guard: 'cannotDecide', actions: 'refuseUnwritable' } as const;
 const refuseIfFenced = { guard: 'isFenced', actions: 'refuseAsFenced' } as const;
 const tellIfDecided = { guard: 'isDecided', actions: 'tellOutcome' } as const;
 const refuseIfFencedStart = { guard: 'isFencedStart', actions: 'refuseAsFenced' } as const;
@@ -139,31 +140,35 @@ export const transactionMachine = transactionSetup.createMachine({
             start: [
               refuseIfFencedStart,
               { guard: 'isRepeatedStart', actions: 'answerWithProducer' },
-              refuseIfUnwritable,
+              refuseIfUndecidable,
               { actions: ['abortForStart', 'awaitOutcome'] },
             ],
             enrol: enrolMore,
             end: [
               { guard: 'isFenced', actions: 'repeatEnd' },
-              refuseIfUnwritable,
+              refuseIfUndecidable,
               { actions: ['decide', 'answerWithProducer'] },
             ],
             begin: [
               tellIfDecided,
               { guard: 'namesOpenTransaction', actions: 'answerWithProducer' },
-              refuseIfUnwritable,
+              refuseIfUndecidable,
               supersede,
             ],
             finish: [
               tellIfDecided,
-              refuseIfUnwritable,
+              refuseIfUndecidable,
               { guard: 'namesOpenTransaction', actions: ['decide', 'awaitOutcome'] },
               { guard: 'commits', actions: 'refuseAsNotOpen' },
               supersede,
             ],
-            transact: [tellIfDecided, refuseIfUnwritable, supersede],
-            abort: [refuseIfUnwritable, { actions: 'abortForOperator' }],
-            due: [{ guard: 'cannotWrite' }, { actions: 'abortAsTimedOut' }],
+            transact: [tellIfDecided, refuseIfUndecidable, supersede],
+            abort: [
+              { guard: 'namesOtherEpoch', actions: 'tellOperator' },
+              refuseIfUndecidable,
+              { actions: 'abortForOperator' },
+            ],
+            due: [{ guard: 'cannotDecide' }, { actions: 'abortAsTimedOut' }],
           },
         },
         writing: {

@@ -55,6 +55,11 @@ export const transactionSetup = setup({
   types: {} as { context: TransactionContext; events: TransactionEvent; input: Desk },
   guards: {
     cannotWrite: ({ context }) => context.desk.seat.log.refusal !== undefined,
+    // A decision is small, and until it is written no reader or retention gets past its transaction.
+    cannotDecide: ({ context }) => {
+      const { refusal } = context.desk.seat.log;
+      return refusal !== undefined && refusal.code !== 'DISK_FULL';
+    },
     isExhausted: ({ context: { desk } }) => desk.last !== undefined && steps.isExhausted(desk.last),
     isOneCall: ({ context }) => context.desk.record.isOneCall,
     hasCallers: ({ context }) => context.desk.hasCallers,
@@ -65,6 +70,9 @@ export const transactionSetup = setup({
     isFencedStart: on('start', ({ desk: { record } }, { command: { producer } }) => {
       const isKnown = isSame(producer, record.producer) || isSame(producer, record.previous);
       return producer !== undefined && !isKnown && record.instances.length > 0;
+    }),
+    namesOtherEpoch: on('abort', ({ desk }, { command: { producer } }) => {
+      return producer !== undefined && !isSame(producer, desk.record.producer);
     }),
     isRepeatedStart: on('start', ({ desk }, { command }) => {
       return isSame(command.producer, desk.record.previous);
@@ -240,7 +248,7 @@ export const transactionSetup = setup({
       if (command.kind === 'begin' && committed) desk.answerWhenCertain(request, outcomes.noneOpen);
       else if (committed) desk.answer(request, { committed, baseOffsets });
       else if (command.kind === 'finish' && !command.commit) desk.answer(request, { committed });
-      else desk.answerWhenCertain(request, failureOf(cause));
+      else desk.answerWhenCertain(request, success({ cause: cause ?? causes.asked }));
     }),
     tellOperator: on(['abort', 'awaitAbort'], ({ desk }, request) => {
       desk.answerWhenCertain(request, success({ aborted: request.type === 'awaitAbort' }));

@@ -4,7 +4,7 @@ import { machines } from '../../../src/actors/machines.ts';
 import { unwrap } from '../../../src/model/errors.ts';
 import { encodeMarker } from '../../../src/model/markers.ts';
 import { create } from '../../../src/transactions/steps.ts';
-import { createPartition } from '../../support/scenario.ts';
+import { createPartition, scenario } from '../../support/scenario.ts';
 import {
   committedValues,
   routing,
@@ -251,3 +251,32 @@ test('a zombie cannot commit offsets after a rebalance, and open offsets are not
     t.like(await stored(), { offset: 2, isUnstable: false });
     t.deepEqual(await settled(), [[], ['member']]);
   }));
+
+test('a full disk stops no transaction from ending, since retention waits for that', (t) =>
+  scenario(
+    t,
+    { voters: 1, settings: { 'transaction.state.log.num.partitions': '1' } },
+    async (cluster) => {
+      const node = cluster.node(1);
+      const topic = await createPartition(cluster, [1]);
+      const open = async (transactionalId, options?) => {
+        const job = await startProducer(node, { transactionalId, ...options });
+        if (transactionalId === 'named')
+          job.producer = unwrap(await job.call('begin', { sequence: 0 }));
+        unwrap(await job.write(topic, transactionalId));
+        return job;
+      };
+      const [kafka, named, stuck] = [await open('kafka'), await open('named'), await open('stuck')];
+      await open('gone', { transactionTimeoutMs: 5000 });
+      unwrap(await topic.append(node, 'after'));
+      node.disk.fill(1024 * 1024);
+      await cluster.until('it is full', () => node.operations.cluster.brokers.get(1).isFull);
+
+      t.like(await kafka.end(true), { ok: true });
+      t.like(await named.call('finish', { sequence: 0, commit: true }), { value: 'committed' });
+      t.like(await stuck.call('abort'), { value: true });
+      await cluster.sleep(6000);
+      t.deepEqual(await committedValues(topic, node), ['kafka', 'named', 'after']);
+      t.like(await named.call('begin', { sequence: 1 }), { code: 'DISK_FULL' });
+    },
+  ));

@@ -52,6 +52,18 @@ test('a wrong expected offset aborts it all, and a repeat fails even once the of
     t.deepEqual(await settled(), [['a1'], ['b1']]);
   }));
 
+test('an abort is told as sure, even if the call had to be repeated to a new coordinator', (t) =>
+  transactionScenario(t, {}, async ({ cluster, job, a, coordinator, settled }) => {
+    const attempt = () => job.transact(0, [[a, 'x', 7]]);
+    const refusal = await attempt();
+    t.like(refusal, { code: 'UNEXPECTED_OFFSET', outcome: 'failed' });
+    const repeats = [attempt(), job.call('finish', { sequence: 0, commit: true })];
+    await cluster.sleep(0.01);
+    coordinator.losePower();
+    t.deepEqual(await Promise.all(repeats), [refusal, refusal]);
+    t.deepEqual(await settled(), [[], []]);
+  }));
+
 test('begin and finish can be repeated, and an abort tells the outcome', (t) =>
   transactionScenario(t, {}, async ({ job, a, first, settled }) => {
     const begin = async (sequence) =>

@@ -177,6 +177,31 @@ test('an operator finds the transaction that blocks a partition, and aborts all 
     t.false(unwrap(await job.call('abort')));
   }));
 
+test('an operator’s abort that races a commit says which won, and spares the next transaction', (t) =>
+  transactionScenario(t, {}, async ({ cluster, job, a, second, settled }) => {
+    const where = { ...routing, topicId: a.topicId, partition: 0 };
+    const expected = [];
+    const winners = new Set();
+    for (let delayMs = 0; delayMs < 12; delayMs += 0.5) {
+      unwrap(await job.write(a, `raced ${delayMs}`));
+      const aborting = second.operations.transactions.abortInPartition({
+        ...where,
+        producer: job.producer,
+      });
+      await cluster.sleep(delayMs);
+      const committed = (await job.end(true)).ok;
+      if (committed) expected.push(`raced ${delayMs}`);
+      else unwrap(await job.end(false));
+      unwrap(await job.write(a, 'next'));
+      t.is((await aborting).ok, !committed);
+      unwrap(await job.end(true));
+      expected.push('next');
+      winners.add(committed);
+    }
+    t.is(winners.size, 2);
+    t.deepEqual(await settled(), [expected, []]);
+  }));
+
 test('an operator can abort a transaction that no coordinator knows', (t) =>
   transactionScenario(t, {}, async ({ a, first, settled }) => {
     const producer = { id: 9999, epoch: 3 };
