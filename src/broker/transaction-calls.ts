@@ -19,6 +19,10 @@ function checkTransactionalId(id: string): Failure | undefined {
 
 const decode = (bytes: Buffer) => answers.decode(bytes) as Answer;
 
+function* decodeEach(all: readonly Buffer[]): Iterable<Answer> {
+  for (const bytes of all) yield decode(bytes);
+}
+
 /** A node's way to the transaction coordinators. Every command is safe to repeat. */
 export class TransactionCalls {
   readonly #coordinators: Coordinators;
@@ -42,10 +46,11 @@ export class TransactionCalls {
     );
   }
 
-  async list({ timeoutMs, forward }: Routing): Promise<Result<Answer[]>> {
+  /** Each coordinator's answer is decoded only when it is reached. */
+  async list({ timeoutMs, forward }: Routing): Promise<Result<Iterable<Answer>>> {
     const command = commands.encode({ kind: 'list', transactionalId: '' });
     const topic = TRANSACTIONS_TOPIC;
     const result = await this.#coordinators.callEach({ topic, command, timeoutMs, forward });
-    return result.ok ? success(result.value.map(decode)) : result;
+    return result.ok ? success(decodeEach(result.value)) : result;
   }
 }

@@ -29,10 +29,11 @@ const MAX_WRITES = 10_000;
 const asEnd = <Value>(result: Result<Value>): Result<Value> =>
   !result.ok && errorTable[result.code].retriable ? { ...result, outcome: 'unknown' } : result;
 
-const described = ({ topics, ...rest }: Description): op.TransactionDescription => ({
-  ...rest,
-  partitions: partitionsOf(topics),
-});
+const described = (description: Description): op.TransactionDescription => {
+  const { transactionalId, state, producer, transactionTimeoutMs, startedMs, topics } = description;
+  const partitions = partitionsOf(topics);
+  return { transactionalId, state, producer, transactionTimeoutMs, startedMs, partitions };
+};
 
 function checkName({ instance, sequence }: Named): Failure | undefined {
   if ([instance, sequence].every((value) => Number.isSafeInteger(value) && value >= 0)) return;
@@ -157,9 +158,16 @@ export class BrokerTransactions implements op.TransactionOperations {
   }
 
   async list(request: Omit<op.TransactionRequest, 'transactionalId'>) {
-    const answers = await this.#options.calls.list(request);
+    const { calls, clock } = this.#options;
+    const answers = await calls.list(request);
     if (!answers.ok) return answers;
-    const all = answers.value.flatMap(({ descriptions }) => descriptions.map(described));
+    const all: op.TransactionDescription[] = [];
+    // Idle ids stay for days, and to decode them all in one turn would silence the node.
+    for (const { descriptions } of answers.value) {
+      if (descriptions.length === 0) continue;
+      for (const description of descriptions) all.push(described(description));
+      await new Promise<void>((resolve) => clock.defer(resolve));
+    }
     return success(all.sort((a, b) => (a.transactionalId < b.transactionalId ? -1 : 1)));
   }
 
