@@ -2,7 +2,7 @@ import { MetadataLog } from '../actors/quorum/metadata-log.ts';
 import { KeelsonError } from '../model/errors.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { Ports } from '../platform/ports.ts';
-import { isMajority } from '../raft/majority.ts';
+import { hasMajority } from '../raft/majority.ts';
 import type { DataFolder } from '../storage/data-folder.ts';
 
 /**
@@ -30,10 +30,8 @@ export async function openMetadata(
     const nodeId = settings['node.id'];
     const voters =
       metadata.voters.length > 0 ? metadata.voters : settings['controller.quorum.voters'];
-    const nodeIds = [...new Set(voters.map(({ id }) => id))];
-    const others = nodeIds.filter((id) => id !== nodeId);
     // Then what is left here is all that the cluster has, so it is kept for an operator.
-    if (!isMajority(others.length, nodeIds)) {
+    if (!hasMajority(voters, ({ id }) => id !== nodeId)) {
       const message = `Node ${nodeId} cannot start: ${flaw}, and the cluster has too few other voters to restore it. Restore ${settings['log.dirs']} from a backup.`;
       throw new KeelsonError('STORAGE_FAILED', message);
     }

@@ -1,7 +1,7 @@
 import type { Voter } from '../model/cluster.ts';
 import type { Uuid } from '../model/ids.ts';
 import type { NodeAddress } from '../model/setting-types.ts';
-import { isMajority, type Member } from './majority.ts';
+import { hasMajority, type Member } from './majority.ts';
 
 /** One round of votes or pre-votes. */
 export class Election {
@@ -33,11 +33,13 @@ export class Election {
   get isWon(): boolean {
     if (this.#isFounding) return this.#founders.every(({ id }) => this.#grants.has(id));
     const voters = this.#voters;
-    const granted = voters.filter(({ id, diskId }) => this.#grants.get(id) === diskId);
     // One in doubt may have lost a committed batch. It counts once no voter has a longer log to show.
     const isUnanimous = voters.every(({ id }) => this.#grants.has(id));
-    const counted = granted.filter(({ id }) => isUnanimous || !this.#inDoubt.has(id));
-    return isMajority(counted.length, voters);
+    return hasMajority(
+      voters,
+      ({ id, diskId }) =>
+        this.#grants.get(id) === diskId && (isUnanimous || !this.#inDoubt.has(id)),
+    );
   }
 
   /** The voters of the cluster that this election founded, with the disks that they voted from. */

@@ -9,10 +9,26 @@ export const isSameMember = (a: Member, b: Member): boolean =>
 export const isMajority = (count: number, voters: readonly unknown[]): boolean =>
   count > voters.length / 2;
 
-/** The highest value that a majority has reached. */
-function majorityValue(values: number[]): number {
-  return values.sort((a, b) => b - a)[Math.floor(values.length / 2)] ?? 0;
+/**
+ * The highest value that a majority of nodes has reached. A node that is being readmitted has an old
+ * seat and a new one, and counts once, for the lesser. So a majority is one of both the old set and
+ * the new, and the other nodes can make it up however often that one loses its state.
+ */
+function majorityValue<Seat extends Pick<Member, 'id'>>(
+  seats: readonly Seat[],
+  valueOf: (seat: Seat) => number,
+): number {
+  const byNode = new Map<number, number>();
+  for (const seat of seats) {
+    byNode.set(seat.id, Math.min(valueOf(seat), byNode.get(seat.id) ?? Infinity));
+  }
+  return [...byNode.values()].sort((a, b) => b - a)[Math.floor(byNode.size / 2)] ?? 0;
 }
+
+export const hasMajority = <Seat extends Pick<Member, 'id'>>(
+  seats: readonly Seat[],
+  agrees: (seat: Seat) => boolean,
+): boolean => majorityValue(seats, (seat) => Number(agrees(seat))) > 0;
 
 /** A voter's session, unless that node has come back with another disk. */
 export function sessionOf(voter: Member, { followers }: Leadership): Follower | undefined {
@@ -23,10 +39,8 @@ export function sessionOf(voter: Member, { followers }: Leadership): Follower | 
 /** The metadata log's commit rule. `voters` gives the latest set in the log, committed or not. */
 export function majorityRule(self: Member, voters: () => readonly Voter[]): CommitRule {
   const agreed = (leadership: Leadership, own: number, field: 'syncedOffset' | 'confirmedRound') =>
-    majorityValue(
-      voters().map((voter) =>
-        isSameMember(voter, self) ? own : (sessionOf(voter, leadership)?.[field] ?? 0),
-      ),
+    majorityValue(voters(), (voter) =>
+      isSameMember(voter, self) ? own : (sessionOf(voter, leadership)?.[field] ?? 0),
     );
   return {
     committedOffset(leadership) {

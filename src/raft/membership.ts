@@ -5,7 +5,7 @@
  */
 import type { BrokerState, Voter } from '../model/cluster.ts';
 import { failure, success, type Result } from '../model/errors.ts';
-import { isMajority, isSameMember, type Member } from './majority.ts';
+import { hasMajority, isSameMember, type Member } from './majority.ts';
 
 export interface Membership {
   readonly voters: readonly Voter[];
@@ -76,7 +76,7 @@ function change(membership: Membership, voters: Voter[]): Result<Voter[]> {
   if (membership.hasUncommittedChange) {
     return failure('UNAVAILABLE', 'An earlier change of voters has not committed yet.');
   }
-  if (!isMajority(voters.filter((voter) => membership.isCaughtUp(voter)).length, voters)) {
+  if (!hasMajority(voters, (voter) => membership.isCaughtUp(voter))) {
     return failure('UNAVAILABLE', 'That change would leave the quorum without a live majority.');
   }
   return success(voters.sort((a, b) => a.id - b.id));

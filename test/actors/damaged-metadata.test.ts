@@ -60,6 +60,27 @@ for (const [harm, [settings, strike]] of Object.entries(harms)) {
     }));
 }
 
+test('a voter that loses its state again while it is readmitted does not stop the quorum', (t) =>
+  scenario(t, {}, async (cluster) => {
+    const leader = cluster.controller;
+    const [node] = cluster.others(leader);
+    node.wipe();
+    await node.start();
+    await cluster.until('it has two seats', () => cluster.log.named('quorum.voters-changed')[0]);
+    node.wipe();
+    t.like(await create(leader, 'meanwhile'), { ok: true });
+    await leader.restart();
+    await cluster.start();
+    await cluster.until('it is readmitted', () => {
+      const { voters, brokers } = node.operations.cluster;
+      return (
+        voters.length === 3 && voters.every(({ id, diskId }) => brokers.get(id).diskId === diskId)
+      );
+    });
+    await leader.stop();
+    t.like(await create(node, 'later'), { ok: true });
+  }));
+
 test('voters whose metadata logs are all damaged carry on from their snapshots', (t) =>
   scenario(t, {}, async (cluster) => {
     await fillLog(cluster);

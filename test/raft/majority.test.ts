@@ -25,3 +25,10 @@ test('an earlier epoch’s batches commit only behind one of this epoch', (t) =>
 test('observers and wiped voters do not count', (t) => {
   t.is(rule.committedOffset(leadership(0, 9, [4, 9], [2, 9, 'new-disk'])), 0);
 });
+
+test('a node with an old seat and a new one counts once, and only with both', (t) => {
+  const joint = majorityRule(voters[0], () => [...voters, { id: 3, diskId: 'new-disk' }]);
+  t.is(joint.committedOffset(leadership(0, 9, [2, 9])), 9);
+  t.is(joint.committedOffset(leadership(0, 9, [3, 9, 'new-disk'])), 0);
+  t.is(joint.committedOffset(leadership(0, 9, [3, 9])), 0);
+});
