@@ -1,9 +1,13 @@
 /** All that a node must know to serve a member's next call. The caller keeps it, as text. */
 import type protobuf from 'protobufjs/minimal.js';
 import { KeelsonError } from '../../../model/errors.ts';
-import type { MemberClaim, TopicPartition } from '../../../model/group-operations.ts';
+import {
+  JOIN_EPOCH,
+  type MemberClaim,
+  type TopicPartition,
+} from '../../../model/group-operations.ts';
 import { quote, type Uuid } from '../../../model/ids.ts';
-import { seal, unseal } from '../sealed-text.ts';
+import { MAX_INT32, seal, unseal, within } from '../sealed-text.ts';
 
 /** As an offset: not known yet. As a floor: the group had committed nothing. */
 export const NO_OFFSET = -1;
@@ -92,27 +96,29 @@ export function parseCursor(text: string): ParsedCursor {
 
 function read(reader: protobuf.Reader): ParsedCursor {
   const [groupId, memberId, instanceId] = [reader.string(), reader.string(), reader.string()];
-  const member = { memberId, instanceId: instanceId || undefined, epoch: reader.int32() };
+  // Lower epochs mean joining, leaving, or being nobody, whom a transaction does not fence.
+  const epoch = within(reader.int32(), groupId ? JOIN_EPOCH + 1 : 0);
+  const member = { memberId, instanceId: instanceId || undefined, epoch };
   const [serial, hasSought] = [reader.uint32(), reader.bool()];
   const readNumber = () => {
     let value = 0;
     for (let scale = 1; reader.pos < reader.len && scale < 2 ** 53; scale *= 128) {
       const byte = reader.buf[reader.pos++]!;
       value += (byte & 127) * scale;
-      if (byte < 128) return value;
+      if (byte < 128) return within(value, 0);
     }
     throw new RangeError('A number does not end.');
   };
   const readOffsets = () => {
     const offset = readNumber() + NO_OFFSET;
-    return { offset, floor: offset - readNumber() };
+    return { offset, floor: within(offset - readNumber(), SOUGHT) };
   };
   const topicIds: Uuid[] = [];
   const places: Place[] = [];
   while (reader.pos < reader.len) {
     const head = reader.uint32();
     const topicId = (topicIds[head >>> FLAG_BITS] ??= reader.string());
-    const partition = reader.uint32();
+    const partition = within(reader.uint32(), 0, MAX_INT32);
     const { offset, floor } = readOffsets();
     const before = head & MOVED ? readOffsets() : undefined;
     places.push({ topicId, partition, offset, floor, isRevoked: (head & REVOKED) !== 0, before });

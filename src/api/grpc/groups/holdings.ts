@@ -1,12 +1,12 @@
 import type { keelson } from '#generated/api';
 import { KeelsonError } from '../../../model/errors.ts';
 import type { MemberClaim, TopicPartition } from '../../../model/group-operations.ts';
-import type { Uuid } from '../../../model/ids.ts';
+import { checkTopicName, type Uuid } from '../../../model/ids.ts';
 import { errorToWire } from '../contract.ts';
 import { isolationOf } from '../offsets.ts';
 import { Reader, type Feed, type ReaderOptions } from '../reading/reader.ts';
 import { Room } from '../reading/room.ts';
-import type { ServiceContext } from '../requests.ts';
+import { enforce, type ServiceContext } from '../requests.ts';
 import { cursorBytes, formatCursor, NO_OFFSET, SOUGHT, type Place } from './cursor.ts';
 import { beginsAtEnd, type Opening, type Subscription } from './subscription.ts';
 
@@ -141,6 +141,7 @@ export class Holdings {
   }
 
   setPaused(partitions: readonly keelson.v1.TopicPartition.$Properties[], isPaused: boolean) {
+    for (const { topic } of partitions) enforce(checkTopicName(topic!));
     const changed = new Set(
       partitions.map(nameOf).filter((name) => this.#paused.has(name) !== isPaused),
     );

@@ -4,7 +4,9 @@ import { quote, type Uuid } from '../../../model/ids.ts';
 import type { Producer } from '../../../model/transaction-operations.ts';
 import type { ProducerHandle } from '../producer-handle.ts';
 import { invalid } from '../requests.ts';
-import { seal, unseal } from '../sealed-text.ts';
+import { MAX_INT32, seal, unseal, within } from '../sealed-text.ts';
+
+const MAX_EPOCH = 2 ** 15 - 1;
 
 export interface Instance {
   readonly transactionalId: string;
@@ -24,7 +26,7 @@ export const formatInstance = ({ transactionalId, instance }: Instance): string 
 export function parseInstance(text: string): Result<Instance> {
   const instance = unseal('producer', text, (reader) => ({
     transactionalId: reader.string(),
-    instance: reader.double(),
+    instance: within(reader.double(), 1),
   }));
   if (instance) return success(instance);
   return invalid(`${quote(text)} is not a producer from OpenTransactionalProducer.`);
@@ -43,16 +45,19 @@ export function parseTransaction(text: string): Result<OpenTransaction> {
   const open = unseal('transaction', text, (reader) => {
     const [transactionalId, instance, sequence] = [
       reader.string(),
-      reader.double(),
-      reader.uint32(),
+      within(reader.double(), 1),
+      within(reader.uint32(), 0, MAX_INT32),
     ];
-    const producer = { id: reader.double(), epoch: reader.uint32() };
+    const producer = {
+      id: within(reader.double(), 0),
+      epoch: within(reader.uint32(), 0, MAX_EPOCH),
+    };
     const topics = [];
     while (reader.pos < reader.len) {
       topics.push({
         name: reader.string(),
         topicId: reader.string(),
-        partitionCount: reader.uint32(),
+        partitionCount: within(reader.uint32(), 1),
       });
     }
     return { transactionalId, instance, sequence, producer, topics };
