@@ -71,7 +71,7 @@ export const RARE_PATHS: Record<WorkloadName, readonly string[]> = {
     'transaction.timed-out',
     'transaction.zombie-refused',
     'transaction.write-refused',
-    'transaction.end-repeated',
+    'transaction.interrupted',
     'transaction.decision-inherited',
     'transaction.markers-retried',
     'group.commit-fenced',

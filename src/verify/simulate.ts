@@ -40,8 +40,6 @@ export interface Simulation {
   readonly simulatedMs: number;
 }
 
-/** A run goes on until it has done this much and met its workload's quota. Only then does it count. */
-const REAL_WORK = { acknowledged: 400, faults: 12 };
 const MAX_FAULTY_MS = 180_000;
 const MAX_THINK_MS = 800;
 
@@ -183,13 +181,14 @@ class Run {
     const { history } = this;
     if (damagesDisks(this.#plan)) history.note('nemesis', { type: 'damage' });
     const nemesis = new Nemesis(this.#cluster, this.#plan, this.#copies, this.#pace);
-    const quota = Object.entries(this.#workload.quota) as [Request['type'], number][];
+    const { quota } = this.#workload;
+    const byType = Object.entries(quota.byType) as [Request['type'], number][];
     return nemesis.run(() => {
       this.work = { acknowledged: history.acknowledged, faults: nemesis.hits };
       this.#pace.isEased =
-        history.acknowledged >= REAL_WORK.acknowledged &&
-        quota.every(([type, least]) => (history.acknowledgedByType.get(type) ?? 0) >= least);
-      nemesis.isEased = nemesis.hits >= REAL_WORK.faults;
+        history.acknowledged >= quota.acknowledged &&
+        byType.every(([type, least]) => (history.acknowledgedByType.get(type) ?? 0) >= least);
+      nemesis.isEased = nemesis.hits >= quota.faults;
       this.didRealWork = this.#pace.isEased && nemesis.isEased;
       return this.didRealWork || this.#cluster.scheduler.nowMs > MAX_FAULTY_MS;
     });

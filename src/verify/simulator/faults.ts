@@ -18,7 +18,7 @@ export interface Strike {
   readonly lastingVoters: readonly number[];
 }
 
-export type Mend = () => void;
+type Mend = () => void;
 
 /** Returns what mends the damage once its time is up, or undefined if there was nothing to hit. */
 export type Fault = (strike: Strike) => Mend | undefined | Promise<Mend | undefined>;

@@ -98,7 +98,10 @@ export class Nemesis {
     const [cluster, random] = [this.#cluster, this.#random];
     if (random.chance(0.6)) {
       await cluster.sleep(random.integer(0, 1500 * this.#plan.concurrency));
-      await this.#catchAtWork();
+      // A commit takes several round trips, and the fault may fall between any two.
+      const hasCoordinators = cluster.topics.some(({ name }) => isInternalTopic(name));
+      if (hasCoordinators) await this.#pace.nextCommit(AMBUSH_MS / 3);
+      await this.#catchAtWork(hasCoordinators ? random.pick([5, RUSH_MS, 80]) : RUSH_MS);
     } else await cluster.sleep(random.fraction());
     const leaders = cluster.topics.flatMap(({ name, partitions }) => {
       const leader = cluster.leaderOf(name, random.integer(0, partitions.length - 1));

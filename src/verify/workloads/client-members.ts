@@ -18,7 +18,7 @@ const POLL_TIMEOUT_MS = 400;
 function join(life: Life, membership: Membership, options: Partial<ConsumerOptions>) {
   return life.client.consumer({
     ...joiningOptions(life),
-    maxPollRecords: life.random.pick([2, 8, 50]),
+    maxPollRecords: life.random.pick([6, 30, 100]),
     ...options,
     onAssigned: (partitions) => partitions.forEach(({ partition }) => membership.own(partition)),
     onRevoked: (partitions) => membership.disown(partitions.map(({ partition }) => partition)),

@@ -61,7 +61,9 @@ export class ClientProcess {
         monotonicMs: () => clock.monotonicMs(),
         defer: (callback) => clock.defer(() => this.#run(callback)),
         setTimeout: (callback, delayMs) => {
-          const fire = () => void (timers.delete(timer) && callback());
+          const fire = () => {
+            if (timers.delete(timer)) callback();
+          };
           const timer = clock.setTimeout(() => this.#run(fire), delayMs);
           timers.add(timer);
           return timer;
@@ -138,7 +140,9 @@ export class ClientProcess {
         const lost = failure('UNAVAILABLE', `The connection to ${address} broke.`, 'unknown');
         this.host.clock.defer(() => this.#calls.delete(inner) && listener.closed(lost));
       },
-      end: () => void (isDelayed || inner.end()),
+      end: () => {
+        if (!isDelayed) inner.end();
+      },
       pause: () => inner.pause(),
       resume: () => inner.resume(),
       cancel: () => {

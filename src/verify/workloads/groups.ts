@@ -39,7 +39,7 @@ export const offsetReader: Role = async (worker, targets, pace) => {
 };
 
 /** Adds a partition to the input every few seconds. */
-export const grower: Role = async (worker, targets, pace) => {
+const grower: Role = async (worker, targets, pace) => {
   while (await pace.next()) {
     const inputs = inputsOf(targets);
     const partition = inputs.length;
@@ -67,7 +67,7 @@ export async function drainInput(auditor: Auditor, targets: readonly Target[]): 
 export const coordinatorSettings = (random: SeededRandom): SettingTexts => ({
   ...eagerCleaning(random),
   // With less, the journal's checkpoints would take most of a run's time.
-  'journal.file.bytes': oneOf(random, 65_536, 131_072),
+  'journal.file.bytes': oneOf(random, 65_536, 131_072, 131_072),
   'offsets.topic.num.partitions': oneOf(random, 1, 1, 2),
   'offsets.topic.segment.bytes': oneOf(random, 2048, 8192),
   'transaction.state.log.num.partitions': oneOf(random, 1, 2),
@@ -76,7 +76,7 @@ export const coordinatorSettings = (random: SeededRandom): SettingTexts => ({
 
 /** Members of one group come and go while its input is written and grows. */
 export const groupsWorkload: Workload = {
-  quota: { consume: 50, commit: 20, 'committed-offset': 20 },
+  quota: { faults: 8, acknowledged: 250, byType: { consume: 40, commit: 12 } },
   settings: coordinatorSettings,
   topics: (random, drawReplicaCount) => [
     { name: INPUT, partitions: random.integer(1, 4), replicas: drawReplicaCount() },

@@ -13,6 +13,7 @@ export const SESSION_MS = 1200;
 const MAX_LIFE_MS = 7000;
 const MAX_THINK_MS = 60;
 const MAX_BACK_OFF_MS = 300;
+const GIVE_UP_CHANCE = 0.1;
 const STRAGGLE_CHANCE = 0.04;
 
 export class Life extends Worker {
@@ -63,11 +64,15 @@ export class Life extends Worker {
     return this.sleep(MAX_BACK_OFF_MS * this.random.fraction());
   }
 
+  announceCommit(): void {
+    this.#pace.announceCommit();
+  }
+
   sleep(durationMs: number): Promise<void> {
     return new Promise((resolve) => this.host.clock.setTimeout(resolve, durationMs));
   }
 
-  /** Sends a call again, as a stub is told to, until it has a definite outcome or the life ends. */
+  /** Sends a call again, as a stub is told to, until it has a definite outcome or it gives up. */
   async insist<Value>(send: () => Promise<Value>): Promise<Value> {
     let mayHaveHappened = false;
     for (;;) {
@@ -76,7 +81,7 @@ export class Life extends Worker {
       const { code, message, outcome, retriable } = result;
       mayHaveHappened ||= outcome === 'unknown';
       if (retriable) await this.#backOff();
-      if (retriable && !this.signal.aborted) continue;
+      if (retriable && !this.signal.aborted && !this.slips(GIVE_UP_CHANCE)) continue;
       // A successor hides what became of an earlier attempt. Any other refusal covers them all.
       const isHidden = mayHaveHappened && (retriable || code === 'PRODUCER_FENCED');
       throw new KeelsonError(code, message, isHidden ? 'unknown' : outcome);
@@ -108,8 +113,8 @@ export const lives =
 
       await spell(MAX_LIFE_MS * random.fraction());
       while (!pace.isFaulty && goesOn() && !hasEnded) await spell(MAX_LIFE_MS);
-      // It is caught at work.
-      if (pace.isFaulty) pace.rush(10);
+      // It is caught in the midst of a commit, if one comes.
+      if (pace.isFaulty) await pace.nextCommit(MAX_BACK_OFF_MS);
       if (pace.isFaulty) await spell(20 * random.fraction());
       const fate = pace.isFaulty ? random.pick(['end', 'crash', 'stall', 'stall']) : 'end';
       if (fate === 'crash') life.process.kill();

@@ -11,7 +11,7 @@ import {
 
 /** Appends of every kind, reads and end offsets, while other topics come and go. */
 export const logWorkload: Workload = {
-  quota: { append: 100 },
+  quota: { faults: 12, acknowledged: 400, byType: { append: 100 } },
   settings: () => ({}),
   topics: (random, drawReplicaCount) =>
     Array.from({ length: random.integer(1, 2) }, (_, index) => ({

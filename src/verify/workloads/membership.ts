@@ -100,6 +100,7 @@ export class Membership {
     const { history, name } = this.#life;
     const moved = [...this.#moved];
     this.#moved.clear();
+    if (moved.length > 0) this.#life.announceCommit();
     return moved.map((partition) => {
       const offset = this.positions.get(partition)!;
       return history.invoke(name, { type: 'commit', ...this.#about(partition), offset });

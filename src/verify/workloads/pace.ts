@@ -12,6 +12,7 @@ export class Pace {
   readonly #maxThinkMs: number;
   readonly #thinking = new Set<() => void>();
   readonly #spells = new Set<AbortController>();
+  readonly #awaitingCommit = new Set<() => void>();
   #phase: 'faulty' | 'draining' | 'over' = 'faulty';
   #rushUntilMs = 0;
 
@@ -59,6 +60,20 @@ export class Pace {
       spell.abort();
     }, afterMs);
     return spell.signal;
+  }
+
+  /** A worker is about to commit a transaction or offsets. */
+  announceCommit(): void {
+    for (const wake of this.#awaitingCommit) wake();
+    this.#awaitingCommit.clear();
+  }
+
+  /** Resolves at the next such moment, or after this long. */
+  nextCommit(timeoutMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      this.#awaitingCommit.add(resolve);
+      this.#clock.setTimeout(resolve, timeoutMs);
+    });
   }
 
   rush(durationMs: number): void {

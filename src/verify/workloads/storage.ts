@@ -50,7 +50,7 @@ const noteCleaning =
 
 /** Appends and reads on logs that are trimmed, expire and are compacted. */
 export const storageWorkload: Workload = {
-  quota: { append: 150 },
+  quota: { faults: 10, acknowledged: 300, byType: { append: 150 } },
   settings: (random) => ({
     ...eagerCleaning(random),
     'journal.file.bytes': oneOf(random, 16 * KiB, 32 * KiB, 64 * KiB),

@@ -16,6 +16,7 @@ import {
 import { produceRequest, wireRecords } from './writers.ts';
 
 const COMMITTER_THINK_MS = 600;
+const NEVER_REACHED = 2 ** 40;
 
 /** After `stop` the producer is fenced, or does not know what became of its transaction. */
 type Ending = 'committed' | 'aborted' | 'stop';
@@ -62,10 +63,17 @@ class StubProducer {
         .filter(({ target }) => target.topic === topic)
         .flatMap(({ target, records }) => wireRecords(target, records)),
     }));
-    const commit = beginCommit(life, name, planned);
-    return endingOf(
-      await life.settle(commit, this.#insist('Transact', { ...claim, writes, cursor })),
+    // A condition that cannot hold aborts the call midway. With no commit noted, none of it may be seen.
+    const last = planned.at(-1)!.target;
+    const isDoomed =
+      life.slips(0.15) &&
+      planned.every(({ target }) => target.topic !== last.topic || target === last);
+    const conditioned = writes.map((write) =>
+      isDoomed && write.topic === last.topic ? { ...write, expectedOffset: NEVER_REACHED } : write,
     );
+    const commit = isDoomed ? [] : beginCommit(life, name, planned);
+    const transacting = this.#insist('Transact', { ...claim, writes: conditioned, cursor });
+    return endingOf(await life.settle(commit, transacting));
   }
 
   async #stepThrough(name: string, claim: object, planned: PlannedWrite[], cursor: string) {

@@ -16,7 +16,7 @@ export function subscriptionOf(life: Life): Subscription {
 }
 
 export function poll(life: Life, given: Sent<'Poll', 'request'>) {
-  const maxRecords = life.random.pick([2, 8, 50]);
+  const maxRecords = life.random.pick([6, 30, 100]);
   const request = { ...given, maxRecords, maxWaitMs: life.random.pick([0, 500, 500, 500]) };
   return life.call('Poll', life.stub().call('Poll', request));
 }

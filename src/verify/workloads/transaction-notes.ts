@@ -53,10 +53,12 @@ export function planOutputs(
 
 /** A commit also settles the writes that have had no answer of their own. */
 export function beginCommit(
-  { history, name }: Life,
+  life: Life,
   transaction: string,
   writes: readonly PlannedWrite[],
 ): Operation[] {
+  const { history, name } = life;
+  life.announceCommit();
   const unanswered = writes
     .map(({ append }) => append)
     .filter(({ completed }) => completed === undefined);

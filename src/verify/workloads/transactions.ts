@@ -48,7 +48,7 @@ async function awaitStability(auditor: Auditor, targets: readonly Target[]): Pro
 
 /** Jobs read, process and write, while some of their input is itself written in transactions. */
 export const transactionsWorkload: Workload = {
-  quota: { 'commit-transaction': 25, consume: 15 },
+  quota: { faults: 8, acknowledged: 200, byType: { 'commit-transaction': 15, consume: 10 } },
   settings: coordinatorSettings,
   topics: (random, drawReplicaCount) =>
     [

@@ -20,7 +20,7 @@ export interface TopicPlan extends Pick<Target, 'keyCount'> {
   readonly settings?: SettingTexts;
 }
 
-export interface Cast {
+interface Cast {
   /** These end with the faults. */
   readonly roles: Readonly<Record<string, Role>>;
   /** These go on until `drain` has resolved. */
@@ -31,8 +31,13 @@ export interface Cast {
 }
 
 export interface Workload {
-  /** How many operations of these types must be acknowledged under faults for a run to count. */
-  readonly quota: Partial<Record<Request['type'], number>>;
+  /** A run goes on until it has done this much under faults, and only then does it count. */
+  readonly quota: {
+    /** Those that found something to hit. */
+    readonly faults: number;
+    readonly acknowledged: number;
+    readonly byType: Partial<Record<Request['type'], number>>;
+  };
   /** The node settings that bring what it tests within a few seconds. */
   settings(random: SeededRandom): SettingTexts;
   topics(random: SeededRandom, drawReplicaCount: () => number): TopicPlan[];
@@ -45,7 +50,7 @@ export const oneOf = (random: SeededRandom, ...choices: number[]): string =>
 
 /** Compaction comes soon and often, and lets go of tombstones and markers within a run. */
 export const eagerCleaning = (random: SeededRandom): SettingTexts => ({
-  'log.cleaner.backoff.ms': oneOf(random, 400, 1500),
+  'log.cleaner.backoff.ms': oneOf(random, 600, 2000),
   'log.cleaner.min.cleanable.ratio': oneOf(random, 0.05, 0.5),
   'log.cleaner.delete.retention.ms': oneOf(random, 1000, 3000),
   'log.cleaner.dedupe.buffer.size': oneOf(random, 1024, 65_536),
