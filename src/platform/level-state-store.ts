@@ -21,8 +21,9 @@ function locked(path: string): KeelsonError {
 function openFailure(path: string, error: unknown): KeelsonError {
   const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
   if (cause.code === 'LEVEL_LOCKED') return locked(path);
-  // LevelDB reports the loss of its list of files as it would any file that cannot be read.
-  const isDamaged = cause.code === 'LEVEL_CORRUPTION' || /No such file/.test(cause.message);
+  // LevelDB has one code for a lost file, a bad sector, a full disk and a lack of permission.
+  const isUnreadable = /No such file|Input\/output error/.test(cause.message);
+  const isDamaged = cause.code === 'LEVEL_CORRUPTION' || isUnreadable;
   const code = isDamaged ? 'STORAGE_FAILED' : 'DATA_FOLDER_UNUSABLE';
   const message = `The state store ${resolve(path)} cannot be opened: ${cause.message}`;
   return new KeelsonError(code, message, 'failed', { cause });

@@ -12,9 +12,20 @@ export async function writeEpochs(files: LogFiles, epochs: readonly EpochStart[]
   await files.write(NAME, 0, [Buffer.from(encode(epochs))]);
 }
 
+const readText = async (files: LogFiles) =>
+  String(await files.read(NAME, 0, (await files.size(NAME)) ?? 0));
+
+/** Says whether damage or a crash had spoilt the file, which otherwise only a new epoch writes. */
+export async function mendEpochs(files: LogFiles, epochs: readonly EpochStart[]): Promise<boolean> {
+  if ((await readText(files)) === encode(epochs)) return false;
+  await writeEpochs(files, epochs);
+  await files.sync();
+  return true;
+}
+
 /** Empty unless it is well formed. It has no checksum: the batches have to bear it out. */
 export async function readEpochs(files: LogFiles): Promise<EpochStart[]> {
-  const text = String(await files.read(NAME, 0, (await files.size(NAME)) ?? 0));
+  const text = await readText(files);
   const epochs = Array.from(text.matchAll(/^(\d+) (\d+)$/gm), ([, epoch, startOffset]) => ({
     epoch: Number(epoch),
     startOffset: Number(startOffset),

@@ -1,4 +1,5 @@
 import type { DiskFile, Ports } from '../platform/ports.ts';
+import { readPastBadSectors } from './bad-sectors.ts';
 import { JOURNAL_FILE_COUNT, journalPath } from './journal-file.ts';
 import {
   BLOCK_BYTES,
@@ -27,7 +28,7 @@ class GenerationReader {
   async bytesAt(position: number, length: number): Promise<Buffer | undefined> {
     const windowEnd = this.#windowPosition + this.#window.length;
     if (position < this.#windowPosition || position + length > windowEnd) {
-      this.#window = await this.#file.read(position, Math.max(length, WINDOW_BYTES));
+      this.#window = await readPastBadSectors(this.#file, position, Math.max(length, WINDOW_BYTES));
       this.#windowPosition = position;
     }
     const at = position - this.#windowPosition;

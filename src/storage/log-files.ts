@@ -1,5 +1,6 @@
 import type { LogName } from '../model/log.ts';
 import type { Disk, DiskFile } from '../platform/ports.ts';
+import { readPastBadSectors } from './bad-sectors.ts';
 import type { OpenFiles } from './open-files.ts';
 import { hasCode } from './storage-failure.ts';
 
@@ -50,11 +51,11 @@ export class LogFiles {
     return (await this.#openFiles.use(this.pathOf(name), (file) => file.size()))?.value;
   }
 
-  /** What the medium cannot read is as good as missing. */
+  /** A file that the medium cannot even open is as good as missing. */
   async read(name: string, position: number, length: number): Promise<Buffer> {
     try {
       const read = await this.#openFiles.use(this.pathOf(name), (file) =>
-        file.read(position, length),
+        readPastBadSectors(file, position, length),
       );
       return read?.value ?? Buffer.alloc(0);
     } catch (error) {

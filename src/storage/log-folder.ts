@@ -2,7 +2,7 @@ import { batchField, declaredBytesAt, readInt64 } from '../model/batch-header.ts
 import type { EpochStart, OffsetRange } from '../model/log.ts';
 import type { Ports } from '../platform/ports.ts';
 import { countWhile } from '../model/binary-search.ts';
-import { writeEpochs } from './epochs-file.ts';
+import { mendEpochs, writeEpochs } from './epochs-file.ts';
 import type { LogFiles } from './log-files.ts';
 import { MAX_SEGMENT_OFFSETS, overlaps, type LogRecord, type LogState } from './log-record.ts';
 import { timestampAt } from './segment-index.ts';
@@ -90,6 +90,11 @@ export class LogFolder implements SegmentHome {
     if (this.#isSwept || this.#isDiscarded) return;
     this.#isSwept = true;
     await this.#removeUnused((await this.files.list()).filter(isSegmentFileName));
+  }
+
+  async mendEpochs(): Promise<void> {
+    if (this.#segments.length === 0 || !(await mendEpochs(this.files, this.epochs))) return;
+    this.#ports.logger.warn('epochs.rewritten', { path: this.files.path });
   }
 
   /** `appended` follows what is left after the cut. */

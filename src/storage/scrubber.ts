@@ -68,6 +68,7 @@ export class Scrubber {
     const { lanes, latch } = this.#services;
     const { folder } = log;
     await lanes.readForUpkeep(folder, () => latch.guard(() => folder.sweep()));
+    await lanes.readForUpkeep(folder, () => latch.guard(() => folder.mendEpochs()));
     for (const segment of folder.segments.slice()) {
       const isKept = () => !log.isDeleted && folder.segmentAt(segment.baseOffset) === segment;
       await lanes.readForUpkeep(folder, async () => {

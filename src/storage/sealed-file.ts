@@ -4,6 +4,7 @@
  */
 import { crc32c } from '@node-rs/crc32';
 import type { Disk, Ports } from '../platform/ports.ts';
+import { readPastBadSectors } from './bad-sectors.ts';
 import { forEachConcurrently } from './semaphore.ts';
 
 const sealOf = (body: Buffer) => `crc32c ${crc32c(body).toString(16).padStart(8, '0')}\n`;
@@ -25,7 +26,7 @@ export interface SealedFile {
 export async function readWholeFile(disk: Disk, path: string): Promise<Buffer | undefined> {
   const file = await disk.open(path);
   try {
-    return await file?.read(0, await file.size());
+    return file && (await readPastBadSectors(file, 0, await file.size()));
   } finally {
     await file?.close();
   }

@@ -15,7 +15,7 @@ import {
 import type { EpochStart } from '../model/log.ts';
 import type { LogFiles } from './log-files.ts';
 import { epochAt, type Hole } from './log-record.ts';
-import type { IndexedBatch } from './segment-index.ts';
+import type { IndexedBatch, OffsetEntries, SegmentIndex } from './segment-index.ts';
 
 const SEARCH_STEP_BYTES = 2 * 1024 * 1024;
 
@@ -39,6 +39,8 @@ export interface SegmentFile {
   readonly epochs: readonly EpochStart[];
   /** Those already known, in order. */
   readonly holes: readonly Hole[];
+  /** It is read only to find the way past damage. */
+  readonly index?: SegmentIndex;
 }
 
 /** Batches that follow each other from `position`, and the hole that comes next, if one does. */
@@ -153,6 +155,7 @@ async function followHeader(file: SegmentFile, from: Boundary, limit: Boundary) 
 
 /** Tries every position. A hole may have no bytes, so that includes the damaged batch's own. */
 async function search(file: SegmentFile, from: Boundary, limit: Boundary) {
+  const indexed = (await file.index?.load())?.offsets;
   for (let position = from.position; position < limit.position; position += SEARCH_STEP_BYTES) {
     const length = Math.min(2 * SEARCH_STEP_BYTES, limit.position - position);
     const window = await file.files.read(file.name, position, length);
@@ -165,7 +168,7 @@ async function search(file: SegmentFile, from: Boundary, limit: Boundary) {
       // Later damage cannot hide the very next batch, if the length or the checksum bears it out.
       const isNext = position === from.position && endsAt(window, at);
       const end = isNext ? at + declaredBytesAt(window, at) + BATCH_HEADER_BYTES : undefined;
-      if (!leadsOn(window.subarray(at, end), found, limit)) continue;
+      if (!leadsOn(window.subarray(at, end), found, limit, indexed)) continue;
       if (await isGood(file, found, limit)) return found;
     }
     if (window.length < length) break;
@@ -179,9 +182,15 @@ const endsAt = (bytes: Buffer, at: number) =>
 
 /**
  * A valid checksum proves neither a batch's offset, nor that it is not the value of some record. So
- * the headers after it must follow on for as far as these bytes go, which is past any such record.
+ * the headers after it must follow on to a batch that the index vouches for, or else for as far as
+ * these bytes go, which is past any such record.
  */
-function leadsOn(bytes: Buffer, first: Boundary, limit: Boundary): boolean {
+function leadsOn(
+  bytes: Buffer,
+  first: Boundary,
+  limit: Boundary,
+  indexed?: OffsetEntries,
+): boolean {
   let at = 0;
   let offset = first.baseOffset;
   while (at + BATCH_HEADER_BYTES <= bytes.length && offset < limit.baseOffset) {
@@ -189,6 +198,8 @@ function leadsOn(bytes: Buffer, first: Boundary, limit: Boundary): boolean {
     const byteCount = declaredBytesAt(header, 0);
     if (baseOffsetOf(header) !== offset || byteCount < BATCH_HEADER_BYTES) return false;
     offset = endOffsetOf(header);
+    const entry = indexed?.before(offset).last;
+    if (entry?.position === first.position + at && entry.lastOffset === offset - 1) return true;
     at += byteCount;
   }
   const isAtLimit = first.position + at >= limit.position || offset >= limit.baseOffset;

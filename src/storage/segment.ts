@@ -227,7 +227,7 @@ export class Segment {
   ): AsyncGenerator<Run> {
     const { files, epochs } = this.#home;
     const end = { position: this.#bytes, baseOffset: this.#endOffset };
-    const file = { files, name: this.logName, end, epochs, holes: this.#holes };
+    const file = { files, name: this.logName, end, epochs, holes: this.#holes, index: this.#index };
     for await (const run of scanSegment(file, starts, endOffset, windowBytes)) {
       const { hole } = run;
       if (hole && !this.#holes.includes(hole)) {

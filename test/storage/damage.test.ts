@@ -37,6 +37,14 @@ async function closed(rig) {
   return batches;
 }
 
+/** The same, and then a start that ends in a crash. */
+async function restarted(rig) {
+  const batches = await closed(rig);
+  await rig.open();
+  rig.crash();
+  return batches;
+}
+
 /** Twenty batches, of which all but the first skipped the journal. */
 async function crashedAfterLarge(rig) {
   const batches = await appendSynced(await rig.openLog(), 20, { bytes: 10_000 });
@@ -47,9 +55,11 @@ async function crashedAfterLarge(rig) {
 const remove = (path) => (rig) => rig.device.remove(path);
 const flip = (path, position) => (rig) => rig.device.flipBit(path, position);
 const cut = (path, length) => (rig) => rig.device.cut(path, length);
+const badSector = (path, position) => (rig) => rig.badSectors.push({ path, position });
 const both = (first, second) => (rig, size) => (first(rig, size), second(rig, size));
 const removeCopies = (path) => both(remove(path), remove(`${path}.copy`));
 const flipIn = (index, at) => (rig, size) => rig.device.flipBit(segmentPath(0), index * size + at);
+const spoilHeader = (index) => both(flipIn(index, 10), flipIn(index, 18));
 
 const rangesOf = (log) => log.damage.map(({ baseOffset, endOffset }) => [baseOffset, endOffset]);
 
@@ -86,6 +96,8 @@ const rows = [
     .map(([field, at]) => [`a flipped bit in a batch's ${field}`, closed, flipIn(4, at), 20, [[4, 5]]]),
   ['two bad headers a few batches apart', closed, both(flipIn(2, 10), flipIn(6, 7)), 20, [[2, 3], [6, 7]]],
   ['two bad batches in a row', closed, both(flipIn(3, 200), flipIn(4, 200)), 20, [[3, 5]]],
+  ['two wholly spoilt headers', closed, both(spoilHeader(1), spoilHeader(7)), 20, [[1, 2], [7, 8]]],
+  ['a missing first segment, and lost changes', restarted, both(remove(segmentPath(0)), remove(journal(2))), 20, [[0, 10]], true],
   ['a bad batch and a lost index', closed, both(flipIn(4, 9), remove(segmentPath(0, 'index'))), 20, [[4, 5]]],
 ];
 
@@ -117,6 +129,37 @@ for (const [title, prepare, harm, endOffset, ranges, isTailSuspect = false] of r
     },
   );
 }
+
+// oxfmt-ignore
+const unreadable = [
+  ['a segment', closed, badSector(segmentPath(0), 3 * BLOCK), [[4, 6]]],
+  ['an index', closed, badSector(segmentPath(0, 'index'), 0), []],
+  ['a commit', crashed, badSector(journal(1), 3 * BLOCK), [[16, 17]]],
+  ['unused journal space', crashed, badSector(journal(1), 12 * BLOCK), []],
+  ['a checkpoint', crashed, badSector(CHECKPOINT, 0), []],
+  ['an identity', closed, badSector('identity', 0), []],
+];
+
+for (const [title, prepare, harm, ranges] of unreadable) {
+  scenario(`a bad sector in ${String(title)} costs only what it held`, async (t, rig) => {
+    const batches = await prepare(rig);
+    harm(rig);
+    const log = await rig.openLog();
+    t.deepEqual(await log.read(8, 9, 1), [batches[8]]);
+    t.true(sameBatches(await readUndamaged(log), outside(batches, ranges)));
+    t.deepEqual([rangesOf(log), log.isTailSuspect], [ranges, false]);
+  });
+}
+
+scenario('the scrub restores the epochs file, on which a lost checkpoint rests', async (t, rig) => {
+  const batches = await closed(rig);
+  rig.device.cut(`${folderOf()}/leader-epoch-checkpoint`, 0);
+  await rig.open();
+  await rig.scheduler.sleep(3000);
+  rig.losePower();
+  removeCopies(CHECKPOINT)(rig);
+  t.true(sameBatches(await readAll(await rig.openLog()), batches));
+});
 
 scenario('a read of damage names the offsets, and reports the log', async (t, rig) => {
   const [{ length }] = await closed(rig);

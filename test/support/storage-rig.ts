@@ -9,6 +9,7 @@ import { readWholeFile } from '../../src/storage/sealed-file.ts';
 import { Scheduler } from '../../src/verify/simulator/scheduler.ts';
 import { seededRandom } from '../../src/verify/simulator/seeded-random.ts';
 import { SimulatedDisk } from '../../src/verify/simulator/simulated-disk.ts';
+import { diskError } from '../../src/verify/simulator/simulated-file-tree.ts';
 
 const TOPIC_ID = 'dG9waWMtaWQtMTIzNDU2Nw';
 
@@ -88,6 +89,8 @@ export class StorageRig {
   /** Awaited before each operation on the disk, with its name and path. It may throw. */
   beforeOperation = (_operation, _path): unknown => undefined;
   openFiles = 0;
+  /** Pages that fail every read that touches them. */
+  badSectors: { path: string; position: number }[] = [];
 
   constructor(settings = {}, seed = 1) {
     this.random = seededRandom(seed);
@@ -163,11 +166,18 @@ export class StorageRig {
     await this.writeFile(path, (await this.readFile(path)).subarray(0, length));
   }
 
+  #failOnBadSector(filePath, from?, length?) {
+    const isHit = ({ path, position }) =>
+      path === filePath && position < from + length && from < position + 4096;
+    if (this.badSectors.some(isHit)) throw diskError('EIO', filePath);
+  }
+
   #watched(target, filePath) {
     const watch =
       (operation, perform) =>
       async (...parameters) => {
         await this.beforeOperation(operation, filePath ?? parameters[0]);
+        if (operation === 'read') this.#failOnBadSector(filePath, ...parameters);
         const result = await perform(...parameters);
         if (operation === 'close') this.openFiles--;
         if (!result?.sync) return result;
