@@ -108,14 +108,17 @@ export class Repairs {
         if (!isDamage(error)) throw error;
       }
     }
-    const { committed, epochs, ...standing } = standingOf(replica.actor.getSnapshot().context);
+    const { committed, epochs, formerIsr, ...standing } = standingOf(
+      replica.actor.getSnapshot().context,
+    );
     const { epoch: committedEpoch, endOffset: committedOffset } = committed;
     const [hole] =
       offset === null
         ? []
         : overlapping(log.damage, [{ baseOffset: offset, endOffset: offset + 1 }]);
     const copy = { batches, resumeOffset: hole?.endOffset ?? log.startOffset };
-    const answer = { ...standing, ...copy, epochs: [...epochs], committedEpoch, committedOffset };
+    const lists = { epochs: [...epochs], formerIsr: [...formerIsr] };
+    const answer = { ...standing, ...copy, ...lists, committedEpoch, committedOffset };
     return success(wire.RepairAnswer.encode(answer).finish() as Buffer);
   }
 

@@ -12,6 +12,7 @@ import type { Repairs } from './repairs.ts';
 interface Node extends Pick<Ports, 'clock' | 'logger'> {
   readonly settings: NodeSettings;
   readonly image: ClusterView;
+  readonly metadata: { readonly imageAtStart: ClusterView };
   readonly uptime: Uptime;
   readonly peers: Peers;
   readonly link: ControllerLink;
@@ -28,6 +29,7 @@ export function replicaHost({
   clock,
   logger,
   image,
+  metadata,
   uptime,
   peers,
   link,
@@ -69,6 +71,8 @@ export function replicaHost({
     },
     isReachable: (id) => !peers.isLost(id, 'data'),
     isFull: (id) => (id === nodeId ? logs.isFull : image.brokers.get(id)?.isFull === true),
+    formerIsr: ({ topicId, partition }) =>
+      metadata.imageAtStart.topicsById.get(topicId)?.partitions[partition]?.isr ?? [],
     askStanding: (id, name, reply) => repairs.ask(id, name, reply),
     subscriptionsTo: (id) => peers.conversation(id, 'data')?.subscriptions,
     propose: (proposal) => link.propose(proposal),

@@ -21,6 +21,9 @@ export interface Standing {
   readonly isTailSuspect: boolean;
   readonly isDamaged: boolean;
   readonly needsReplay: boolean;
+  /** The in-sync set that it knew when it last stopped. Empty if it knew none. */
+  readonly formerIsr: readonly number[];
+  readonly uptimeMs: number;
 }
 
 export interface Inquest {
@@ -31,13 +34,14 @@ export interface Inquest {
   readonly isPatient: boolean;
 }
 
-export type Verdict =
-  | {
-      readonly successor: Standing;
-      /** The choice is the best that can be made, but no proof says that it has every record. */
-      readonly isUnproven: boolean;
-    }
-  | { readonly successor?: undefined; readonly why: string };
+/** With neither a successor nor damage, more replicas have to be heard. */
+export interface Verdict {
+  readonly successor?: Standing;
+  /** The choice is the best that can be made, but no proof says that it has every record. */
+  readonly isUnproven?: boolean;
+  /** Why damage rules out every choice. */
+  readonly damage?: string;
+}
 
 const holds = (log: Standing, position: LogPosition) => !findDivergence(log, position);
 
@@ -51,39 +55,41 @@ const listed = (nodeIds: readonly number[]) =>
 /** For a leader in doubt. */
 export function chooseSuccessor({ state, minimum, standings, isPatient }: Inquest): Verdict {
   const trusted = standings.find(({ nodeId }) => isTrusted(state, nodeId));
-  if (trusted) return { successor: trusted, isUnproven: false };
+  if (trusted) return { successor: trusted };
 
-  const isAbsent = (id: number) => !standings.some(({ nodeId }) => nodeId === id);
+  const absent = state.replicas.filter((id) => !standings.some(({ nodeId }) => nodeId === id));
+  const longest = furthest(standings)!;
+  const onlyOn = (nodeIds: readonly number[], fromOffset: number) => ({
+    damage: `after damage to a disk, offsets from ${fromOffset} on may be only on ${listed(nodeIds)}, which it waits for`,
+  });
   const intact = standings.filter(({ isTailSuspect }) => !isTailSuspect);
   const intactMember = furthest(intact.filter(({ nodeId }) => state.isr.includes(nodeId)));
-  // A replica outside the set may have been left behind, so it counts only as the last resort.
-  const awaited = (intactMember ? state.isr : state.replicas).filter(isAbsent);
-  const mayGoOnWithout = intactMember && !isPatient && standings.length >= minimum;
-  const longest = furthest(standings)!;
-  if (awaited.length > 0 && !mayGoOnWithout) {
-    const cause = intactMember ? 'an unclean stop' : 'damage to a disk';
-    return {
-      why: `after ${cause}, offsets from ${longest.endOffset} on may be only on ${listed(awaited)}, which it waits for`,
-    };
-  }
+  if (!intactMember && absent.length > 0) return onlyOn(absent, longest.endOffset);
+  const lacksMember = absent.some((id) => state.isr.includes(id));
+  if (lacksMember && (isPatient || standings.length < minimum)) return {};
 
+  // One that left the set missed nothing if no replica heard of that, and so went on without it.
+  const wasNeverMissed = ({ nodeId }: Standing) =>
+    standings.every(({ formerIsr }) => formerIsr.includes(nodeId));
+  const anchor = intactMember ?? furthest(intact.filter(wasNeverMissed));
   // Beyond the committed records, a later epoch proves nothing: its batches may have lost to these.
-  const anchor = intactMember ?? furthest(intact);
   const best = anchor && furthest(standings.filter((log) => holds(log, positionOf(anchor))));
   const { endOffset } = best ?? longest;
   const lost = standings.filter(({ committed }) => !holds(best ?? longest, committed));
   if (lost.length > 0) {
     const lastOffset = Math.max(...lost.map(({ committed }) => committed.endOffset)) - 1;
+    const firstOffset = Math.min(endOffset, lastOffset);
+    if (absent.length > 0) return onlyOn(absent, firstOffset);
     return {
-      why: `offsets ${Math.min(endOffset, lastOffset)} to ${lastOffset} were committed, and no replica has them any more`,
+      damage: `offsets ${firstOffset} to ${lastOffset} were committed, and no in-sync replica has them any more`,
     };
   }
   if (!best || (!intactMember && !holds(anchor, positionOf(longest)))) {
     return {
-      why: `the disks of its in-sync replicas (${listed(state.isr)}) are damaged, and offsets from ${longest.endOffset} on may be lost`,
+      damage: `the disks of its in-sync replicas (${listed(state.isr)}) are damaged, and offsets from ${longest.endOffset} on may be lost`,
     };
   }
-  return { successor: best, isUnproven: !intactMember || awaited.length > 0 };
+  return { successor: best, isUnproven: !intactMember || lacksMember };
 }
 
 /**

@@ -82,6 +82,79 @@ test('survivors of a power loss go on without a replica that stays down', (t) =>
     t.is(cluster.log.named('replica.survivor-trusted').length, 1);
   }));
 
+test('a member that is up is heard, however long the leader in doubt has been running', (t) =>
+  scenario(t, apart, async (cluster) => {
+    const settings = { 'min.insync.replicas': '1' };
+    const topic = await createPartition(cluster, [4, 5], { settings });
+    await appendEach(topic, cluster.node(4), values);
+    for (const node of cluster.nodes) node.losePower();
+    await corrupt(cluster.node(4), JOURNAL, values.at(-1));
+    await Promise.all([4, 5].map((id) => cluster.node(id).start()));
+    await cluster.sleep(10_000);
+    await cluster.start();
+    await expectWhole(t, cluster, topic);
+    t.deepEqual(cluster.log.named('replica.survivor-trusted'), []);
+  }));
+
+test('the wait for a member counts from the start of the last survivor', (t) =>
+  scenario(t, apart, async (cluster) => {
+    const topic = await createPartition(cluster, [4, 5, 6]);
+    const [torn, whole, behind] = [4, 5, 6].map((id) => cluster.node(id));
+    behind.crash();
+    await appendEach(topic, torn, values);
+    for (const node of [torn, whole]) node.losePower();
+    await corrupt(torn, JOURNAL, values.at(-1));
+    await torn.start();
+    await cluster.sleep(10_000);
+    await behind.start();
+    await cluster.sleep(3000);
+    await cluster.start();
+    await expectWhole(t, cluster, topic);
+  }));
+
+test('a lone survivor of a crash says that it lacks replicas, and reports no damage', (t) =>
+  scenario(t, apart, async (cluster) => {
+    const topic = await writeAndCrash(cluster, [4, 5, 6]);
+    await startAllBut(cluster, cluster.node(5), cluster.node(6));
+    await cluster.sleep(10_000);
+    const refusal = await topic.append(cluster.node(1), 'early');
+    t.like(refusal, { code: 'NOT_ENOUGH_REPLICAS', outcome: 'failed' });
+    t.deepEqual(cluster.log.named('partition.halted'), []);
+    await cluster.start();
+    await expectWhole(t, cluster, topic);
+  }));
+
+test('a replica that was dropped only after all had died may lead, if it alone is whole', (t) =>
+  scenario(t, apart, async (cluster) => {
+    const topic = await createPartition(cluster, [4, 5, 6]);
+    await appendEach(topic, cluster.node(4), values);
+    for (const id of [4, 5, 6]) cluster.node(id).crash();
+    await cluster.until('there is no leader', () => topic.state.leader < 0);
+    t.is(topic.state.isr.length, 2);
+    for (const id of topic.state.isr) remove(cluster.node(id), JOURNAL);
+    await cluster.start();
+    await expectWhole(t, cluster, topic);
+  }));
+
+for (const fate of ['crash', 'wipe']) {
+  test(`a replica that missed writes by a ${fate} never stands in for lost journals`, (t) =>
+    scenario(t, apart, async (cluster) => {
+      const topic = await createPartition(cluster, [4, 5, 6]);
+      if (fate === 'crash') cluster.node(6).crash();
+      await appendEach(topic, cluster.node(4), values);
+      if (fate === 'wipe') cluster.node(6).wipe();
+      for (const node of [cluster.node(4), cluster.node(5)]) {
+        node.crash();
+        remove(node, JOURNAL);
+        node.disk.loseState(node.disk.stateKeys().filter((key) => key.startsWith('checkpoint/')));
+      }
+      await cluster.start();
+      const refusal = await topic.append(cluster.node(1), 'next');
+      t.like(refusal, { code: 'DATA_DAMAGED' });
+      t.regex(refusal.message, /offsets from 0 on may be lost/);
+    }));
+}
+
 test('a replica that outlived the wait, and knows of a lost write, keeps it and says so', (t) =>
   scenario(t, apart, async (cluster) => {
     const topic = await createPartition(cluster, [4, 5, 6]);
@@ -103,6 +176,9 @@ test('a replica that outlived the wait, and knows of a lost write, keeps it and 
     );
     t.is(source, whole.host);
     t.deepEqual(topic.state.isr, [4, 6]);
+    unwrap(await topic.append(torn, 'next'));
+    const served = await topic.values(whole, { fromFollower: true });
+    t.deepEqual(served, [...values.slice(0, -1), 'next']);
   }));
 
 test('one bad checksum in a shared journal stops no partition that has another copy', (t) =>

@@ -14,6 +14,7 @@ function standing(nodeId, batchEpochs, fields = {}) {
     endOffset: batchEpochs.length,
     committed,
     isTailSuspect: false,
+    formerIsr: [1, 2, 3],
     ...fields,
   };
 }
@@ -22,8 +23,8 @@ const suspect = { isTailSuspect: true };
 
 function choose(standings, { isr = [1, 2], doubted = isr, isPatient = false } = {}) {
   const state = { replicas: [1, 2, 3], isr, doubted };
-  const { successor, why } = chooseSuccessor({ state, minimum: 2, standings, isPatient });
-  return successor?.nodeId ?? why;
+  const { successor, damage } = chooseSuccessor({ state, minimum: 2, standings, isPatient });
+  return successor?.nodeId ?? damage ?? 'waits';
 }
 
 test('a trusted member leads, even if one in doubt has more', (t) => {
@@ -42,9 +43,11 @@ test('a later epoch on a replica that left the set does not beat what the set co
 
 test('an absent member is waited for a while, and for good if no write could commit without it', (t) => {
   const heard = [standing(1, [0]), standing(3, [])];
-  t.regex(choose(heard, { isPatient: true }), /from 1 on may be only on node 2/);
+  t.is(choose(heard, { isPatient: true }), 'waits');
   t.is(choose(heard), 1);
-  t.regex(choose(heard.slice(0, 1)), /only on node 2/);
+  t.is(choose(heard.slice(0, 1)), 'waits');
+  heard[0].committed = { epoch: 0, endOffset: 2 };
+  t.regex(choose(heard), /from 1 on may be only on node 2/);
 });
 
 test('with every member damaged, an outsider leads only if it has all that anyone knows of', (t) => {
@@ -52,6 +55,8 @@ test('with every member damaged, an outsider leads only if it has all that anyon
   t.regex(choose(damaged), /only on node 3/);
   t.is(choose([...damaged, standing(3, [0, 0, 0])]), 3);
   t.regex(choose([...damaged, standing(3, [0])]), /offsets from 2 on may be lost/);
+  const missed = standing(2, [0, 0], { ...suspect, formerIsr: [1, 2] });
+  t.regex(choose([damaged[0], missed, standing(3, [0, 0, 0])]), /may be lost/);
   damaged[0].committed = { epoch: 0, endOffset: 5 };
   t.regex(choose([...damaged, standing(3, [0, 0, 0])]), /offsets 3 to 4 were committed/);
 });

@@ -49,6 +49,7 @@ export class MetadataLog {
   #bytesSinceSnapshot = 0;
   #foundingId: Uuid = '';
   #flaw: string | undefined;
+  #imageAtStart = new ClusterImage();
   #savedOffset = 0;
   #savedSlot = 0;
   #snapshotTimer: unknown;
@@ -63,7 +64,16 @@ export class MetadataLog {
   static async open(options: Options): Promise<MetadataLog> {
     const metadata = new MetadataLog(options);
     metadata.#flaw = await metadata.#restore();
+    metadata.#imageAtStart = metadata.image.clone();
+    for (const { records } of metadata.#tail) {
+      for (const record of records) metadata.#imageAtStart.apply(record);
+    }
     return metadata;
+  }
+
+  /** All that this node had heard when it last stopped, committed or not. */
+  get imageAtStart(): ClusterImage {
+    return this.#imageAtStart;
   }
 
   get flaw(): string | undefined {

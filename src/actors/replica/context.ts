@@ -27,6 +27,8 @@ export interface ReplicaHost extends Surroundings {
   readonly fail: (error: unknown) => void;
   subscriptionsTo(nodeId: number): Subscriptions | undefined;
   propose(proposal: wire.Proposal.$Properties): void;
+  /** The in-sync set that this node knew when it last stopped. Empty if it knew none. */
+  formerIsr(name: LogName): readonly number[];
   askStanding(nodeId: number, name: LogName, reply: Reply<Standing>): void;
   /** Starts a coordinator on the log, if it belongs to an internal topic. */
   seat(stored: Log, epoch: number, log: LedLog): Tenant | undefined;

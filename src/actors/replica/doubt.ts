@@ -24,6 +24,8 @@ export function standingOf({ host, partition, storedCommit }: ReplicaContext): S
     isTailSuspect,
     isDamaged: log.damage.length > 0,
     needsReplay,
+    formerIsr: host.formerIsr(log.name),
+    uptimeMs: Math.round(host.uptimeMs),
   };
 }
 
@@ -46,11 +48,9 @@ export function seekRelief(context: ReplicaContext, { standings, unmended }: Rep
 
 export function whyHalted(context: ReplicaContext): string {
   const { host, partition, inquiry } = context;
-  const verdict = inquiry?.verdict(context);
   const why =
-    verdict && !verdict.successor
-      ? verdict.why
-      : `offsets ${describeDamage(partition.log.damage)} are damaged on node ${host.nodeId}, and no replica has supplied a good copy`;
+    inquiry?.verdict(context).damage ??
+    `offsets ${describeDamage(partition.log.damage)} are damaged on node ${host.nodeId}, and no replica has supplied a good copy`;
   return `${partition.label} is stopped: ${why}.`;
 }
 

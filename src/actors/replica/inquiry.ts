@@ -15,6 +15,8 @@ import { PROPOSAL_REPEAT_MS } from './leading.ts';
 export class Inquiry {
   readonly #heard = new Map<number, Standing>();
   readonly #asked = new Set<number>();
+  /** When each replica that is up started, or if it has not answered, was first seen to be up. */
+  readonly #upSinceMs = new Map<number, number>();
   #nominee: number | undefined;
   #nominatedAtMs = -Infinity;
 
@@ -22,28 +24,33 @@ export class Inquiry {
   ask({ host, partition, assignment }: ReplicaContext, onHeard: () => void): void {
     for (const id of assignment.state.replicas) {
       const brokerEpoch = host.liveBrokerEpoch(id);
-      if (this.#heard.get(id)?.brokerEpoch === brokerEpoch) continue;
-      this.#heard.delete(id);
-      if (id === host.nodeId || brokerEpoch === undefined || this.#asked.has(id)) continue;
+      const isLive = brokerEpoch !== undefined;
+      if (id === host.nodeId || (isLive && this.#heard.get(id)?.brokerEpoch === brokerEpoch))
+        continue;
+      const isUp = isLive || host.isReachable(id);
+      if (this.#heard.delete(id) || !isUp) this.#upSinceMs.delete(id);
+      if (isUp && !this.#upSinceMs.has(id)) this.#upSinceMs.set(id, host.uptimeMs);
+      if (!isLive || this.#asked.has(id)) continue;
       this.#asked.add(id);
       host.askStanding(id, partition.log.name, (result) => {
         this.#asked.delete(id);
         if (!result.ok || result.value.brokerEpoch !== host.liveBrokerEpoch(id)) return;
         this.#heard.set(id, result.value);
+        this.#upSinceMs.set(id, host.uptimeMs - result.value.uptimeMs);
         onHeard();
       });
     }
   }
 
-  hasHeardAllItCan({ host }: ReplicaContext): boolean {
-    return this.#asked.size === 0 && host.uptimeMs >= DOUBT_PATIENCE_MS;
+  /** After a power loss the nodes return at about the same time, so each arrival promises more. */
+  isPatient({ host }: ReplicaContext): boolean {
+    return host.uptimeMs < Math.max(0, ...this.#upSinceMs.values()) + DOUBT_PATIENCE_MS;
   }
 
   verdict(context: ReplicaContext): Verdict {
     const { state, minInSyncReplicas: minimum } = context.assignment;
     const standings = [standingOf(context), ...this.#heard.values()];
-    const isPatient = context.host.uptimeMs < DOUBT_PATIENCE_MS;
-    return chooseSuccessor({ state, minimum, standings, isPatient });
+    return chooseSuccessor({ state, minimum, standings, isPatient: this.isPatient(context) });
   }
 
   /** A proposal may be lost, so it is repeated, but not at every tick. */

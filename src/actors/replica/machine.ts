@@ -66,12 +66,24 @@ export const replicaMachine = replicaSetup.createMachine({
       },
       states: {
         asking: {
-          always: { guard: and(['hasHeardAllItCan', not('hasSuccessor')]), target: 'halted' },
+          always: [
+            { guard: and([not('isPatient'), 'damageRulesOutAll']), target: 'halted' },
+            { guard: not(or(['isPatient', 'hasSuccessor'])), target: 'alone' },
+          ],
           on: holdRequests,
+        },
+        alone: {
+          description: 'Too few replicas are up to commit anything.',
+          entry: 'release',
+          always: {
+            guard: or(['isPatient', 'hasSuccessor', 'damageRulesOutAll']),
+            target: 'asking',
+          },
+          on: { ...holdRequests, append: { actions: 'refuseAsAlone' } },
         },
         halted: {
           entry: ['reportHalt', 'release'],
-          always: { guard: 'hasSuccessor', target: 'asking' },
+          always: { guard: not('damageRulesOutAll'), target: 'asking' },
           on: refuseRequests,
         },
       },
@@ -240,6 +252,7 @@ export const replicaMachine = replicaSetup.createMachine({
         forked: {
           description: 'Its leader lacks records that it knows were committed. It keeps them.',
           entry: 'reportFork',
+          on: { fetch: refuseAsNotLeader },
         },
         installing: {
           description: 'Its leader has deleted what comes next, so it starts over from there.',

@@ -37,7 +37,8 @@ export const replicaSetup = setup({
     isLeaderInDoubt: ({ context: { assignment, host } }) =>
       assignment.state.leader === host.nodeId && assignment.state.doubted.includes(host.nodeId),
     hasSuccessor: ({ context }) => !!context.inquiry!.verdict(context).successor,
-    hasHeardAllItCan: ({ context }) => context.inquiry!.hasHeardAllItCan(context),
+    damageRulesOutAll: ({ context }) => !!context.inquiry!.verdict(context).damage,
+    isPatient: ({ context }) => context.inquiry!.isPatient(context),
     hasDamage: ({ context }) => context.partition.log.damage.length > 0,
     metDamage: ({ event }) => 'error' in event && isDamage(event.error),
     hasLeader: ({ context }) => context.assignment.state.leader !== NO_NODE,
@@ -162,6 +163,9 @@ export const replicaSetup = setup({
     reportHalt: ({ context }) => doubt.reportHalt(context),
     refuseAsHalted: on(requests, (context, event) => {
       doubt.refuse(event, 'DATA_DAMAGED', doubt.whyHalted(context));
+    }),
+    refuseAsAlone: on('append', (context, event) => {
+      doubt.refuse(event, 'NOT_ENOUGH_REPLICAS', leading.notEnoughReplicas(context).message);
     }),
     seekRelief: on('repairTried', doubt.seekRelief),
     reportFork: ({ context: { host, partition } }) => {
