@@ -105,6 +105,9 @@ const ownSettingTable = {
   'metadata.log.max.record.bytes.between.snapshots': setting(integer(1), 4 * MiB, 'How much metadata is logged between snapshots.'),
   'journal.file.bytes': setting(integer(16 * KiB, 1024 * MiB), 32 * MiB, 'The size of each journal file.'),
   'log.cache.bytes': setting(integer(0), 32 * MiB, 'The memory for recent batches.'),
+  'log.retention.hours': setting(integer(-1, MAX_INT32), 7 * 24, 'Gives `log.retention.ms` if neither that nor `log.retention.minutes` is set.'),
+  'log.retention.minutes': setting(unsetOr(integer(-1, MAX_INT32)), null, 'Gives `log.retention.ms` if that is not set.'),
+  'log.roll.hours': setting(integer(1, MAX_INT32), 7 * 24, 'Gives `log.roll.ms` if that is not set.'),
   'log.retention.check.interval.ms': setting(integer(1), 300_000, 'How often the retention limits are applied.'),
   'log.cleaner.backoff.ms': setting(integer(1), 15_000, 'How long the cleaner rests when nothing is due for compaction.'),
   'log.cleaner.dedupe.buffer.size': setting(integer(KiB, 1024 * MiB), 16 * MiB, 'The cleaner’s memory for keys. More keys than fit go through a scratch file.'),
@@ -152,11 +155,23 @@ function parseAll<Table extends Record<string, Setting<unknown>>>(
   return success(values as Partial<Values<Table>>);
 }
 
+/** Settings that give another in a larger unit. Of two that give the same, the later one wins. */
+const inLargerUnits = [
+  ['log.retention.hours', 'log.retention.ms', HOUR_MS],
+  ['log.retention.minutes', 'log.retention.ms', 60_000],
+  ['log.roll.hours', 'log.roll.ms', HOUR_MS],
+] as const;
+
 export function parseNodeSettings(texts: SettingTexts): Result<NodeSettings> {
   const given = parseAll(nodeSettingTable, 'node', texts);
   if (!given.ok) return given;
   const defaults = Object.entries(nodeSettingTable).map(([name, row]) => [name, row.default]);
-  return success({ ...(Object.fromEntries(defaults) as NodeSettings), ...given.value });
+  const implied = inLargerUnits.flatMap(([name, msName, unitMs]) => {
+    const count = given.value[name];
+    return typeof count === 'number' ? [[msName, Math.max(-1, count * unitMs)]] : [];
+  });
+  const unwritten = Object.fromEntries([...defaults, ...implied]) as NodeSettings;
+  return success({ ...unwritten, ...given.value });
 }
 
 /** A topic's own settings, over the defaults of this node. */

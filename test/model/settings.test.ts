@@ -60,3 +60,13 @@ test('the default replica count follows the first voters, up to three', (t) => {
   t.deepEqual([0, 2, 5].map(withVoters), [1, 2, 3]);
   t.is(defaultReplicaCount(node({ 'default.replication.factor': '5' })), 5);
 });
+
+test('retention and rolling may be given in hours or minutes, and the smallest unit wins', (t) => {
+  const retention = (texts) => topic({}, node(texts))['retention.ms'];
+  const hours = { 'log.retention.hours': '2' };
+  t.is(retention(hours), 7_200_000);
+  t.is(retention({ 'log.retention.minutes': '3', ...hours }), 180_000);
+  t.is(retention({ 'log.retention.ms': '4', 'log.retention.minutes': '3', ...hours }), 4);
+  t.is(retention({ 'log.retention.hours': '-1' }), -1);
+  t.is(topic({}, node({ 'log.roll.hours': '1' }))['segment.ms'], 3_600_000);
+});
