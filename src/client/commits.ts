@@ -28,6 +28,8 @@ export class Commits {
   readonly #settings: ConsumerSettings;
   readonly #holdings: Holdings;
   #last: Promise<unknown> = Promise.resolve();
+  #isInTransaction = false;
+  #overlap: KeelsonError | undefined;
 
   constructor(nodes: Nodes, settings: ConsumerSettings, holdings: Holdings) {
     this.#nodes = nodes;
@@ -89,8 +91,17 @@ export class Commits {
       const message = 'The consumer of a transaction needs a group, and autoCommit: false.';
       throw new KeelsonError('INVALID_REQUEST', message);
     }
+    // Either could commit the other's input, or have it handed out again.
+    if (this.#isInTransaction) {
+      const message =
+        'A consumer serves one transaction at a time. Await each, with a new consumer.';
+      halt((this.#overlap = new KeelsonError('INVALID_TRANSACTION_STATE', message)));
+      throw this.#overlap;
+    }
+    this.#isInTransaction = true;
     return {
       claim: () => {
+        if (this.#overlap) throw this.#overlap;
         if (holdings.isRewound) {
           const message =
             'The consumer was rewound by an abort, so its old records would be handled twice. Poll it again.';
@@ -100,13 +111,16 @@ export class Commits {
           const message = 'A partition has passed to another member since its records were read.';
           throw new KeelsonError('STALE_MEMBER_EPOCH', message);
         }
-        const commits = this.news(holdings.all, positionOf);
-        return {
-          fields: this.fieldsOf(commits),
-          committed: this.#noteOf(commits),
+        const commits = this.news(holdings.all, ({ position }) => position);
+        const note = this.#noteOf(commits);
+        const committed = () => {
+          this.#isInTransaction = false;
+          note();
         };
+        return { fields: this.fieldsOf(commits), committed };
       },
       rewind: () => {
+        this.#isInTransaction = false;
         holdings.isRewound ||=
           holdings.hasForfeited ||
           holdings.all.some((held) => held.uncommittedOffset !== undefined);
@@ -125,5 +139,3 @@ export class Commits {
       commits.forEach(({ held, offset }, index) => held.committed(offset, seekCounts[index]!));
   }
 }
-
-export const positionOf = ({ position }: HeldPartition): number => position;

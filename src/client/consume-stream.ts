@@ -18,7 +18,7 @@ export const bytesOf = (batches: readonly Uint8Array[]): number =>
  */
 export class ConsumeStream {
   /** What has arrived, oldest first. Its `handledRequests` counts the requests of all calls. */
-  readonly inbox: Response[] = [];
+  readonly #inbox: Response[] = [];
   readonly #nodes: Nodes;
   readonly #settings: ConsumerSettings;
   readonly #onNews: () => void;
@@ -59,6 +59,19 @@ export class ConsumeStream {
   /** Between two calls, the member may have lapsed. The next one’s first response tells. */
   get isLive(): boolean {
     return this.#isLive;
+  }
+
+  get hasResponse(): boolean {
+    return this.#isLive && this.#inbox.length > 0;
+  }
+
+  /** Whether others have its partitions, or are about to, and the application has yet to hear. */
+  get hasLapsed(): boolean {
+    return this.#awaitsProgress || this.#inbox[0]?.assignment?.lapsed === true;
+  }
+
+  takeResponse(): Response | undefined {
+    return this.hasResponse ? this.#inbox.shift() : undefined;
   }
 
   /** `seeks` name the partitions of a consumer that is not subscribed. */
@@ -160,7 +173,11 @@ export class ConsumeStream {
       this.#heldBytes += bytes;
       this.#creditBytes -= bytes;
     }
-    if (assignment || partitions.length > 0 || errors.length > 0) this.inbox.push(response);
+    // What came before a lapse is void: it is too late to commit what that revoked.
+    for (const earlier of assignment?.lapsed ? this.#inbox.splice(0) : []) {
+      this.free(bytesOf(earlier.partitions.flatMap(({ batches }) => batches)));
+    }
+    if (assignment || partitions.length > 0 || errors.length > 0) this.#inbox.push(response);
     this.#onNews();
   }
 
@@ -173,11 +190,13 @@ export class ConsumeStream {
 
   #broke(address: string, reason: Failure): void {
     const { clock, random } = this.#nodes.ports;
+    // A seek has crossed the deletion of its topic, which the next call takes from the member.
+    const isOvertaken = this.#isLive && this.#settings.isMember && reason.code === 'UNKNOWN_TOPIC';
     this.stop();
     if (this.#onLeft) return;
     const stuckAtMs = this.#progressAtMs + this.#settings.subscription.processingTimeoutMs;
     if (clock.monotonicMs() > stuckAtMs - 2 * this.#quietMs) this.#awaitsProgress = true;
-    else if (this.#attempts.allowRetryAfter(reason)) {
+    else if (this.#attempts.allowRetryAfter(reason) || isOvertaken) {
       this.#trouble = { reason, reportAtMs: this.#trouble?.reportAtMs ?? this.#nodes.deadline() };
       this.#nodes.avoid(address, reason);
       this.#timer = clock.setTimeout(() => this.#connect(), this.#attempts.backoffMs(random));

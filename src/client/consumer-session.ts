@@ -49,9 +49,7 @@ export class ConsumerSession<Key, Value> {
 
   /** Whether `catchUp` has something to do before more records are handed out. */
   get hasNews(): boolean {
-    return (
-      this.stream.inbox.length > 0 || this.#problem !== undefined || this.#absorbing !== undefined
-    );
+    return this.stream.hasResponse || this.#problem !== undefined || this.#absorbing !== undefined;
   }
 
   /** Joins if need be, and acts on all that has arrived. Throws what listeners and commits threw. */
@@ -97,14 +95,20 @@ export class ConsumerSession<Key, Value> {
     }
   }
 
+  /** What there is to commit of the records that the application has finished with. */
+  finished(partitions: readonly HeldPartition[]) {
+    return this.commits.news(partitions, (held) => held.finishedOffset(this.fetched.round));
+  }
+
   /** Commits what is finished, and gives the partitions to the others. */
   async leave(): Promise<void> {
     this.#nodes.ports.clock.clearTimeout(this.#timer);
     const { all } = this.holdings;
+    const { onLost, onRevoked } = this.#options;
     try {
-      await this.#tell(this.#options.onRevoked, all);
+      await this.#tell(this.#settings.isMember && this.stream.hasLapsed ? onLost : onRevoked, all);
       await this.commits.idle;
-      if (this.#settings.autoCommit) await this.commits.store(this.#finished(all));
+      if (this.#settings.autoCommit) await this.commits.store(this.finished(all));
     } catch (error) {
       if (!(error instanceof KeelsonError && isLapse(error))) throw error;
     } finally {
@@ -151,7 +155,7 @@ export class ConsumerSession<Key, Value> {
   }
 
   async #absorb(): Promise<void> {
-    for (let response; !this.#isStopped && (response = this.stream.inbox.shift());) {
+    for (let response; !this.#isStopped && (response = this.stream.takeResponse());) {
       if (response.assignment) await this.#rebalance(response);
       this.holdings.accept(response);
     }
@@ -183,12 +187,8 @@ export class ConsumerSession<Key, Value> {
     if (partitions.length > 0) await listener?.(partitions.map(nameOf));
   }
 
-  #finished(partitions: readonly HeldPartition[]) {
-    return this.commits.news(partitions, (held) => held.finishedOffset(this.fetched.round));
-  }
-
   #commitFinished(partitions: readonly HeldPartition[]): Promise<void> {
-    return this.commits.storeIfPossible(this.#finished(partitions)).catch(this.#report);
+    return this.commits.storeIfPossible(this.finished(partitions)).catch(this.#report);
   }
 
   #commitIn(delayMs: number): void {

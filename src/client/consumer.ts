@@ -1,6 +1,6 @@
 import { failure, KeelsonError } from '../model/errors.ts';
 import { cancelled, onAbort, type CallOptions } from './cancellation.ts';
-import { positionOf, type TransactionInput } from './commits.ts';
+import type { TransactionInput } from './commits.ts';
 import { PartitionError } from './consumer-errors.ts';
 import {
   consumerSettings,
@@ -50,6 +50,8 @@ export class Consumer<Key = Buffer, Value = Buffer>
   #isPolling = false;
   /** A loop was left, by `break` or by a throw: nobody can tell whether its last record is done. */
   #wasLeftEarly = false;
+  /** Whether the last request for records came from a loop, and not from `poll`. */
+  #isLooping = false;
   #turnEndsAtMs = 0;
   #turnRecords = 0;
   #closing: Promise<void> | undefined;
@@ -88,6 +90,7 @@ export class Consumer<Key = Buffer, Value = Buffer>
   async poll({ timeoutMs, signal }: PollOptions = {}): Promise<ConsumerRecord<Key, Value>[]> {
     if (this.#closing) throw KeelsonError.from(consumerClosed);
     const waitMs = timeoutMs === undefined ? Infinity : wholeNumber('timeoutMs', timeoutMs);
+    this.#isLooping = false;
     const records = await this.#next(this.#settings.maxPollRecords, waitMs, signal);
     const interruption =
       records.length === 0 &&
@@ -186,6 +189,7 @@ export class Consumer<Key = Buffer, Value = Buffer>
       records.length > 0 ? { done: false as const, value: itemOf(records) } : end;
     return {
       next: () => {
+        this.#isLooping = true;
         const records = this.#takeAtOnce(limit);
         return records
           ? Promise.resolve(toResult(records))
@@ -264,7 +268,9 @@ export class Consumer<Key = Buffer, Value = Buffer>
     const { fetched, holdings } = this.#session;
     if (this.#wasLeftEarly) {
       holdings.rewind((held) =>
-        held.round === fetched.round ? held.finishedOffset(fetched.round) : undefined,
+        held.round === fetched.round && !held.wasSought
+          ? held.finishedOffset(fetched.round)
+          : undefined,
       );
     }
     this.#wasLeftEarly = holdings.isRewound = false;
@@ -319,8 +325,9 @@ export class Consumer<Key = Buffer, Value = Buffer>
   async #commit(offsets: Parameters<Consumer['commit']>[0], options?: CallOptions): Promise<void> {
     const { commits, holdings, fetched } = this.#session;
     if (!offsets) {
-      fetched.round++;
-      return commits.store(commits.news(holdings.all, positionOf), options);
+      // At close it is `onRevoked` that asks, and the work on a loop's last record may have thrown.
+      if (!(this.#closing && this.#isLooping)) fetched.round++;
+      return commits.store(this.#session.finished(holdings.all), options);
     }
     const given = offsets.map(({ offset, metadata, ...name }) => ({
       held: holdings.get(name),

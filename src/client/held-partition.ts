@@ -27,7 +27,9 @@ export class HeldPartition implements TopicPartition {
   /** The first record that was handed out in the request for records numbered `round`. */
   unfinishedOffset = 0;
   round = -1;
-  /** The first record that was handed out and is not yet committed. */
+  /** Whether the application has moved it since the last record was handed out. */
+  wasSought = false;
+  /** The lowest record that was handed out and is not yet committed. */
   uncommittedOffset: number | undefined;
   /** What this consumer last committed. */
   committedOffset: number | undefined;
@@ -47,17 +49,18 @@ export class HeldPartition implements TopicPartition {
     this.generation++;
   }
 
-  /** The application’s own move, which also says that it is done with what it has. */
+  /** The application’s own move. It may still be at work on the records that it has. */
   seek(offset: number): void {
     this.moveTo(offset);
-    this.round = -1;
+    this.wasSought = true;
     this.seekCount++;
   }
 
   handOut(offset: number, round: number): void {
     if (this.round !== round) this.unfinishedOffset = offset;
     this.round = round;
-    this.uncommittedOffset ??= offset;
+    this.wasSought = false;
+    this.uncommittedOffset = Math.min(this.uncommittedOffset ?? offset, offset);
     this.position = offset + 1;
   }
 

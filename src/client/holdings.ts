@@ -62,15 +62,16 @@ export class Holdings {
       this.hasForfeited ||= held.uncommittedOffset !== undefined;
       this.#partitions.delete(keyOf(held));
     }
+    // The node would remember a pause until the partition's next grant.
+    const resume = partitions.filter(({ isPaused }) => isPaused).map(nameOf);
+    if (resume.length > 0) this.#stream.send({ resume });
   }
 
   /** Puts the assignment in force, once what it takes away is dropped. Returns what is new. */
   adopt({ cursor, handledRequests }: Response, assignment: keelson.v1.Assignment): HeldPartition[] {
     ({ memberId: this.memberId, epoch: this.epoch } = assignment);
     this.cursor = cursor;
-    // The node would remember a pause until the partition's next grant.
-    if (assignment.revoked.length > 0)
-      this.#stream.send({ release: cursor, resume: assignment.revoked });
+    if (assignment.revoked.length > 0) this.#stream.send({ release: cursor });
     // What was meant for an earlier grant of a partition may yet reach the new one.
     const mayBeMisled = handledRequests < this.#lastSteeringRequest;
     const added: HeldPartition[] = [];

@@ -55,6 +55,9 @@ export interface ProcessOptions<
 
 const RETRY_DELAY_MS = 100;
 
+/** With no records for this long, it commits past any markers, and aborted or skipped records. */
+const IDLE_MS = 5000;
+
 /** A job whose transactions keep timing out or losing their partitions would never get anywhere. */
 const MAX_ABORTS_IN_A_ROW = 10;
 
@@ -113,22 +116,26 @@ export class StreamProcessor<Key, Value, OutputKey, OutputValue, State> {
         transactionTimeoutMs,
         compression,
       });
-      const inputs = this.#consumer.batches()[Symbol.asyncIterator]();
       for (let aborts = 0; ;) {
-        const input = await this.#despiteOutages(() => inputs.next());
-        if (input.done) return;
-        const error = await this.#transact(producer, input.value);
+        const input = await this.#despiteOutages(() => this.#consumer.poll({ timeoutMs: IDLE_MS }));
+        const error = await this.#transact(producer, input);
         if (!error) aborts = 0;
         else if (!error.retriable && ++aborts === MAX_ABORTS_IN_A_ROW) throw error;
         else await this.#nodes.sleep(RETRY_DELAY_MS * 2 ** Math.min(aborts, 4), signal);
       }
     } catch (error) {
-      if (!(signal?.aborted && error instanceof KeelsonError && error.code === 'CANCELLED'))
-        throw error;
+      if (!this.#isInterruption(error)) throw error;
     } finally {
       await this.#consumer.close();
       await producer?.close();
     }
+  }
+
+  /** Whether it only says that the job was told to stop, by its signal or by the client's close. */
+  #isInterruption(error: unknown): boolean {
+    const reason = this.#nodes.interruption(this.#options.signal);
+    if (!reason || !(error instanceof KeelsonError)) return false;
+    return error.code === 'CANCELLED' || (error.code === reason.code && error.outcome === 'failed');
   }
 
   /** Resolves to the cause of an abort after which it is right to try again. */

@@ -132,6 +132,7 @@ export class Transactor {
     const nodes = this.#nodes;
     const packed = await writes.pack();
     const transaction = packed ? undefined : await unlessAborted(writes.flush(), signal, 'failed');
+    if (signal?.aborted) throw KeelsonError.from(cancelled);
     const claim = input?.claim();
     return async () => {
       if (!packed) {

@@ -265,3 +265,35 @@ clientTest('bad options and subscriptions are refused by name', {}, async (t, cl
     code: 'INVALID_GROUP_ID',
   });
 });
+
+clientTest(
+  'a seek does not finish the records that are being worked on',
+  { records: 30 },
+  async (t, client, cluster) => {
+    await using consumer = client.consumer({ ...member, maxPollRecords: 10 });
+    for await (const _ of consumer.batches()) {
+      await consumer.seek(first, 25);
+      await cluster.sleep(6000);
+      t.deepEqual(await offsetsOf(client), [0]);
+      break;
+    }
+    t.like((await consumer.poll())[0], { offset: 25 });
+  },
+);
+
+clientTest(
+  'a commit in onRevoked, at close, does not pass the record whose work threw',
+  { records: 10 },
+  async (t, client) => {
+    const work = async () => {
+      await using consumer = client.consumer({
+        ...member,
+        autoCommit: false,
+        onRevoked: () => consumer.commit(),
+      });
+      for await (const { offset } of consumer) if (offset === 4) throw new Error('It failed.');
+    };
+    await t.throwsAsync(work, { message: 'It failed.' });
+    t.deepEqual(await offsetsOf(client), [4]);
+  },
+);

@@ -132,3 +132,30 @@ clientTest(
     t.deepEqual(valuesOf(await Promise.race([pollFor(output, 1), running])), ['[1,0,0]']);
   },
 );
+
+clientTest(
+  'an idle job commits past markers and aborted records, so its lag ends',
+  { records: 1 },
+  async (t, client, cluster) => {
+    const { running, stop } = startCounter(cluster);
+    await pollFor(client.consumer({ topics: ['output'] }), 1);
+    const producer = await client.producer('input', { transactionalId: 'upstream' });
+    const failing = async (transaction) => {
+      transaction.write({});
+      await transaction.flush();
+      throw new Error('It failed.');
+    };
+    await t.throwsAsync(producer.transaction(failing));
+    await cluster.sleep(10_000);
+    t.like(await client.describeGroup('counter'), { partitions: [{ committedOffset: 3, lag: 0 }] });
+    stop.abort();
+    await running;
+  },
+);
+
+clientTest('a job ends without an error when its client closes', {}, async (t, client, cluster) => {
+  const running = client.process({ group: 'group', topics: ['input'], each() {} });
+  await cluster.sleep(3000);
+  await client.close();
+  await t.notThrowsAsync(running);
+});

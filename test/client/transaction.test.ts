@@ -294,3 +294,73 @@ clientTest(
     t.deepEqual([await readValues(client, 'output'), await offsetsOf(client)], [['copy'], [5]]);
   },
 );
+
+for (const [whose, otherId] of [
+  ['its producer', undefined],
+  ['another producer', 'other'],
+])
+  clientTest(
+    `a transaction of ${whose} that overlaps a commit makes the consumer repeat and skip nothing`,
+    { records: 15 },
+    async (t, other, cluster) => {
+      let answer;
+      const client = tamperedClient(cluster, (method, listener) =>
+        method === 'Transact' && !answer
+          ? {
+              ...listener,
+              message: (bytes) => (answer = () => listener.message(bytes)),
+              closed() {},
+            }
+          : undefined,
+      );
+      const producer = await client.producer('output', job);
+      const second = otherId
+        ? await client.producer('output', { transactionalId: otherId })
+        : producer;
+      await using consumer = client.consumer(member);
+      const copy = async (through) => {
+        const records = await consumer.poll();
+        const write = (transaction) => records.forEach(({ value }) => transaction.write({ value }));
+        await through.transaction(write, { consumer });
+      };
+      const committing = copy(producer);
+      await cluster.until('it has committed', () => answer);
+      await t.throwsAsync(copy(second), { code: 'INVALID_TRANSACTION_STATE' });
+      answer();
+      await committing;
+      await t.throwsAsync(copy(producer), { message: /one transaction at a time/ });
+      t.deepEqual([await readValues(other, 'output'), await offsetsOf(other)], [numbered(5), [5]]);
+    },
+  );
+
+clientTest(
+  'of two transactions at work on one consumer, neither commits the other’s input',
+  { records: 10 },
+  async (t, client, cluster) => {
+    const producer = await client.producer('output', job);
+    const second = await client.producer('output', { transactionalId: 'other' });
+    await using consumer = client.consumer(member);
+    await consumer.poll();
+    const slow = producer.transaction(() => cluster.sleep(1000), { consumer });
+    await consumer.poll();
+    for (const running of [second.transaction(() => {}, { consumer }), slow])
+      await t.throwsAsync(running, { message: /one transaction at a time/ });
+    t.deepEqual(await offsetsOf(client), []);
+  },
+);
+
+clientTest(
+  'an abort hands out again what a seek went back to',
+  { records: 20 },
+  async (t, client) => {
+    await client.seekGroup('group', { topic: 'input', to: 10 });
+    await using producer = await client.producer('output', job);
+    await using consumer = client.consumer(member);
+    await consumer.seek((await consumer.poll())[0], 2);
+    await consumer.poll();
+    await t.throwsAsync(
+      producer.transaction(() => Promise.reject(new Error('Once.')), { consumer }),
+    );
+    t.like((await consumer.poll())[0], { offset: 2 });
+  },
+);
