@@ -20,6 +20,8 @@ const POLL_RECORDS = 10_000;
 const END_CHECK_MS = 100;
 /** A command that is killed keeps its partitions for this long. */
 const SESSION_TIMEOUT_MS = 10_000;
+/** How long an interrupted command waits for its output to be read. */
+const PRINT_GRACE_MS = 2000;
 
 /** Reads a topic as one member of a group. A record is committed only after it was passed on. */
 export async function readInGroup(
@@ -45,6 +47,11 @@ export async function readInGroup(
     maxPollRecords: POLL_RECORDS,
     sessionTimeoutMs: SESSION_TIMEOUT_MS,
   });
+  // Output that nobody reads would keep the process for ever. It is not finished, so not committed.
+  const abandonOutput = () => {
+    if (process.stdout.writableLength > 0) void consumer.close().finally(() => process.exit(1));
+  };
+  signal.addEventListener('abort', () => setTimeout(abandonOutput, PRINT_GRACE_MS).unref());
   try {
     for (let isDone = false; !isDone;) {
       const records = await consumer.poll({

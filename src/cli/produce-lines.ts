@@ -1,5 +1,6 @@
 import { open } from 'node:fs/promises';
 import { addAbortSignal, type Readable } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Client, Producer, RecordHeader, Transaction } from '../client/index.ts';
 import { KeelsonError } from '../model/errors.ts';
 import type { WriteFlags } from './declare.ts';
@@ -60,8 +61,13 @@ export async function produceLines(
       maxLineBytes,
       signal: halt.signal,
     });
+  const copyWhole = async (transaction: Transaction) => {
+    await copy(transaction);
+    // Ctrl-C also ends the command that feeds this one, and Node tells of the end of input first.
+    await nextTurn();
+  };
   const transact = () =>
-    producer.transaction(copy).then(
+    producer.transaction(copyWhole, { signal: halt.signal }).then(
       () => ledger.settleAll('acknowledged'),
       (error: unknown) => {
         ledger.settleAll(error instanceof KeelsonError ? error.outcome : 'failed');

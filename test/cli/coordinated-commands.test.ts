@@ -134,3 +134,32 @@ test('the protos are exported with the paths that they import', async (t) => {
   const [, imported] = /^import "(.+)";$/m.exec(text);
   t.regex(await readFile(`${folder}/${imported}`, 'utf8'), /^package keelson.v1;/m);
 });
+
+test('a transaction does not commit when one Ctrl-C ends both it and what feeds it', async (t) => {
+  await client.createTopic('cut');
+  const { child, finished } = launch('produce cut --transactional-id cut', at);
+  child.stdin.write(`${'v'.repeat(999)}\n`.repeat(1100));
+  await until(async () => (await client.findBlockingTransactions('cut')).length > 0);
+  await until(() => child.stdin.writableLength === 0);
+  // So that it finds the signal and the end of its input at the same moment.
+  child.kill('SIGSTOP');
+  child.kill('SIGINT');
+  await new Promise((ended) => child.stdin.end(ended));
+  child.kill('SIGCONT');
+  t.is((await finished).status, 1);
+  t.is(linesOf(await keelson('consume cut --exit-at-end', at)).length, 0);
+});
+
+test('a member whose output nobody reads can be interrupted, and commits none of it', async (t) => {
+  await client.createTopic('unread');
+  await client.append('unread', 0, Array(900).fill({ value: 'v'.repeat(999) }));
+  const { child } = launch('consume unread --group stalled', at);
+  t.teardown(() => child.stdout.destroy());
+  await new Promise((resolve) => child.stdout.once('data', () => resolve(child.stdout.pause())));
+  child.kill('SIGTERM');
+  await until(() => child.exitCode === 1);
+  t.like(await client.describeGroup('stalled'), {
+    memberCount: 0,
+    partitions: [{ committedOffset: 0 }],
+  });
+});
