@@ -1,5 +1,6 @@
 import { wire } from '#generated/internal';
 import type { Partition } from '../actors/replica/partition.ts';
+import { totalBytes } from '../cleaning/plan.ts';
 import type { Uuid } from '../model/ids.ts';
 import type { Log, LogName } from '../model/log.ts';
 import type { StateStore } from '../platform/ports.ts';
@@ -8,7 +9,10 @@ const PREFIX = 'cleaner/';
 
 const keyOf = ({ topicId, partition }: LogName) => `${PREFIX}${topicId}/${partition}`;
 
-const unclean = { cleanedOffset: 0, removableOffset: 0 };
+const unclean = { cleanedOffset: 0, removableOffset: 0, cleanedBytes: 0 };
+
+const bytesBefore = (log: Log, offset: number) =>
+  totalBytes(log.segments.filter(({ endOffset }) => endOffset <= offset));
 
 /**
  * How far each replica here is compacted. Other replicas drop tombstones on its word, so a log that
@@ -23,14 +27,15 @@ export class CleanerProgress {
     this.#state = state;
   }
 
-  /** To be called before any replica runs. */
+  /** A crash may have come between a change to a log and the note of it, so each is measured again. */
   async load(logs: Iterable<Log>): Promise<void> {
-    const endOffsets = new Map<string, number>();
-    for (const log of logs) endOffsets.set(keyOf(log.name), log.endOffset);
+    const byKey = new Map(Array.from(logs, (log) => [keyOf(log.name), log]));
     for (const [key, bytes] of await this.#state.entries(PREFIX)) {
       const progress = wire.CleanerProgress.decode(bytes);
       this.#known.set(key, { progress, patchCount: 0 });
-      if (progress.cleanedOffset > (endOffsets.get(key) ?? 0)) this.#change(key, unclean);
+      const log = byKey.get(key);
+      if (!log || bytesBefore(log, progress.cleanedOffset) !== progress.cleanedBytes)
+        this.#change(key, unclean);
     }
   }
 
@@ -43,6 +48,10 @@ export class CleanerProgress {
       this.#change(key, unclean);
     }
     return known.progress;
+  }
+
+  passEnded({ log }: Partition, done: { cleanedOffset: number; removableOffset: number }): void {
+    this.#change(keyOf(log.name), { ...done, cleanedBytes: bytesBefore(log, done.cleanedOffset) });
   }
 
   update({ log }: Partition, change: wire.CleanerProgress.$Properties): void {

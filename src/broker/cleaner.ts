@@ -11,6 +11,8 @@ import { replicasWithPolicy, type UpkeepOptions } from './upkeep.ts';
 
 const SERVICE = 'cleaner';
 const CALL_TIMEOUT_MS = 2000;
+/** A pass reads the whole log before it finds that there is no room, so the next waits this many rounds. */
+const ROUNDS_AFTER_NO_ROOM = 20;
 
 /**
  * Compacts this node's replicas, one at a time and the dirtiest first.
@@ -25,6 +27,8 @@ export class Cleaner {
   readonly #progress: CleanerProgress;
   readonly #pacer: Pacer;
   readonly #backoff: Interval;
+  readonly #restsUntilRound = new WeakMap<Replica, number>();
+  #roundCount = 0;
   #working: Promise<void> | undefined;
 
   constructor(options: UpkeepOptions) {
@@ -60,12 +64,14 @@ export class Cleaner {
 
   async #round(): Promise<void> {
     const { image, logger } = this.#options;
+    const round = ++this.#roundCount;
     const due = [];
     for await (const { replica, settings } of replicasWithPolicy(this.#options, 'compact')) {
       if (this.#pacer.isClosed) return;
       await this.#agree(replica, settings);
+      if (round < (this.#restsUntilRound.get(replica) ?? 0)) continue;
       const plan = this.#plan(replica, settings);
-      if (plan) due.push({ replica, settings, dirtyRatio: plan.dirtyRatio });
+      if (plan) due.push({ replica, dirtyRatio: plan.dirtyRatio });
     }
     await this.#progress.save(image.deletedTopics);
     for (const { replica } of due.sort((a, b) => b.dirtyRatio - a.dirtyRatio)) {
@@ -75,6 +81,8 @@ export class Cleaner {
       } catch (error) {
         if (!(error instanceof KeelsonError) || !(error.retriable || error.code === 'CANCELLED'))
           throw error;
+        if (error.code === 'DISK_FULL')
+          this.#restsUntilRound.set(replica, round + ROUNDS_AFTER_NO_ROOM);
         logger.info('cleaner.interrupted', {
           partition: replica.partition.label,
           reason: error.message,
@@ -85,15 +93,19 @@ export class Cleaner {
   }
 
   /** Undefined if the replica is not due. */
-  #plan({ partition }: Replica, settings: TopicSettings) {
-    const { clock, folder, coordinators } = this.#options;
+  #plan({ partition, state }: Replica, settings: TopicSettings) {
+    const { settings: node, clock, folder, coordinators } = this.#options;
     const { log, lastStableOffset, storedOffset } = partition;
     // A replay that has met a value must still find its tombstone.
     const isReplaying = partition.needsReplay || coordinators.isLoading(log.name);
-    if (isReplaying || folder.logs.isFull || log.damage.length > 0) return undefined;
+    if (isReplaying || log.damage.length > 0) return undefined;
+    // A patch may have brought back aborted records whose marker it has yet to copy.
+    const mayLackMarkers = partition.patchCount > 0 && !state.isr.includes(node['node.id']);
+    if (mayLackMarkers && !folder.logs.isFull) return undefined;
     const { cleanedOffset, removableOffset, purgeOffset } = this.#progress.of(partition);
     const limitOffset = Math.min(lastStableOffset, storedOffset);
-    const plan = planPass(log.segments, { cleanedOffset, limitOffset }, settings, clock.now());
+    const standing = { cleanedOffset, limitOffset, isDiskFull: folder.logs.isFull };
+    const plan = planPass(log.segments, standing, settings, clock.now());
     if (plan.needsRoll) log.roll();
     const mayPurge = removableOffset < Math.min(purgeOffset, cleanedOffset);
     return plan.segments.length > 0 && (plan.isDue || mayPurge) ? plan : undefined;
@@ -110,19 +122,23 @@ export class Cleaner {
     const plan = settings['cleanup.policy'].includes('compact') && this.#plan(replica, settings);
     if (!plan) return;
     const { purgeOffset, removableOffset } = this.#progress.of(partition);
+    const { settings: texts } = topic;
     const bytesBefore = log.bytes;
     logger.debug('cleaner.began', { partition: partition.label });
     const done = await new Pass({
       partition,
       purgeOffset,
       segments: plan.segments,
-      segmentBytes: settings['segment.bytes'],
+      mergeLimits: plan.mergeLimits,
       memoryBytes: node['log.cleaner.dedupe.buffer.size'],
       openScratch: () => folder.logs.scratchFile(),
-      pace: this.#pacer.pace,
+      pace: (work) => {
+        if (image.topicsById.get(topic.id)?.settings === texts) return this.#pacer.pace(work);
+        throw new KeelsonError('CANCELLED', 'The topic was changed or deleted.');
+      },
     }).run();
     if (partition.patchCount !== patchCount) return;
-    this.#progress.update(partition, done);
+    this.#progress.passEnded(partition, done);
     partition.forgetAbortedBefore(Math.min(purgeOffset, done.cleanedOffset));
     const fields = { partition: partition.label, ...done, bytesBefore, bytes: log.bytes };
     logger.info('cleaner.compacted', fields);
@@ -147,7 +163,9 @@ export class Cleaner {
   }
 
   async #leastCleanedOffset({ state, partition }: Replica): Promise<number> {
-    const { calls, clock } = this.#options;
+    const { calls, clock, image } = this.#options;
+    // A call to a fenced node could take its whole timeout, once for each partition.
+    if (!state.replicas.every((nodeId) => image.isLive(nodeId))) return 0;
     const payload = wire.CleanerCall.encode(partition.log.name).finish() as Buffer;
     const deadlineMs = clock.monotonicMs() + CALL_TIMEOUT_MS;
     const ask = (nodeId: number) =>

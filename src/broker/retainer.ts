@@ -36,12 +36,14 @@ export class Retainer {
 
   /** A node whose disk is full does not wait for the check interval. */
   tick(): void {
-    const { folder, fail } = this.#options;
+    const { folder, image, fail } = this.#options;
     const isReleaseDue = this.#intervals.release.isDue();
     if (isReleaseDue) this.#release();
     if (this.#isChecking) return;
     if (!this.#intervals.check.isDue() && !(isReleaseDue && folder.logs.isFull)) return;
     this.#isChecking = true;
+    // What was still in memory at the last release may since have become several segments.
+    this.topicsChanged(image.topicsById.keys());
     this.#check().then(() => (this.#isChecking = false), fail);
   }
 

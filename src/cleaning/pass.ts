@@ -7,7 +7,7 @@ import {
 } from '../model/batch-header.ts';
 import { KeelsonError } from '../model/errors.ts';
 import { fillerBatch, isFiller } from '../model/filler.ts';
-import type { Log, OffsetRange, ScratchFile, SegmentSummary } from '../model/log.ts';
+import type { Log, OffsetRange, ScratchFile, SegmentLimits, SegmentSummary } from '../model/log.ts';
 import { isMarker, isTransactional } from '../model/markers.ts';
 import type { AbortedTransaction } from '../model/operations.ts';
 import { RecordCursor } from '../model/record-cursor.ts';
@@ -30,7 +30,7 @@ export interface PassOptions {
   readonly segments: readonly SegmentSummary[];
   /** Tombstones and markers before this go. */
   readonly purgeOffset: number;
-  readonly segmentBytes: number;
+  readonly mergeLimits: SegmentLimits;
   readonly memoryBytes: number;
   readonly openScratch: () => Promise<ScratchFile>;
   /** Awaited after each piece of work, with its size in records or their equal. It may throw. */
@@ -73,11 +73,13 @@ export class Pass {
 
   /** Rejects with a `KeelsonError` if the log is damaged or changes, or the disk is full. */
   async run(): Promise<{ cleanedOffset: number; removableOffset: number }> {
-    const { partition, segments, segmentBytes } = this.#options;
+    const { partition, segments, mergeLimits } = this.#options;
+    // Retention may take the oldest ones more often than a long pass can end.
+    const isKept = ({ endOffset }: SegmentSummary) => endOffset > partition.log.startOffset;
     try {
-      for (const segment of segments) await this.#survey(segment);
+      for (const segment of segments) if (isKept(segment)) await this.#survey(segment);
       await this.#ledger.judge();
-      for (const group of mergeGroups(segments, segmentBytes)) {
+      for (const group of mergeGroups(segments.filter(isKept), mergeLimits)) {
         const range = { baseOffset: group[0]!.baseOffset, endOffset: group.at(-1)!.endOffset };
         const changes =
           group.length > 1 ||

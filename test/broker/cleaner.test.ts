@@ -3,6 +3,7 @@ import { recordCountOf } from '../../src/model/batch-header.ts';
 import { compressions } from '../../src/model/compression/codecs.ts';
 import { unwrap } from '../../src/model/errors.ts';
 import { compressionOf, decodeBatch } from '../../src/model/records.ts';
+import { remove, SEGMENTS } from '../support/damage.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
 
 const settings = {
@@ -161,3 +162,100 @@ test('records with no key, from before a topic was compacted, stay', (t) =>
       ['a', 'b', 'new'],
     );
   }));
+
+test('compaction frees a full disk, and writes resume', (t) => {
+  const reserveBytes = 200_000;
+  const tight = { ...settings, 'log.dirs.min.free.bytes': String(reserveBytes) };
+  return scenario(t, { settings: tight, voters: 1 }, async (cluster) => {
+    const node = cluster.node(1);
+    const partition = await createPartition(cluster, [1], {
+      settings: { 'cleanup.policy': 'compact' },
+    });
+    const put = () => partition.put(node, [['k', 'v'.repeat(10_000)]]);
+    for (let index = 0; index < 20; index++) unwrap(await put());
+    await node.stop();
+    await cluster.start();
+    node.disk.fill(reserveBytes - 20_000);
+    await cluster.until('it is full', () => cluster.log.named('disk.full')[0]);
+    await cluster.until('it has room', () => cluster.log.named('disk.has-room')[0]);
+    await cluster.sleep(1000);
+    t.like(await put(), { value: { baseOffset: 20 } });
+  });
+});
+
+test('a pass stops when its topic is no longer compacted', (t) =>
+  scenario(t, { settings, voters: 1 }, async (cluster) => {
+    const node = cluster.node(1);
+    const partition = await createPartition(cluster, [1], {
+      settings: { 'segment.bytes': '1024' },
+    });
+    await churn(cluster, partition, 150);
+    await cluster.sleep(3000);
+    const setPolicy = (policy) => {
+      const change = { name: 'topic', set: { 'cleanup.policy': policy, 'retention.ms': '-1' } };
+      return node.operations.configureTopic({ ...change, unset: [] }, 5000);
+    };
+    const began = cluster.log.next(({ event }) => event === 'cleaner.began', 5000);
+    unwrap(await setPolicy('compact'));
+    await began;
+    unwrap(await setPolicy('delete'));
+    await cluster.sleep(5000);
+    t.is((await recordsOn(partition, node)).length, 450);
+  }));
+
+test('a pass outlasts the trims that take its oldest segments', (t) =>
+  scenario(t, { settings, voters: 1 }, async (cluster) => {
+    const node = cluster.node(1);
+    const kept = { 'segment.bytes': '1024', 'retention.ms': '-1' };
+    const partition = await createPartition(cluster, [1], { settings: kept });
+    await churn(cluster, partition, 150);
+    await cluster.sleep(3000);
+    const began = cluster.log.next(({ event }) => event === 'cleaner.began', 5000);
+    const set = { 'cleanup.policy': 'compact,delete' };
+    unwrap(await node.operations.configureTopic({ name: 'topic', set, unset: [] }, 5000));
+    await began;
+    unwrap(await partition.trim(node, 50));
+    await cluster.until('it ends', () => cluster.log.named('cleaner.compacted')[0]);
+    t.is(cluster.log.named('cleaner.began').length, 1);
+  }));
+
+test('merging does not keep an old key beyond retention', (t) =>
+  scenario(
+    t,
+    { settings: { ...settings, 'log.retention.check.interval.ms': '200' }, voters: 1 },
+    async (cluster) => {
+      const node = cluster.node(1);
+      const both = { 'cleanup.policy': 'compact,delete', 'retention.ms': '8000' };
+      const partition = await createPartition(cluster, [1], {
+        settings: { ...topic, ...both, 'segment.ms': '2000' },
+      });
+      unwrap(await partition.put(node, [['old', 'v']]));
+      for (let index = 0; index < 30; index++) {
+        unwrap(await partition.put(node, [['busy', 'v']]));
+        await cluster.sleep(500);
+      }
+      t.false((await keysOn(partition, node)).includes('old'));
+    },
+  ));
+
+test('a log that was patched just before a crash counts as dirty', (t) =>
+  scenario(
+    t,
+    { settings: { ...settings, 'log.cleaner.backoff.ms': '3000' }, observers: 1 },
+    async (cluster) => {
+      const [first, , , lagging] = cluster.nodes;
+      const partition = await createPartition(cluster, [1, 4], { settings: topic });
+      unwrap(await partition.put(first, [['k', 'old']]));
+      unwrap(await partition.put(first, [['k', 'new']]));
+      await lagging.stop();
+      await cluster.until('it is compacted', () => cluster.log.named('cleaner.compacted')[0]);
+      await first.stop();
+      remove(first, SEGMENTS);
+      await cluster.start();
+      await cluster.until('it is patched', () => cluster.log.named('repair.patched')[0]);
+      first.crash();
+      await cluster.start();
+      await cluster.sleep(10_000);
+      t.like(await recordsOn(partition, first), [[1, 'k', 'new']]);
+    },
+  ));

@@ -109,7 +109,7 @@ class Model {
       partition: { log, producers: { remembers: () => false }, abortedBetween: () => this.aborted },
       segments,
       purgeOffset,
-      segmentBytes: 1024,
+      mergeLimits: { bytes: 1024, ageMs: Infinity },
       memoryBytes: random.pick([1024, 1 << 20]),
       openScratch: () => rig.folder.logs.scratchFile(),
       pace: async () => {},

@@ -61,7 +61,9 @@ test('the least lag shields new records, and the most forces a pass and a roll',
 
 test('neighbours merge up to the segment size', (t) => {
   t.deepEqual(
-    mergeGroups(segmentsAt(0, 0, 0, 0, 0), 250).map(({ length }) => length),
+    mergeGroups(segmentsAt(0, 0, 0, 0, 0), { bytes: 250, ageMs: Infinity }).map(
+      ({ length }) => length,
+    ),
     [2, 2, 1],
   );
 });
