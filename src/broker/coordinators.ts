@@ -1,7 +1,7 @@
 import { createActor, type ActorRefFrom } from 'xstate';
 import { wire } from '#generated/internal';
 import type { LedLog } from '../actors/coordinator-runtime.ts';
-import type { Coordinator, Seat } from '../actors/coordinator/seat.ts';
+import { MAX_LOG_WAIT_MS, type Coordinator, type Seat } from '../actors/coordinator/seat.ts';
 import { Tenancy } from '../actors/coordinator/tenancy.ts';
 import type { Machines } from '../actors/machines.ts';
 import type { Tenant } from '../actors/replica/context.ts';
@@ -112,6 +112,7 @@ export class Coordinators {
     const { calls, node } = this.#options;
     const { topic, command, forward, repeatable } = call;
     const nodeId = node.settings['node.id'];
+    const seatByMs = forward ? Infinity : node.clock.monotonicMs() + MAX_LOG_WAIT_MS;
     this.#persist(topic, call.timeoutMs, reply, ({ partitions }, deadlineMs, { retry, end }) => {
       const partition =
         'key' in call ? coordinatorPartition(call.key, partitions.length) : call.partition;
@@ -123,7 +124,7 @@ export class Coordinators {
       if (leader === nodeId) {
         const actor = this.#actors.get(labelOf(topic, partition));
         if (actor) actor.send({ type: 'command', command, deadlineMs, reply: answered });
-        else retry(leaderless(topic, partition));
+        else (node.clock.monotonicMs() < seatByMs ? retry : end)(leaderless(topic, partition));
       } else if (!forward) {
         const message = `Node ${nodeId} does not lead ${labelOf(topic, partition)}.`;
         end(failure('NOT_COORDINATOR', message));

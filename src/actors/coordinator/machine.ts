@@ -2,6 +2,7 @@ import { enqueueActions, fromPromise, setup } from 'xstate';
 import { failure, KeelsonError, type Reply } from '../../model/errors.ts';
 import type { Uuid } from '../../model/ids.ts';
 import { narrowing } from '../narrowing.ts';
+import { MAX_LOG_WAIT_MS } from './seat.ts';
 import type { Tenancy } from './tenancy.ts';
 
 export interface CommandEvent {
@@ -21,7 +22,7 @@ type Event =
 export interface CoordinatorContext {
   readonly tenancy: Tenancy;
   /** What arrived while the log loaded, in order. */
-  readonly held: CommandEvent[];
+  readonly held: { readonly event: CommandEvent; readonly untilMs: number }[];
 }
 
 const MAX_HELD_COMMANDS = 10_000;
@@ -45,18 +46,19 @@ export const coordinatorMachine = setup({
     ),
   },
   actions: {
-    hold: on('command', ({ held }, event) => {
-      if (held.length < MAX_HELD_COMMANDS) held.push(event);
+    hold: on('command', ({ held, tenancy: { seat } }, event) => {
+      const untilMs = Math.min(event.deadlineMs, seat.clock.monotonicMs() + MAX_LOG_WAIT_MS);
+      if (held.length < MAX_HELD_COMMANDS) held.push({ event, untilMs });
       else event.reply(stillLoading);
     }),
     expireHeld: ({ context: { held, tenancy } }) => {
-      for (const event of held.splice(0)) {
-        if (event.deadlineMs > tenancy.seat.clock.monotonicMs()) held.push(event);
-        else event.reply(stillLoading);
+      for (const each of held.splice(0)) {
+        if (each.untilMs > tenancy.seat.clock.monotonicMs()) held.push(each);
+        else each.event.reply(stillLoading);
       }
     },
     release: enqueueActions(({ context, enqueue }) => {
-      for (const event of context.held.splice(0)) enqueue.raise(event);
+      for (const { event } of context.held.splice(0)) enqueue.raise(event);
     }),
     activate: ({ context: { tenancy } }) => tenancy.coordinator.activate(),
     runCommand: on('command', ({ tenancy }, { command, deadlineMs, reply }) => {

@@ -6,6 +6,12 @@ import type { NodeSettings } from '../../model/settings.ts';
 import type { Clock, Logger, Random } from '../../platform/ports.ts';
 import type { LedLog } from '../coordinator-runtime.ts';
 
+/**
+ * A node that is cut off never hears that it was deposed, and a join may be willing to wait for
+ * minutes. So no call waits on the log for longer than this, and callers then look elsewhere.
+ */
+export const MAX_LOG_WAIT_MS = 5000;
+
 /** One epoch of leading one partition of an internal topic. */
 export interface Seat {
   readonly clock: Clock;

@@ -4,7 +4,7 @@ import { success, type Failure, type Reply, type Result } from '../../model/erro
 import type { OffsetTransaction } from '../../model/group-operations.ts';
 import { encodeBatch, type BatchOptions } from '../../model/records.ts';
 import { CoordinatorRuntime, type Ruling } from '../coordinator-runtime.ts';
-import type { Seat } from '../coordinator/seat.ts';
+import { MAX_LOG_WAIT_MS, type Seat } from '../coordinator/seat.ts';
 
 export interface Caller<Answer> {
   readonly deadlineMs: number;
@@ -15,12 +15,6 @@ export interface Call<Kind extends CommandKind> extends Caller<AnswerOf<Kind>> {
   readonly type: Kind;
   readonly request: RequestOf<Kind>;
 }
-
-/**
- * A coordinator that is cut off never hears that it was deposed, and a join may be willing to wait
- * for minutes. So nothing waits on the log for longer than this, and callers then look elsewhere.
- */
-const COMMIT_TIMEOUT_MS = 5000;
 
 const asUnavailable = (why: Failure): Failure =>
   why.code === 'TIMED_OUT' ? { ...why, code: 'COORDINATOR_NOT_AVAILABLE' } : why;
@@ -83,7 +77,7 @@ export class Desk {
   }
 
   #capped(deadlineMs: number): number {
-    return Math.min(deadlineMs, this.#seat.clock.monotonicMs() + COMMIT_TIMEOUT_MS);
+    return Math.min(deadlineMs, this.#seat.clock.monotonicMs() + MAX_LOG_WAIT_MS);
   }
 
   #runtimeFor(options: BatchOptions): CoordinatorRuntime<GroupRecord> {
