@@ -93,7 +93,7 @@ const ownSettingTable = {
   'group.max.size': setting(integer(1, MAX_INT32), 10_000, 'How many members a group may have.'),
   'group.min.session.timeout.ms': setting(integer(1, MAX_INT32), 1000, 'The shortest session that a member may ask for.'),
   'group.max.session.timeout.ms': setting(integer(1, MAX_INT32), 1_800_000, 'The longest.'),
-  'group.initial.rebalance.delay.ms': setting(integer(0, MAX_INT32), 0, 'How long an empty classic group waits for more members before its first rebalance.'),
+  'group.initial.rebalance.delay.ms': setting(integer(0, MAX_INT32), 150, 'How long an empty classic group waits for more members before its first rebalance.'),
   'group.consumer.session.timeout.ms': setting(integer(1, MAX_INT32), 45_000, 'The session of a member that names none.'),
   'group.consumer.heartbeat.interval.ms': setting(integer(1, MAX_INT32), 1000, 'How often a member of Kafka’s consumer protocol reports while its group is stable.'),
   'transaction.state.log.num.partitions': setting(integer(1, 1000), 12, 'The partition count that `__transaction_state` is created with.'),

@@ -100,12 +100,16 @@ export class Charts {
     const actor = this.#actors.get(group);
     const snapshot = actor?.getSnapshot();
     if (snapshot?.value !== 'empty' || snapshot.context.promised.size > 0) return;
+    actor!.stop();
     this.#actors.delete(group);
     this.#dropIfVoid(group);
   }
 
   close(): void {
-    for (const actor of this.#actors.values()) actor.send({ type: 'abandon' });
+    for (const actor of this.#actors.values()) {
+      actor.send({ type: 'abandon' });
+      actor.stop();
+    }
     this.#actors.clear();
   }
 

@@ -46,7 +46,7 @@ export const classicGuards = {
   isGathered: anyEvent((context) => {
     const { group, joins, promised, seat, timers } = context;
     const hasAll = joins.memberCount === group.members.size && promised.size === 0;
-    return (hasAll && seat.uptime.nowMs >= timers.gatherUntilMs) || isPhaseOverdue(context);
+    return (hasAll && seat.clock.monotonicMs() >= timers.gatherUntilMs) || isPhaseOverdue(context);
   }),
   isPhaseOverdue: anyEvent(isPhaseOverdue),
 };
@@ -59,7 +59,8 @@ export const classicActions = {
     reply(success(rules.idOnly(memberId)));
   }),
   allowTimeToGather: anyEvent(({ seat, timers }) => {
-    timers.gatherUntilMs = seat.uptime.nowMs + seat.settings['group.initial.rebalance.delay.ms'];
+    timers.gatherUntilMs =
+      seat.clock.monotonicMs() + seat.settings['group.initial.rebalance.delay.ms'];
   }),
   joinRebalance: on('join', (context, { request, deadlineMs, reply }) => {
     const { group, seat, desk, joins, promised, sessions } = context;

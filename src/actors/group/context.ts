@@ -38,10 +38,10 @@ export interface GroupContext extends GroupInput {
   /** Ids that classic members were given and have not yet joined with, and when each lapses. */
   readonly promised: Map<string, number>;
   readonly timers: {
-    /** By uptime: when a classic rebalance entered its phase, and the earliest end of its first. */
+    /** By uptime: when a classic rebalance entered its phase. */
     phaseBeganMs: number;
+    /** By the monotonic clock: the earliest first generation, and the earliest next assignment. */
     gatherUntilMs: number;
-    /** By the monotonic clock. */
     nextAssignmentMs: number;
   };
 }

@@ -1,4 +1,4 @@
-import { not, setup } from 'xstate';
+import { not, raise, setup } from 'xstate';
 import type { GroupState } from '../../model/group-operations.ts';
 import { classicActions, classicGuards } from './classic.ts';
 import { consumerActions, consumerGuards } from './consumer.ts';
@@ -33,7 +33,17 @@ export const groupMachine = setup({
     tags: 'calm';
   },
   guards: { ...consumerGuards, ...classicGuards, ...offsetGuards },
-  actions: { ...consumerActions, ...classicActions, ...memberActions, ...offsetActions },
+  actions: {
+    ...consumerActions,
+    ...classicActions,
+    ...memberActions,
+    ...offsetActions,
+    // A timer may fire up to a millisecond early.
+    advanceWhenGathered: raise(
+      { type: 'advance' },
+      { delay: ({ context }) => context.seat.settings['group.initial.rebalance.delay.ms'] + 1 },
+    ),
+  },
 }).createMachine({
   id: 'group',
   context: ({ input }) => contextOf(input),
@@ -67,7 +77,10 @@ export const groupMachine = setup({
     empty: {
       meta: { name: 'Empty' },
       on: {
-        join: [...screenJoin, { actions: ['allowTimeToGather', 'joinRebalance'] }],
+        join: [
+          ...screenJoin,
+          { actions: ['allowTimeToGather', 'advanceWhenGathered', 'joinRebalance'] },
+        ],
         reset: { actions: 'storeOffsets' },
         delete: [screenUnknown, { actions: 'deleteGroup' }],
         sweep: { actions: ['dropOrphans', 'expireOffsets'] },

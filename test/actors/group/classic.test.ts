@@ -241,3 +241,19 @@ test('a commit renews a session, and so does a join that is answered at once', (
     await cluster.sleep(700);
     t.true((await a.sync()).ok);
   }));
+
+test('by default a first generation forms after a client’s 100 ms metadata backoff, and soon', (t) =>
+  groupScenario(t, {}, async (group, cluster) => {
+    await group.committed();
+    for (const groupId of ['one', 'two', 'three']) {
+      let result;
+      void group
+        .classic('a', { groupId })
+        .join()
+        .then((each) => (result = each));
+      await cluster.sleep(145);
+      t.is(result, undefined);
+      await cluster.sleep(35);
+      t.like(result, { value: { generation: 1 } });
+    }
+  }));

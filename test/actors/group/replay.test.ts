@@ -16,7 +16,7 @@ import { parseNodeSettings } from '../../../src/model/settings.ts';
 import { silentLogger } from '../../../src/platform/silent-logger.ts';
 import { seededRandom } from '../../../src/verify/simulator/seeded-random.ts';
 
-const settings = unwrap(parseNodeSettings({}));
+const settings = unwrap(parseNodeSettings({ 'group.initial.rebalance.delay.ms': '0' }));
 const topics = ['one', 'two'].map((name) => ({ id: name, name, partitions: [{}, {}, {}] }));
 const byName = new Map(topics.map((topic) => [topic.name, topic]));
 const cluster = { topicsById: byName, topicsByName: byName };
@@ -36,7 +36,13 @@ function load(stored, random) {
     random,
     uptime,
     logger: silentLogger,
-    clock: { now: () => 1, monotonicMs: () => uptime.nowMs, defer: (run) => deferred.push(run) },
+    clock: {
+      now: () => 1,
+      monotonicMs: () => uptime.nowMs,
+      defer: (run) => deferred.push(run),
+      setTimeout: (run) => deferred.push(run),
+      clearTimeout() {},
+    },
     log: { append, whenCommitted: atOnce, whenCertain: atOnce },
     fail: (error) =>
       deferred.push(() => {
