@@ -31,7 +31,7 @@ const alone = {
   voters: 1,
   observers: 0,
   lastingVoters: [1],
-  faults: ['clock-jump'],
+  faults: ['crash', 'pause'],
   concurrency: 1,
 };
 const single = (...names) => names.map((name) => ({ name, partitions: 1, replicas: 1 }));

@@ -13,6 +13,7 @@ export const SESSION_MS = 1200;
 const MAX_LIFE_MS = 7000;
 const MAX_THINK_MS = 60;
 const MAX_BACK_OFF_MS = 300;
+const DAWDLE_CHANCE = 0.08;
 const GIVE_UP_CHANCE = 0.1;
 const STRAGGLE_CHANCE = 0.04;
 
@@ -62,6 +63,11 @@ export class Life extends Worker {
 
   #backOff(): Promise<void> {
     return this.sleep(MAX_BACK_OFF_MS * this.random.fraction());
+  }
+
+  /** Now and then, the work on some records takes longer than a session. */
+  async dawdle(): Promise<void> {
+    if (this.slips(DAWDLE_CHANCE)) await this.sleep(SESSION_MS * (1 + this.random.fraction()));
   }
 
   announceCommit(): void {

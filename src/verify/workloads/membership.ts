@@ -109,6 +109,7 @@ export class Membership {
 
   /** A commit that fails leaves its partitions to the next. */
   async commit(send: () => Promise<unknown>): Promise<void> {
+    if (this.#moved.size > 0) await this.#life.dawdle();
     const moved = [...this.#moved];
     if (moved.length === 0) return;
     if (!((await this.#life.settle(this.beginCommit(), send())) instanceof KeelsonError)) return;

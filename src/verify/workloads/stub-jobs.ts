@@ -126,6 +126,7 @@ export const stubJob: Living = async (life, targets) => {
       membership.consume(partition, records);
     }
     const inputs = response.partitions.flatMap(({ records }) => records);
+    if (inputs.length > 0) await life.dawdle();
     const plan = (transaction: string) => planOutputs(life, targets, inputs, { transaction });
     const ending = inputs.length > 0 ? await producer.run(plan, response.cursor) : 'committed';
     if (ending === 'stop') break;
