@@ -44,9 +44,10 @@ export async function createPartition(cluster, replicas, { name = 'topic', setti
       return cluster.leaderOf(name);
     },
     append(node, values, { producer, ...options } = {}) {
+      const timestampMs = cluster.scheduler.clock().now();
       const records = [values]
         .flat()
-        .map((text) => ({ key: null, value: Buffer.from(text), headers: [], timestampMs: 0 }));
+        .map((text) => ({ key: null, value: Buffer.from(text), headers: [], timestampMs }));
       const batch = encodeBatch(records, { producer });
       return call(node, 'append', { batch, acks: 'all', ...options });
     },

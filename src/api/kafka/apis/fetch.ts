@@ -28,7 +28,7 @@ type PartitionResponse = Draft<typeof Fetch.response>['responses'][number]['part
 const inOrder = (aborted: AbortedTransaction[]) =>
   aborted.length < 2
     ? aborted
-    : distinct(aborted, ({ firstOffset }) => String(firstOffset)).sort(
+    : distinct(aborted, ({ producerId, firstOffset }) => `${producerId}/${firstOffset}`).sort(
         (one, other) => one.firstOffset - other.firstOffset,
       );
 
