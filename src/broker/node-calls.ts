@@ -2,6 +2,7 @@ import type { wire } from '#generated/internal';
 import type { ClusterView } from '../model/cluster.ts';
 import { failure, success, type Reply } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
+import { MAX_BATCH_BYTES } from '../model/settings.ts';
 import type { Channel } from '../peers/channel.ts';
 import type { Peers } from '../peers/peers.ts';
 import type { Clock } from '../platform/ports.ts';
@@ -16,6 +17,13 @@ interface Options {
   readonly peers: Peers;
   readonly clock: Clock;
 }
+
+/** A message past the link's limit would break it, and every other call on it. */
+const answerTooLarge = failure(
+  'REQUEST_TOO_LARGE',
+  `The answer has more than ${MAX_BATCH_BYTES} bytes, so it cannot be passed between nodes.`,
+  'unknown',
+);
 
 /**
  * Calls to a named service on one node, which may be this one. Each service encodes its own
@@ -57,7 +65,9 @@ export class NodeCalls {
     const reply = answering<Buffer>(channel, call.id, (bytes) => ({
       payload: channel.attach([bytes]),
     }));
-    this.#run(name, envelope.batches[payload] as Buffer, deadlineMs, reply);
+    this.#run(name, envelope.batches[payload] as Buffer, deadlineMs, (result) =>
+      reply(result.ok && result.value.length > MAX_BATCH_BYTES ? answerTooLarge : result),
+    );
   }
 
   #run(name: string, payload: Buffer, deadlineMs: number, reply: Reply<Buffer>): void {

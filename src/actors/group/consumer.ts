@@ -38,18 +38,24 @@ function takeHeartbeat(context: GroupContext, call: Call<'heartbeat'>): void {
   const { group, seat, desk, sessions, subscriptions, heartbeats } = context;
   const { request, deadlineMs, reply } = call;
   const { memberId, instanceId, epoch } = request.member;
-  const refusal = seat.log.refusal ?? subscriptions.checkPattern(request.pattern ?? '');
   const before = group.members.get(memberId);
-  if (before) sessions.heard(memberId);
-  if (refusal) return reply(refusal);
+  if (before) sessions.heard(memberId, request.processingTimeoutMs);
+  const badPattern = subscriptions.checkPattern(request.pattern ?? '');
+  if (badPattern) return reply(badPattern);
+
+  const enrolment = rules.enrol(group, request, seat.settings, seat.clock.now());
+  const step = () => reconcile(group, memberId, request.owned && { epoch, owned: request.owned });
+  // A member that changes nothing goes on reading, however short the log is of replicas or room.
+  const { refusal } = seat.log;
+  if (refusal && (enrolment.length > 0 || step().length > 0)) return reply(refusal);
 
   const epochBefore = group.terms.epoch;
   if (!before && group.instances.has(instanceId ?? '')) {
     seat.logger.debug('group.instance-replaced', { group: group.id, instance: instanceId });
   }
-  desk.write(rules.enrol(group, request, seat.settings, seat.clock.now()));
-  desk.write(reconcile(group, memberId, request.owned && { epoch, owned: request.owned }));
-  sessions.heard(memberId, request.processingTimeoutMs);
+  desk.write(enrolment);
+  desk.write(step());
+  if (!before) sessions.heard(memberId, request.processingTimeoutMs);
 
   const nowMs = seat.clock.monotonicMs();
   const { sessionTimeoutMs } = group.members.get(memberId)!;

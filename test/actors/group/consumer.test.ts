@@ -278,3 +278,16 @@ test('a node lists and serves only its own groups unless it is told to forward',
     t.deepEqual(unwrap(await group.call('list', { via, forward: false })), []);
     t.is((await group.call('describe', { via, forward: false })).code, 'NOT_COORDINATOR');
   }));
+
+test('while the log refuses writes, a member that changes nothing carries on', (t) =>
+  groupScenario(t, { voters: 3 }, async (group, cluster) => {
+    const a = await group.join('a');
+    const via = group.coordinator;
+    for (const { disk } of cluster.nodes) disk.fill(1024 * 1024);
+    const { brokers } = via.operations.cluster;
+    await cluster.until('all are full', () => [...brokers.values()].every(({ isFull }) => isFull));
+    t.is((await group.member('b').join({ via })).code, 'DISK_FULL');
+    t.is((await a.heartbeat({ via, topics: [] })).code, 'DISK_FULL');
+    t.true((await a.heartbeat({ via, waitMs: 500 })).ok);
+    t.deepEqual(a.partitions, [0, 1, 2, 3]);
+  }));
