@@ -37,7 +37,8 @@ async function readOwn(topic, node) {
     if (batches.length === 0) return found;
     const filter = new BatchFilter(aborted);
     for (const batch of batches) {
-      if (!filter.skips(batch)) found.values.push(...decodeBatch(batch).map((r) => `${r.value}`));
+      if (!filter.skips(batch))
+        found.values.push(...decodeBatch(batch).map(({ value }) => String(value)));
       if (isMarker(batch)) found.markers++;
       offset = endOffsetOf(batch);
     }

@@ -203,22 +203,6 @@ test('a pass stops when its topic is no longer compacted', (t) =>
     t.is((await recordsOn(partition, node)).length, 450);
   }));
 
-test('a pass outlasts the trims that take its oldest segments', (t) =>
-  scenario(t, { settings, voters: 1 }, async (cluster) => {
-    const node = cluster.node(1);
-    const kept = { 'segment.bytes': '1024', 'retention.ms': '-1' };
-    const partition = await createPartition(cluster, [1], { settings: kept });
-    await churn(cluster, partition, 150);
-    await cluster.sleep(3000);
-    const began = cluster.log.next(({ event }) => event === 'cleaner.began', 5000);
-    const set = { 'cleanup.policy': 'compact,delete' };
-    unwrap(await node.operations.configureTopic({ name: 'topic', set, unset: [] }, 5000));
-    await began;
-    unwrap(await partition.trim(node, 50));
-    await cluster.until('it ends', () => cluster.log.named('cleaner.compacted')[0]);
-    t.is(cluster.log.named('cleaner.began').length, 1);
-  }));
-
 test('merging does not keep an old key beyond retention', (t) =>
   scenario(
     t,

@@ -139,7 +139,7 @@ class Model {
   async check() {
     assert.deepEqual(
       await this.read(),
-      this.records.map(({ isAborted: _, ...record }) => record),
+      this.records.map((record) => ('key' in record ? plain(record) : record)),
     );
   }
 }
@@ -164,4 +164,33 @@ test('a log matches its model through append, truncate, roll, trim, compaction a
     t.true(rig.events.includes('segment.rewritten'), `seed ${seed}`);
     t.deepEqual(rig.failures, []);
   }
+});
+
+test('a pass outlasts a trim that takes its oldest segment', async (t) => {
+  const rig = new StorageRig({}, 1);
+  await rig.run(async () => {
+    const model = new Model(rig);
+    await model.open();
+    const { log, aborted } = model;
+    for (let count = 0; count < 40; count++) model.append();
+    log.roll();
+    await rig.scheduler.sleep(500);
+    const { segments, endOffset } = log;
+    let steps = 0;
+    const { cleanedOffset } = await new Pass({
+      partition: { log, producers: { remembers: () => false }, abortedBetween: () => aborted },
+      segments,
+      purgeOffset: 0,
+      mergeLimits: { bytes: 1024, ageMs: Infinity },
+      memoryBytes: 1 << 20,
+      openScratch: () => rig.folder.logs.scratchFile(),
+      async pace() {
+        if (++steps === 30) log.trim(segments[0].endOffset);
+      },
+    }).run();
+    t.is(cleanedOffset, endOffset);
+    t.is(log.startOffset, segments[0].endOffset);
+    const keys = (await model.read()).flatMap(({ key }) => key ?? []);
+    t.is(new Set(keys).size, keys.length);
+  });
 });
