@@ -64,6 +64,9 @@ export function replicaHost({
     get isBacklogged() {
       return logs.unwrittenBytes > maxUnwrittenBytes;
     },
+    get isKnownToBeFull() {
+      return image.brokers.get(nodeId)!.isFull;
+    },
     fail,
     liveBrokerEpoch(id) {
       const broker = image.brokers.get(id);

@@ -138,9 +138,15 @@ function changeMembers(image: ClusterImage, state: PartitionState, proposal: wir
     isr: isAdmissible ? proposal.isr : state.isr,
     doubted: state.doubted.filter((id) => !proven.includes(id)),
   };
-  const heirs = state.replicas.filter(
-    (id) => proposal.resign && id !== state.leader && isTrusted(members, id) && image.isLive(id),
-  );
-  const leader = heirs.find((id) => !image.brokers.get(id)!.isFull) ?? heirs[0] ?? state.leader;
+  const leader = proposal.resign ? chooseHeir(image, members, state.leader) : state.leader;
   return changed(state, { ...members, leader });
+}
+
+/** A leader in doubt may pass to another in doubt. They take turns, so that each gets to ask. */
+function chooseHeir(image: ClusterImage, members: Members, leader: number): number {
+  const live = members.replicas.filter((id) => members.isr.includes(id) && image.isLive(id));
+  const heirs = live.filter((id) => id !== leader && isTrusted(members, id));
+  const heir = heirs.find((id) => !image.brokers.get(id)!.isFull) ?? heirs[0];
+  if (heir !== undefined || isTrusted(members, leader)) return heir ?? leader;
+  return live[live.indexOf(leader) + 1] ?? live[0] ?? leader;
 }

@@ -126,6 +126,25 @@ test('a voter whose last write looks torn waits to hear every voter', (t) =>
     t.deepEqual(cluster.nodes.map(topicNames), [['committed'], ['committed'], ['committed']]);
   }));
 
+test('a voter that outlived the wait, and knows of a lost change, stops and says so', (t) => {
+  const failures = [];
+  return scenario(t, { onNodeFailure: (error) => failures.push(error) }, async (cluster) => {
+    const leader = cluster.controller;
+    const [torn, behind] = cluster.others(leader);
+    await behind.stop();
+    unwrap(await create(leader, 'committed'));
+    leader.pause();
+    torn.crash();
+    await corrupt(torn, JOURNAL, 'committed');
+    await Promise.all([torn.start(), behind.start()]);
+    await cluster.until('they go on', () => torn.state === 'ready');
+    leader.resume();
+    await cluster.until('it stops', () => failures[0]);
+    t.like(failures, [{ code: 'STORAGE_FAILED' }]);
+    t.regex(failures[0].message, /quorum has lost offsets \d+ to \d+ of the metadata log/);
+  });
+});
+
 test('voters that have all lost their metadata found no second cluster, and keep their data', (t) =>
   scenario(t, {}, async (cluster) => {
     const topic = await createPartition(cluster, [1, 2]);

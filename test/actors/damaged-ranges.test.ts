@@ -12,6 +12,7 @@ import {
 } from '../support/damage.ts';
 import { groupScenario } from '../support/group-scenario.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
+import { committedValues, transactionScenario } from '../support/transaction-rig.ts';
 
 const values = numbered(12);
 const thrice = (all) => [all, all, all];
@@ -145,6 +146,22 @@ test('a trim past damage that has no good copy lets a new follower catch up', (t
     unwrap(await cluster.node(1).operations.trim(request, 10_000));
     await allInSync(cluster, topic);
     t.like(await topic.fetch(cluster.node(1), 2), { code: 'OFFSET_OUT_OF_RANGE' });
+  }));
+
+test('a replay that passes a damaged, trimmed marker leaves no transaction open', (t) =>
+  transactionScenario(t, {}, async ({ cluster, job, first }) => {
+    const topic = await createPartition(cluster, [first.id]);
+    unwrap(await job.write(topic, 'trimmed'));
+    unwrap(await job.end(true));
+    while ((await job.state()) !== 'CompleteCommit') await cluster.sleep(10);
+    unwrap(await topic.append(first, 'kept'));
+    const [, marker] = await topic.batches(first);
+    unwrap(await topic.trim(first, 2));
+    await first.stop();
+    forgetCheckpoints(first);
+    await corrupt(first, /^topics\/topic-0-.*\.log$/, marker.subarray(17));
+    await cluster.start();
+    t.deepEqual(await committedValues(topic, first, { from: 2 }), ['kept']);
   }));
 
 test('a leader whose only copy of an uncommitted batch is damaged gives way, and drops it', (t) =>

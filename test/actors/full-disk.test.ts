@@ -1,6 +1,6 @@
 import test from 'ava';
 import { unwrap } from '../../src/model/errors.ts';
-import { allInSync, appendEach, copies } from '../support/damage.ts';
+import { allInSync, apart, appendEach, copies } from '../support/damage.ts';
 import { groupScenario } from '../support/group-scenario.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
 
@@ -65,4 +65,20 @@ test('a coordinator on a full disk refuses commits, and still tells what was com
     t.deepEqual(await group.committed(), { 0: 1 });
     await setFull(cluster, 1, false);
     t.like(await commit(3), { ok: true });
+  }));
+
+test('a full follower copies nothing while its leader cannot know', (t) =>
+  scenario(t, { ...apart, settings: { 'broker.session.timeout.ms': '20000' } }, async (cluster) => {
+    const topic = await createPartition(cluster, [4, 5]);
+    const [leader, follower] = [cluster.node(4), cluster.node(5)];
+    const mend = cluster.cut(
+      [follower],
+      [1, 2, 3].map((id) => cluster.node(id)),
+    );
+    follower.disk.fill(LITTLE_BYTES);
+    await cluster.sleep(1500);
+    t.like(await topic.append(leader, 'a', { timeoutMs: 500 }), { code: 'TIMED_OUT' });
+    t.like(await topic.held(follower), { endOffset: 0 });
+    mend();
+    t.like(await topic.append(leader, 'b'), { value: { baseOffset: 1 } });
   }));

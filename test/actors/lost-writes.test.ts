@@ -124,6 +124,18 @@ test('a lone survivor of a crash says that it lacks replicas, and reports no dam
     await expectWhole(t, cluster, topic);
   }));
 
+test('a leader in doubt that is cut off from the other replicas lets them go on', (t) =>
+  scenario(t, apart, async (cluster) => {
+    const topic = await writeAndCrash(cluster, [4, 5, 6]);
+    const [cutOff, ...others] = [4, 5, 6].map((id) => cluster.node(id));
+    cluster.separate([cutOff], others);
+    await startAllBut(cluster, ...others);
+    await cluster.until('it is chosen', () => cutOff.state === 'ready' && topic.state.leader === 4);
+    await cluster.start();
+    await cluster.sleep(15_000);
+    t.like(await topic.append(cluster.node(1), 'next'), { value: { baseOffset: values.length } });
+  }));
+
 test('a replica that was dropped only after all had died may lead, if it alone is whole', (t) =>
   scenario(t, apart, async (cluster) => {
     const topic = await createPartition(cluster, [4, 5, 6]);

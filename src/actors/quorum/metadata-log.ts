@@ -5,7 +5,6 @@ import { endOffsetOf } from '../../model/batch-header.ts';
 import type { Voter } from '../../model/cluster.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import type { Uuid } from '../../model/ids.ts';
-import { invariant } from '../../model/invariant.ts';
 import type { Log } from '../../model/log.ts';
 import type { Clock, Logger, StateStore } from '../../platform/ports.ts';
 import { epochBefore } from '../../replication/epochs.ts';
@@ -114,7 +113,10 @@ export class MetadataLog {
   }
 
   truncate(offset: number): void {
-    invariant(offset >= this.image.offset, 'nothing committed is ever truncated');
+    if (offset < this.image.offset) {
+      const message = `The quorum has lost offsets ${offset} to ${this.image.offset - 1} of the metadata log, which this node knows were committed. To give them up and rejoin, start it with an empty data folder.`;
+      throw new KeelsonError('STORAGE_FAILED', message);
+    }
     this.log.truncate(offset);
     this.#tail = this.#tail.filter(({ endOffset }) => endOffset <= offset);
   }

@@ -23,6 +23,8 @@ export interface ReplicaHost extends Surroundings {
   readonly isCutOff: boolean;
   /** Its disk is too far behind. A write that timed out still holds its memory until it is stored. */
   readonly isBacklogged: boolean;
+  /** The metadata says that its disk is full. */
+  readonly isKnownToBeFull: boolean;
   /** Stops the node. */
   readonly fail: (error: unknown) => void;
   subscriptionsTo(nodeId: number): Subscriptions | undefined;

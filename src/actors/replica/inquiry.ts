@@ -4,7 +4,7 @@ import {
   type Standing,
   type Verdict,
 } from '../../replication/succession.ts';
-import type { ReplicaContext } from './context.ts';
+import type { ReplicaContext, ReplicaHost } from './context.ts';
 import { nominate, standingOf } from './doubt.ts';
 import { PROPOSAL_REPEAT_MS } from './leading.ts';
 
@@ -18,7 +18,7 @@ export class Inquiry {
   /** When each replica that is up started, or if it has not answered, was first seen to be up. */
   readonly #upSinceMs = new Map<number, number>();
   #nominee: number | undefined;
-  #nominatedAtMs = -Infinity;
+  #proposedAtMs = -Infinity;
 
   /** Asks those that have not answered as the process that they now are. */
   ask({ host, partition, assignment }: ReplicaContext, onHeard: () => void): void {
@@ -43,21 +43,21 @@ export class Inquiry {
   }
 
   /** After a power loss the nodes return at about the same time, so each arrival promises more. */
-  isPatient({ host }: ReplicaContext): boolean {
+  isPatient(host: ReplicaHost): boolean {
     return host.uptimeMs < Math.max(0, ...this.#upSinceMs.values()) + DOUBT_PATIENCE_MS;
   }
 
   verdict(context: ReplicaContext): Verdict {
     const { state, minInSyncReplicas: minimum } = context.assignment;
     const standings = [standingOf(context), ...this.#heard.values()];
-    return chooseSuccessor({ state, minimum, standings, isPatient: this.isPatient(context) });
+    return chooseSuccessor({ state, minimum, standings, isPatient: this.isPatient(context.host) });
   }
 
   /** A proposal may be lost, so it is repeated, but not at every tick. */
   conclude(context: ReplicaContext): void {
     const { host, partition } = context;
     const verdict = this.verdict(context);
-    if (!verdict.successor || host.uptimeMs - this.#nominatedAtMs < PROPOSAL_REPEAT_MS) return;
+    if (!verdict.successor || host.uptimeMs - this.#proposedAtMs < PROPOSAL_REPEAT_MS) return;
     const { nodeId: successor, endOffset } = verdict.successor;
     const fields = { partition: partition.label, successor, endOffset };
     if (successor !== this.#nominee) {
@@ -65,7 +65,19 @@ export class Inquiry {
       else if (successor !== host.nodeId) host.logger.info('replica.yielded', fields);
     }
     this.#nominee = successor;
-    this.#nominatedAtMs = host.uptimeMs;
+    this.#proposedAtMs = host.uptimeMs;
     nominate(context, verdict.successor);
+  }
+
+  /** A live member that it cannot hear may be able to hear the others. */
+  offerToResign({ host, partition, assignment }: ReplicaContext): void {
+    const { isr, partitionEpoch } = assignment.state;
+    const isUnheard = (id: number) =>
+      id !== host.nodeId && !this.#heard.has(id) && host.liveBrokerEpoch(id) !== undefined;
+    if (this.isPatient(host) || !isr.some(isUnheard)) return;
+    if (host.uptimeMs - this.#proposedAtMs < PROPOSAL_REPEAT_MS) return;
+    this.#proposedAtMs = host.uptimeMs;
+    const { topicId, partition: index } = partition.log.name;
+    host.propose({ topicId, partition: index, partitionEpoch, isr: [...isr], resign: true });
   }
 }

@@ -12,7 +12,11 @@ const refuseRequests = {
   fetch: refuseAsHalted,
   findOffset: refuseAsHalted,
 } as const;
-const stopIfFull = { guard: 'mustStopCopying', target: '#replica.follower.full' } as const;
+const stopIfFull = {
+  guard: 'mustStopCopying',
+  target: '#replica.follower.full',
+  actions: 'learnCommit',
+} as const;
 
 /** One replica of one partition. The metadata gives it its role, and each leader epoch starts afresh. */
 export const replicaMachine = replicaSetup.createMachine({
@@ -73,13 +77,18 @@ export const replicaMachine = replicaSetup.createMachine({
           on: holdRequests,
         },
         alone: {
-          description: 'Too few replicas are up to commit anything.',
+          description:
+            'Hears too few replicas to commit anything. It may be the one that is cut off.',
           entry: 'release',
           always: {
             guard: or(['isPatient', 'hasSuccessor', 'damageRulesOutAll']),
             target: 'asking',
           },
-          on: { ...holdRequests, append: { actions: 'refuseAsAlone' } },
+          on: {
+            ...holdRequests,
+            append: { actions: 'refuseAsAlone' },
+            tick: { actions: ['expireHeld', 'inquire', 'offerToResign'] },
+          },
         },
         halted: {
           entry: ['reportHalt', 'release'],
@@ -247,7 +256,11 @@ export const replicaMachine = replicaSetup.createMachine({
           description: 'Copies nothing until its disk has room.',
           entry: [{ type: 'log', params: 'replica.paused-full' }, 'wantTick'],
           always: { guard: not('mustStopCopying'), target: 'disconnected' },
-          on: { tick: { actions: 'wantTick' } },
+          on: {
+            tick: { actions: 'wantTick' },
+            // To let go of what lies before a new start, it must hear from its leader again.
+            assigned: { guard: not('isNewEpoch'), target: 'disconnected', actions: 'adopt' },
+          },
         },
         forked: {
           description: 'Its leader lacks records that it knows were committed. It keeps them.',

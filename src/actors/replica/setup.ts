@@ -38,7 +38,7 @@ export const replicaSetup = setup({
       assignment.state.leader === host.nodeId && assignment.state.doubted.includes(host.nodeId),
     hasSuccessor: ({ context }) => !!context.inquiry!.verdict(context).successor,
     damageRulesOutAll: ({ context }) => !!context.inquiry!.verdict(context).damage,
-    isPatient: ({ context }) => context.inquiry!.isPatient(context),
+    isPatient: ({ context }) => context.inquiry!.isPatient(context.host),
     hasDamage: ({ context }) => context.partition.log.damage.length > 0,
     metDamage: ({ event }) => 'error' in event && isDamage(event.error),
     hasLeader: ({ context }) => context.assignment.state.leader !== NO_NODE,
@@ -85,9 +85,10 @@ export const replicaSetup = setup({
 
     canReachLeader: ({ context: { host, assignment } }) =>
       host.subscriptionsTo(assignment.state.leader) !== undefined,
-    // While it is in sync, commits wait for it. Its leader drops it, or else stops the writes.
+    // While it is in sync, commits wait for it. A leader that knows drops it, or else stops the writes.
     mustStopCopying: ({ context: { host, assignment } }) =>
-      host.isFull(host.nodeId) && !assignment.state.isr.includes(host.nodeId),
+      host.isFull(host.nodeId) &&
+      !(host.isKnownToBeFull && assignment.state.isr.includes(host.nodeId)),
     wouldLoseCommitted: on('diverged', ({ partition }, { divergence }) => {
       return truncationOffset(partition.log, divergence) < partition.highWatermark;
     }),
@@ -160,6 +161,7 @@ export const replicaSetup = setup({
       context.inquiry!.conclude(context);
       context.wantTick();
     },
+    offerToResign: ({ context }) => context.inquiry!.offerToResign(context),
     reportHalt: ({ context }) => doubt.reportHalt(context),
     refuseAsHalted: on(requests, (context, event) => {
       doubt.refuse(event, 'DATA_DAMAGED', doubt.whyHalted(context));
@@ -275,6 +277,11 @@ export const replicaSetup = setup({
       }
       partition.commit(Math.min(event.highWatermark, partition.log.endOffset));
       subscription!.confirm(event.round);
+      wantCheckpoint();
+    }),
+    // Only what is committed can be deleted or compacted, which is how a full disk gets room.
+    learnCommit: on('batches', ({ partition, wantCheckpoint }, { highWatermark }) => {
+      partition.commit(Math.min(highWatermark, partition.log.endOffset));
       wantCheckpoint();
     }),
     truncateToDivergence: on('diverged', ({ host, partition }, { divergence }) => {
