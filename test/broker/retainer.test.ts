@@ -1,5 +1,6 @@
 import test from 'ava';
 import { unwrap } from '../../src/model/errors.ts';
+import { SEGMENTS } from '../support/damage.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
 
 const settings = { 'log.retention.check.interval.ms': '500' };
@@ -119,4 +120,20 @@ test('what cannot be trimmed or written is refused by name', (t) =>
       await operations.configureTopic({ name, set: {}, unset: ['cleanup.policy'] }, 1000),
       internal,
     );
+  }));
+
+test('space is freed on a full disk, and by replicas that have lost their checkpoints', (t) =>
+  scenario(t, { settings }, async (cluster) => {
+    const partition = await createPartition(cluster, [1, 2, 3], { settings: small });
+    await fill(partition, cluster.node(1), 20);
+    await Promise.all(cluster.nodes.map((node) => node.stop()));
+    for (const { disk } of cluster.nodes) {
+      disk.loseState(disk.stateKeys().filter((key) => key.startsWith('checkpoint/')));
+      disk.fill(1024 * 1024);
+    }
+    await cluster.start();
+    t.like(await partition.trim(cluster.node(1), -1), { value: 20 });
+    const hasSegments = ({ disk }) => disk.files().some(({ path }) => SEGMENTS.test(path));
+    await cluster.until('the files are gone', () => !cluster.nodes.some(hasSegments));
+    t.truthy(cluster.log.named('replica.paused-full')[0]);
   }));
