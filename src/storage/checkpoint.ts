@@ -39,6 +39,9 @@ export interface StoredCheckpoint {
   readonly logs: readonly LogRecord[];
 }
 
+/** A base file of another time has a good checksum, but would have every log cut back to that time. */
+const baseLineOf = (base: number) => JSON.stringify({ base });
+
 export class Checkpoint {
   readonly #ports: Pick<Ports, 'clock' | 'disk'>;
   readonly #directory: string;
@@ -62,7 +65,8 @@ export class Checkpoint {
     const { base, deletedIds, ...head } = JSON.parse(firstLine!) as FirstLine;
     const baseFile = base > 0 ? await readSealedFile(disk, this.#basePath(base)) : undefined;
     const files = baseFile ? [main, baseFile] : [main];
-    if (baseFile && !baseFile.lines) return { files, head: undefined, logs: [] };
+    const [baseLine, ...resting] = baseFile?.lines ?? [];
+    if (baseFile && baseLine !== baseLineOf(base)) return { files, head: undefined, logs: [] };
 
     const logs = new Map<number, LogRecord>();
     const take = (line: string) => {
@@ -71,7 +75,7 @@ export class Checkpoint {
       this.#lines.set(log.id, line);
       return log.id;
     };
-    await mapInSlices(clock, baseFile?.lines ?? [], take);
+    await mapInSlices(clock, resting, take);
     for (const id of await mapInSlices(clock, changed, take)) this.#changedIds.add(id);
     for (const id of deletedIds) logs.delete(id);
     this.#forget(deletedIds);
@@ -112,7 +116,12 @@ export class Checkpoint {
   async #writeBase(): Promise<void> {
     const lines = [...this.#lines.values()];
     this.#base = lines.length > 0 ? this.#base + 1 : 0;
-    if (this.#base > 0) await writeSealedFile(this.#ports.disk, this.#basePath(this.#base), lines);
+    if (this.#base > 0) {
+      await writeSealedFile(this.#ports.disk, this.#basePath(this.#base), [
+        baseLineOf(this.#base),
+        ...lines,
+      ]);
+    }
     this.#changedIds.clear();
     this.#linesSinceBase = 0;
   }

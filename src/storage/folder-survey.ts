@@ -60,14 +60,19 @@ export async function surveyFolder(
   if (epochs.length === 0) return undefined;
   const knownByBase = new Map(known.segments.map((segment) => [segment.baseOffset, segment]));
   let segments: SegmentRecord[] = [];
-  for (const name of (await files.list()).filter((each) => /^\d{20}\.log$/.test(each))) {
+  const swapNames = new Set(known.segments.map((segment) => segment.swapName));
+  // A swap file sorts before the files that it replaces.
+  for (const name of await files.list()) {
+    const swapName = swapNames.has(name) ? name : undefined;
+    if (!swapName && !/^\d{20}\.log$/.test(name)) continue;
     const baseOffset = parseInt(name, 10);
     const last = segments.at(-1);
     // A rewrite had replaced it, but not yet removed it.
     if (last && baseOffset < last.endOffset) continue;
     const size = (await files.size(name)) ?? 0;
     const recorded = knownByBase.get(baseOffset);
-    const isAsRecorded = recorded?.isSealed && recorded.bytes === size && !recorded.swapName;
+    const isAsRecorded =
+      recorded?.isSealed && recorded.bytes === size && recorded.swapName === swapName;
     const segment = isAsRecorded ? recorded : await surveySegment(files, name, size, epochs, nowMs);
     if (segment.endOffset === baseOffset) continue;
 
@@ -80,9 +85,11 @@ export async function surveyFolder(
       const fits = baseOffset - last.baseOffset <= MAX_SEGMENT_OFFSETS;
       segments = fits ? segments.with(-1, { ...last, endOffset: baseOffset, holes }) : [];
     }
-    segments.push(segment);
+    segments.push({ ...segment, swapName });
   }
   if (segments.length === 0) return undefined;
+  files.distrustListing();
+  await files.sync();
   const { endOffset } = segments.at(-1)!;
   const startOffset = segments[0]!.baseOffset;
   return { ...known, startOffset, endOffset, epochs: epochsBefore(epochs, endOffset), segments };

@@ -5,6 +5,7 @@ import type { Append, Change } from './journal-frame.ts';
 import type { Appended, LogUpdate } from './log-folder.ts';
 import {
   BEFORE_ALL,
+  clipRanges,
   epochsBefore,
   MAX_SEGMENT_OFFSETS,
   overlaps,
@@ -18,6 +19,8 @@ const rangeOf = (appended: Appended): OffsetRange =>
   Buffer.isBuffer(appended)
     ? { baseOffset: baseOffsetOf(appended), endOffset: endOffsetOf(appended) }
     : appended;
+
+const hasHoles = ({ segments }: LogRecord) => segments.some(({ holes }) => holes.length > 0);
 
 const lastEpochOf = ({ epochs }: LogState) => epochs.at(-1)?.epoch ?? -Infinity;
 
@@ -39,6 +42,7 @@ export class ReplayedLog {
   /** The files may still hold truncated batches, of this epoch or earlier ones. */
   #truncatedEpoch = -Infinity;
   #setAside: Append[] = [];
+  #hasLostChanges = false;
 
   constructor(record: LogRecord) {
     const { segments: _, ...state } = record;
@@ -49,6 +53,13 @@ export class ReplayedLog {
   get update(): LogUpdate {
     const isTailSuspect = this.#state.isTailSuspect || !this.isSure;
     return { state: { ...this.#state, isTailSuspect }, cutOffset: this.#cutOffset };
+  }
+
+  /** Its folder may hold batches, or a rewrite, that the journal has lost. */
+  get needsSurvey(): boolean {
+    return (
+      this.#hasLostChanges || !this.isSure || !this.appended.every((each) => Buffer.isBuffer(each))
+    );
   }
 
   /** Its batches, if nothing else has happened to what its folder holds. */
@@ -89,16 +100,37 @@ export class ReplayedLog {
 
   loseChanges(): void {
     this.isSure = false;
-    this.isChanged = true;
+    this.isChanged = this.#hasLostChanges = true;
   }
 
   /** Takes what a scan of the folder found, if that is the same log at a later moment. */
   consider(surveyed: LogRecord): void {
+    if (this.isSure) this.#rebase(surveyed);
+    else this.#advance(surveyed);
+  }
+
+  /** The end is known, so the folder only takes the place of the record and of the batches that it has. */
+  #rebase(surveyed: LogRecord): void {
+    const state = this.#state;
+    const endOffset = Math.min(surveyed.endOffset, state.endOffset);
+    const historyOf = ({ epochs }: LogState) => JSON.stringify(epochsBefore(epochs, endOffset));
+    const isSameLog =
+      this.#truncatedEpoch === -Infinity && historyOf(surveyed) === historyOf(state);
+    const hasAll = surveyed.startOffset <= state.startOffset && endOffset >= this.record.endOffset;
+    if (!isSameLog || !hasAll || hasHoles(surveyed)) return;
+    this.record = surveyed;
+    if (surveyed.endOffset > endOffset) this.#cutOffset = endOffset;
+    this.appended = this.appended.flatMap((each): Appended[] => {
+      if (!Buffer.isBuffer(each)) return clipRanges([each], endOffset, Infinity);
+      return baseOffsetOf(each) >= endOffset ? [each] : [];
+    });
+  }
+
+  #advance(surveyed: LogRecord): void {
     const state = this.#state;
     const epoch = lastEpochOf(surveyed);
     const lead = epoch - lastEpochOf(state) || surveyed.endOffset - state.endOffset;
-    const hasHoles = surveyed.segments.some((segment) => segment.holes.length > 0);
-    if (epoch <= this.#truncatedEpoch || lead < 0 || (lead === 0 && hasHoles)) return;
+    if (epoch <= this.#truncatedEpoch || lead < 0 || (lead === 0 && hasHoles(surveyed))) return;
     // Files that are gone from its start count as damage, since nothing says that they were trimmed.
     const gone = this.record.segments.filter(
       (old) => old.endOffset <= Math.min(surveyed.startOffset, this.#cutOffset),

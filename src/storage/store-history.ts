@@ -45,7 +45,8 @@ export class StoreHistory {
       ports.logger.error('checkpoint.lost', { root });
       history.#hasLostChanges = true;
     }
-    if (history.#hasLostChanges) await history.#survey();
+    await history.#surveyKnown();
+    if (history.#hasLostChanges) await history.#surveyUnknown();
     return history;
   }
 
@@ -106,24 +107,28 @@ export class StoreHistory {
     if (this.logs.delete(id)) this.deleted.push(log!.record);
   }
 
-  async #survey(): Promise<void> {
-    const { ports, root, segmentLimits } = this.#source;
-    this.doubt = 'lost';
+  async #surveyKnown(): Promise<void> {
     const deletedKeys = new Set(this.deleted.map(({ name }) => logKeyOf(name)));
-    const survey = (record: LogRecord) =>
-      surveyFolder(this.#source.filesOf(record.name), record, ports.clock.now());
-
     for (const log of this.logs.values()) {
       // The folder may still be that of a deleted log with the same name.
-      if (log.isSure || deletedKeys.has(logKeyOf(log.record.name))) continue;
-      const found = await survey({ ...log.update.state, segments: log.record.segments });
+      if (!log.needsSurvey || deletedKeys.has(logKeyOf(log.record.name))) continue;
+      const found = await this.#survey({ ...log.update.state, segments: log.record.segments });
       if (found) log.consider(found);
     }
+  }
+
+  async #surveyUnknown(): Promise<void> {
+    const { ports, root, segmentLimits } = this.#source;
+    this.doubt = 'lost';
     for (const folderName of await ports.disk.list(root)) {
       const name = logNameOf(folderName);
       if (!name || this.#idsByKey.has(logKeyOf(name))) continue;
-      const found = await survey(emptyRecord(this.nextId, name, segmentLimits));
+      const found = await this.#survey(emptyRecord(this.nextId, name, segmentLimits));
       if (found) this.#add(found).loseChanges();
     }
+  }
+
+  #survey(known: LogRecord): Promise<LogRecord | undefined> {
+    return surveyFolder(this.#source.filesOf(known.name), known, this.#source.ports.clock.now());
   }
 }
