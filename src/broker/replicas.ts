@@ -172,10 +172,10 @@ export class Replicas {
   }
 
   #create(topic: Topic, index: number, assignment: Assignment): Replica {
-    const { host, machine, logs, checkpoints, repairs, fail } = this.#options;
+    const { host, image, machine, logs, checkpoints, repairs, fail } = this.#options;
     const log = logs.open({ topicId: topic.id, topic: topic.name, partition: index });
     const stored = checkpoints.take(log.name);
-    const partition = new Partition(log, host.clock, stored);
+    const partition = new Partition(log, host.clock, stored, image.nextProducerId);
     const checkpoint = stored && wire.PartitionCheckpoint.decode(stored.bytes);
     const storedCommit = checkpoint && { epoch: checkpoint.epoch, endOffset: checkpoint.offset };
     const wantTick = () => void this.#wantTick.add(replica);

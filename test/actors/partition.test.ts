@@ -74,7 +74,12 @@ async function partitionRig() {
     },
     async restart() {
       rig.checkpoints = await Checkpoints.open(state);
-      rig.partition = new Partition(log, clock, rig.checkpoints.take(log.name));
+      rig.partition = new Partition(
+        log,
+        clock,
+        rig.checkpoints.take(log.name),
+        Number.MAX_SAFE_INTEGER,
+      );
       await replay();
     },
     /** The offsets that a committed reader keeps, if it fetches these. */

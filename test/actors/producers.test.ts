@@ -147,3 +147,19 @@ test('a leader that lacks replicas does not refuse a retry of a batch that it ho
     const retry = await topic.append(cluster.node(5), 'a', as(0, { timeoutMs: 500 }));
     t.like(retry, { code: 'TIMED_OUT', outcome: 'unknown' });
   }));
+
+test('nor can it on a trimmed log whose checkpoint was lost, though an old one can', (t) =>
+  scenario(t, { voters: 1 }, async (cluster) => {
+    const [node] = cluster.nodes;
+    const old = unwrap(await node.operations.newProducerId(1000));
+    const topic = await createPartition(cluster, [1], { settings: { 'segment.ms': '1000' } });
+    unwrap(await topic.append(node, 'a', as(0, { id: old })));
+    unwrap(await topic.trim(node, 1));
+    await cluster.sleep(5000);
+    await node.stop();
+    node.disk.loseState(node.disk.stateKeys().filter((key) => key.startsWith('checkpoint/')));
+    await cluster.start();
+    t.like(await topic.append(node, 'b', as(1, { id: old })), { ok: true });
+    const id = unwrap(await node.operations.newProducerId(1000));
+    t.like(await topic.append(node, 'c', as(1, { id })), { code: 'OUT_OF_ORDER_SEQUENCE' });
+  }));

@@ -42,6 +42,7 @@ export class Partition {
   readonly label: string;
   readonly watchers = new Set<() => void>();
   readonly #clock: Clock;
+  readonly #earlierProducerIds: number;
   #highWatermark: number;
   #stableOffset = 0;
   #startOffset = 0;
@@ -57,7 +58,14 @@ export class Partition {
   /** The next checkpoint, taken at the end of the log and waiting for that to commit. */
   #candidate: Checkpoint | undefined;
 
-  constructor(log: Log, clock: Clock, stored: StoredCheckpoint | undefined) {
+  /** No producer with an id from `nextProducerId` on has written to the log yet. */
+  constructor(
+    log: Log,
+    clock: Clock,
+    stored: StoredCheckpoint | undefined,
+    nextProducerId: number,
+  ) {
+    this.#earlierProducerIds = nextProducerId;
     this.log = log;
     this.label = `${log.name.topic}/${log.name.partition}`;
     this.#clock = clock;
@@ -219,8 +227,8 @@ export class Partition {
 
   #rewind(): void {
     const checkpoint = this.#checkpoint;
-    // With no checkpoint, any producer may have written to the part of the log that is gone.
-    const forgottenProducerIds = this.log.startOffset > 0 ? Number.MAX_SAFE_INTEGER : 0;
+    // With no checkpoint, any earlier producer may have written to the part of the log that is gone.
+    const forgottenProducerIds = this.log.startOffset > 0 ? this.#earlierProducerIds : 0;
     this.#producers = new ProducerTable(
       this.#clock,
       checkpoint
