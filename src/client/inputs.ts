@@ -22,7 +22,7 @@ export interface RecordInput<Key = Bytes, Value = Bytes> {
   readonly key?: Key | null | undefined;
   readonly value?: Value | null | undefined;
   readonly headers?: readonly { readonly key: string; readonly value?: Bytes }[] | undefined;
-  /** Left out, it is the present. */
+  /** Left out, it is the present. As in Kafka, -1 means that it has none. */
   readonly timestampMs?: number | undefined;
 }
 
@@ -33,6 +33,8 @@ export type Acks = 'all' | 'leader' | 'none';
 export const NO_OFFSET = -1;
 
 export const MAX_INT32 = 2 ** 31 - 1;
+
+const NO_TIMESTAMP = -1;
 
 const NO_HEADERS: readonly RecordHeader[] = [];
 
@@ -54,6 +56,7 @@ export function toNewRecord(input: RecordInput, clock: Clock): NewRecord {
       'timestampMs',
       input.timestampMs ?? clock.now(),
       Number.MAX_SAFE_INTEGER,
+      NO_TIMESTAMP,
     ),
   };
 }

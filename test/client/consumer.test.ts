@@ -297,3 +297,12 @@ clientTest(
     t.deepEqual(await offsetsOf(client), [4]);
   },
 );
+
+clientTest('a record with no timestamp, as Kafka allows, can be copied', {}, async (t, client) => {
+  await client.append('input', 0, [{ timestampMs: -1 }]);
+  await using consumer = client.consumer(member);
+  t.like(await consumer.poll(), [{ timestampMs: -1 }]);
+  await t.throwsAsync(client.append('input', 0, [{ timestampMs: -2 }]), {
+    code: 'INVALID_REQUEST',
+  });
+});
