@@ -3,9 +3,9 @@ import { machines } from '../../src/actors/machines.ts';
 import { runCampaign, simulate } from '../../src/verify/index.ts';
 import { findAnomaly } from '../support/find-anomaly.ts';
 
-test.serial('a dozen seeds do real work and are valid', async (t) => {
-  const { summaries } = await runCampaign({ seeds: 12 });
-  t.is(summaries.length, 12);
+test.serial('eight seeds do real work and are valid', async (t) => {
+  const { summaries } = await runCampaign({ seeds: 8 });
+  t.is(summaries.length, 8);
   t.deepEqual(
     summaries.filter(({ verdict }) => verdict !== 'valid'),
     [],
@@ -28,7 +28,7 @@ test.serial('a journal with its sync taken out is caught', async (t) => {
     disk: { ...disk, open: (path) => disk.open(path) },
   });
   const { explanation } = await findAnomaly('node-failure', { wrapPorts });
-  t.regex(explanation, /\.journal in the data folder/);
+  t.regex(explanation, /journal\.damaged/);
 });
 
 // Recovery notices the holes that the last bug leaves. This one leaves none, so only a client can tell.

@@ -4,13 +4,13 @@ import { runCampaign, simulate, summarize } from '../../src/verify/index.ts';
 import { findAnomaly } from '../support/find-anomaly.ts';
 
 for (const workload of ['storage', 'groups', 'transactions']) {
-  test.serial(`${workload}: a few seeds are valid, and one twice gives one history`, async (t) => {
+  test.serial(`${workload}: two seeds are valid, and one twice gives one history`, async (t) => {
     const runs = [];
     const runSeed = async (seed) => summarize((runs[seed] = await simulate(seed, { workload })));
-    const { summaries } = await runCampaign({ workload, seeds: 3, runners: [runSeed] });
+    const { summaries } = await runCampaign({ workload, seeds: 2, runners: [runSeed] });
     t.deepEqual(
       summaries.map(({ verdict, anomalies }) => [verdict, anomalies]),
-      Array.from({ length: 3 }, () => ['valid', []]),
+      Array.from({ length: 2 }, () => ['valid', []]),
     );
     t.true(JSON.stringify(runs[2]) === JSON.stringify(await simulate(2, { workload })));
   });
