@@ -1,5 +1,5 @@
 /** Writes test/storage/format-1 anew: a small data folder, as a crash would leave it. */
-import { cpSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { stamp } from '../src/model/batch-header.ts';
@@ -50,6 +50,10 @@ const early = first.logs.open(ORDERS);
 for (const name of ['a', 'b', 'c', 'd']) await append(early, name, 0, 3000);
 early.roll();
 await append(early, 'e', 1, 10);
+// Checkpoints that keep repeating an idle log move it to a base file.
+const busy = first.logs.open({ ...ORDERS, partition: 1 });
+while (!existsSync(join(root, 'topics/journal/base-1'))) await append(busy, 'busy', 0, 3000);
+first.logs.delete(busy);
 await first.close();
 
 const second = await open();
