@@ -25,3 +25,20 @@ test('a search by time begins at the start, even inside a batch', (t) =>
     t.like(await find('timestamp', 70), { found: false, offset: 7 });
     t.like(await find('latestTimestamp'), { found: true, offset: 6 });
   }));
+
+test('a replica outside the in-sync set passes committed reads on, since it may lack a marker', (t) =>
+  scenario(t, { observers: 3 }, async (cluster) => {
+    const topic = await createPartition(cluster, [4, 5, 6]);
+    const [leader, behind] = [cluster.node(4), cluster.node(6)];
+    await topic.append(leader, 'a');
+    await cluster.sleep(100);
+    const own = { fromFollower: true, forward: false };
+    const committed = { ...own, isolation: 'committed' };
+    t.like(await topic.fetch(behind, 0, committed), { ok: true });
+    cluster.separate([leader], [behind]);
+    await topic.append(leader, 'b');
+    await cluster.sleep(100);
+    t.deepEqual(topic.state.isr, [4, 5]);
+    t.like(await topic.fetch(behind, 0, own), { ok: true });
+    t.like(await topic.fetch(behind, 0, committed), { code: 'NOT_LEADER' });
+  }));

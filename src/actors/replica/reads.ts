@@ -5,6 +5,7 @@ import {
   leaderEpochOf,
   maxTimestampOf,
 } from '../../model/batch-header.ts';
+import { isTrusted } from '../../model/cluster.ts';
 import { failure, KeelsonError, success, type Failure } from '../../model/errors.ts';
 import type { Log, OffsetRange } from '../../model/log.ts';
 import type { FoundOffset, Isolation } from '../../model/operations.ts';
@@ -26,6 +27,18 @@ export function outOfRange(
 /** How far a reader may see, whatever the role. */
 const endFor = (partition: Partition, { isolation }: { isolation?: Isolation | undefined }) =>
   isolation === 'committed' ? partition.lastStableOffset : partition.highWatermark;
+
+/**
+ * A patch may bring back aborted records that this replica first copied as fillers. Only their marker
+ * tells it so, and only a trusted replica is sure to have that.
+ */
+export function mayServeAsFollower(
+  { host, partition, assignment }: ReplicaContext,
+  { request }: FetchEvent,
+): boolean {
+  if (!request.fromFollower || partition.needsReplay) return false;
+  return request.isolation !== 'committed' || isTrusted(assignment.state, host.nodeId);
+}
 
 export function fetchCommitted(
   { host, partition }: ReplicaContext,
@@ -112,7 +125,7 @@ async function findByTime(log: Log, { baseOffset, endOffset }: OffsetRange, from
   return fromMs === undefined ? best : undefined;
 }
 
-/** Damage stops the node, so that the partition passes to a replica that can serve it. */
+/** Damage is the reader's to wait out. Any other failure of the disk stops the node. */
 function readFailure(host: ReplicaHost, error: unknown): Failure {
   if (error instanceof KeelsonError && error.retriable) return failure(error.code, error.message);
   host.fail(error);

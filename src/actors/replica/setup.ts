@@ -14,7 +14,7 @@ import { Inquiry } from './inquiry.ts';
 import * as leading from './leading.ts';
 import { leadOf } from './leading.ts';
 import type { Partition } from './partition.ts';
-import { fetchCommitted, findOffset, outOfRange } from './reads.ts';
+import { fetchCommitted, findOffset, mayServeAsFollower, outOfRange } from './reads.ts';
 import { installSnapshot } from './snapshot.ts';
 import { ledLog } from './tenant.ts';
 
@@ -92,19 +92,16 @@ export const replicaSetup = setup({
     wouldLoseCommitted: on('diverged', ({ partition }, { divergence }) => {
       return truncationOffset(partition.log, divergence) < partition.highWatermark;
     }),
-    acceptsFollower: on('fetch', ({ partition }, { request }) => {
-      return request.fromFollower && !partition.needsReplay;
-    }),
+    acceptsFollower: on('fetch', mayServeAsFollower),
     // Outside the in-sync set, its high watermark may stay where it is for good.
     mayBeLeftBehind: on('fetch', ({ host, partition, assignment }, { request }) => {
       return (
         request.offset >= partition.highWatermark && !assignment.state.isr.includes(host.nodeId)
       );
     }),
-    wantsWhatIsHere: on('fetch', ({ partition }, { request }) => {
-      return (
-        request.fromFollower && !partition.needsReplay && request.offset < partition.highWatermark
-      );
+    wantsWhatIsHere: on('fetch', (context, event) => {
+      const isHere = event.request.offset < context.partition.highWatermark;
+      return isHere && mayServeAsFollower(context, event);
     }),
   },
   actions: {
