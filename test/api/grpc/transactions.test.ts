@@ -170,9 +170,22 @@ test('a zombie commits nothing, whether its member or its producer was replaced'
     t.deepEqual(await stub.values('out'), []);
   }));
 
+test('a transaction of many calls cannot skip the input of one that aborted', (t) =>
+  pipeline(t, async ({ stub, poll, producer }) => {
+    const aborted = await poll();
+    await stub.call('AbortTransaction', await begin(stub, producer, 0, 'x'));
+    const { cursor } = await poll(aborted);
+    const next = await begin(stub, producer, 1, 'y');
+    t.like(await stub.refusal('CommitTransaction', { ...next, cursor }), {
+      code: 'UNEXPECTED_OFFSET',
+    });
+    t.deepEqual(await stub.values('in'), ['a', 'b', 'c']);
+  }));
+
 test('a transaction of many calls writes a retry once, and commits its offsets with it', (t) =>
   pipeline(t, async ({ stub, stubs, poll, producer }) => {
-    const { cursor } = await poll(await poll());
+    const first = await poll();
+    const cursors = { firstCursor: first.cursor, cursor: (await poll(first)).cursor };
     const begun = await stub.call('BeginTransaction', { producer, sequence: 0, topics: ['out'] });
     const { transaction, producerId: id, producerEpoch: epoch } = begun;
     const write = { topic: 'out', records: valued('one', 'two'), transaction, sequence: 0 };
@@ -186,7 +199,7 @@ test('a transaction of many calls writes a retry once, and commits its offsets w
     await stub.call('Produce', { topic: 'out', batches: [{ partition: 1, data }], transaction });
     t.like(await stub.refusal('Produce', { ...write, topic: 'in' }), { code: 'INVALID_REQUEST' });
 
-    for (const each of stubs) await each.call('CommitTransaction', { transaction, cursor });
+    for (const each of stubs) await each.call('CommitTransaction', { transaction, ...cursors });
     t.deepEqual(
       [await stub.values('out'), await stub.values('out', { partition: 1 })],
       [['one', 'two'], ['encoded']],

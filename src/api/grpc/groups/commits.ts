@@ -1,7 +1,12 @@
 /** From a cursor, or a list of offsets, to a commit: by itself, or inside a transaction. */
 import type { keelson } from '#generated/api';
 import { KeelsonError, unwrap, type Result } from '../../../model/errors.ts';
-import type { CommitOffsets, NewOffset, Refusals } from '../../../model/group-operations.ts';
+import type {
+  CommitOffsets,
+  NewOffset,
+  Refusals,
+  TopicPartition,
+} from '../../../model/group-operations.ts';
 import type { Operations } from '../../../model/operations.ts';
 import { checkWholeNumber, enforce } from '../requests.ts';
 import { NO_OFFSET, parseCursor, SOUGHT, type Place } from './cursor.ts';
@@ -22,16 +27,28 @@ export const allOffsets = (places: readonly Place[]): NewOffset[] =>
     .map(({ topicId, partition, offset }) => ({ topicId, partition, offset }));
 
 /**
- * What the cursor's own response gave. The group must stand where the response before it ended: if
- * it is behind, records would be skipped, and if it is ahead, these were handled already.
+ * Where the group must stand before a response's records: if it is behind, records would be skipped,
+ * and if it is ahead, these were handled already.
  */
+function standingBefore(place: Place | undefined): NewOffset['follows'] {
+  if (!place || place.offset === NO_OFFSET) return undefined;
+  const { floor, offset } = place.before ?? place;
+  return floor === SOUGHT ? undefined : { atLeast: floor, atMost: offset };
+}
+
+/** What the cursor's own response gave. */
 export const lastOffsets = (places: readonly Place[]): NewOffset[] =>
-  places.flatMap(({ topicId, partition, offset, before }) => {
-    if (!before) return [];
-    const follows =
-      before.floor === SOUGHT ? undefined : { atLeast: before.floor, atMost: before.offset };
-    return { topicId, partition, offset, follows };
-  });
+  offsetsSince(undefined)(places.filter(({ before }) => before));
+
+/** What the responses gave, from the one whose cursor held `first` to the one that holds `places`. */
+export const offsetsSince = (first: readonly Place[] | undefined) => (places: readonly Place[]) => {
+  const keyOf = ({ topicId, partition }: TopicPartition) => `${topicId}/${partition}`;
+  const starts = new Map((first ?? places).map((place) => [keyOf(place), place]));
+  return allOffsets(places).map((each) => ({
+    ...each,
+    follows: standingBefore(starts.get(keyOf(each))),
+  }));
+};
 
 /** Undefined if the request names nothing to commit. Rejects with a `KeelsonError`. */
 export async function consumedOf(

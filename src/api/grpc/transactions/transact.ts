@@ -4,7 +4,8 @@ import { KeelsonError, unwrap } from '../../../model/errors.ts';
 import type { Operations } from '../../../model/operations.ts';
 import type { NamedTransaction, TransactionWrite } from '../../../model/transaction-operations.ts';
 import { wire, type Received } from '../contract.ts';
-import { allOffsets, consumedOf, enforceAll, lastOffsets } from '../groups/commits.ts';
+import { consumedOf, enforceAll, lastOffsets, offsetsSince } from '../groups/commits.ts';
+import { parseCursor } from '../groups/cursor.ts';
 import { batchRecords, checkRequest } from '../produce-request.ts';
 import { checkWholeNumber, enforce, resolveTopic, type ServiceContext } from '../requests.ts';
 import { parseInstance, parseTransaction, type Instance } from './handles.ts';
@@ -58,7 +59,8 @@ export async function commitTransaction(
 ): Promise<Record<string, never>> {
   const open = unwrap(parseTransaction(request.transaction));
   await unlessSettled(operations, open, leftMs, async () => {
-    const consumed = await consumedOf(operations, request, allOffsets, leftMs);
+    const first = request.firstCursor ? parseCursor(request.firstCursor).places : undefined;
+    const consumed = await consumedOf(operations, request, offsetsSince(first), leftMs);
     if (!consumed?.offsets.length) return;
     const { transactionalId, producer } = open;
     const transaction = {
