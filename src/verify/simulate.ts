@@ -83,13 +83,14 @@ const DAMAGE_REPORTS = [
   'state.lost',
   'metadata.discarded',
   'repair.no-good-copy',
+  'partition.halted',
 ];
 
 const damagesDisks = ({ faults }: Plan) => faults.some((name) => name in diskFaults);
 
-/** Beyond those, and a partition's wait after an unclean stop, no fault should alarm a node. */
+/** No other simulated fault is one that a node should find alarming. */
 function loggedErrors(events: readonly LoggedEvent[], plan: Plan): Anomaly[] {
-  const excused = ['partition.halted', ...(damagesDisks(plan) ? DAMAGE_REPORTS : [])];
+  const excused = damagesDisks(plan) ? DAMAGE_REPORTS : [];
   const error = events.find(({ level, event }) => level === 'error' && !excused.includes(event));
   return error ? [anomaly('node-failure', formatEvent(error))] : [];
 }

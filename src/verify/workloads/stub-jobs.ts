@@ -130,6 +130,7 @@ export const stubJob: Living = async (life, targets) => {
     const plan = (transaction: string) => planOutputs(life, targets, inputs, { transaction });
     const ending = inputs.length > 0 ? await producer.run(plan, response.cursor) : 'committed';
     if (ending === 'stop') break;
+    // After two aborts this may keep a cursor that never committed, which the node must refuse.
     rewind = ending === 'aborted' && life.random.chance(0.5);
     if (ending === 'committed' || rewind) ({ cursor } = response);
   }
