@@ -91,6 +91,18 @@ export async function surveyFolder(
   files.distrustListing();
   await files.sync();
   const { endOffset } = segments.at(-1)!;
+  // Files that are gone from its start count as damage, since nothing says that they were trimmed.
+  const firstOffset = segments[0]!.baseOffset;
+  if (known.startOffset < firstOffset) {
+    const baseOffset = Math.max(known.startOffset, firstOffset - MAX_SEGMENT_OFFSETS);
+    const holes = [{ baseOffset, endOffset: firstOffset, position: 0, endPosition: 0 }];
+    segments.unshift({
+      ...emptySegment(baseOffset, nowMs),
+      endOffset: firstOffset,
+      isSealed: true,
+      holes,
+    });
+  }
   const startOffset = segments[0]!.baseOffset;
   return { ...known, startOffset, endOffset, epochs: epochsBefore(epochs, endOffset), segments };
 }

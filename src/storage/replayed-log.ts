@@ -131,15 +131,9 @@ export class ReplayedLog {
     const epoch = lastEpochOf(surveyed);
     const lead = epoch - lastEpochOf(state) || surveyed.endOffset - state.endOffset;
     if (epoch <= this.#truncatedEpoch || lead < 0 || (lead === 0 && hasHoles(surveyed))) return;
-    // Files that are gone from its start count as damage, since nothing says that they were trimmed.
-    const gone = this.record.segments.filter(
-      (old) => old.endOffset <= Math.min(surveyed.startOffset, this.#cutOffset),
-    );
-    const joinsUp = gone.at(-1)?.endOffset === surveyed.startOffset;
-    const segments = joinsUp ? [...gone, ...surveyed.segments] : surveyed.segments;
-    const startOffset = Math.max(segments[0]!.baseOffset, state.startOffset);
+    const startOffset = Math.max(surveyed.startOffset, state.startOffset);
     if (startOffset > surveyed.endOffset) return;
-    this.#restart({ ...surveyed, startOffset, segments });
+    this.#restart({ ...surveyed, startOffset });
     for (const append of this.#setAside.splice(0)) {
       if (baseOffsetOf(append.start) >= surveyed.endOffset) this.#append(append);
     }

@@ -98,6 +98,7 @@ const rows = [
   ['two bad batches in a row', closed, both(flipIn(3, 200), flipIn(4, 200)), 20, [[3, 5]]],
   ['two wholly spoilt headers', closed, both(spoilHeader(1), spoilHeader(7)), 20, [[1, 2], [7, 8]]],
   ['a missing first segment, and lost changes', restarted, both(remove(segmentPath(0)), remove(journal(2))), 20, [[0, 10]], true],
+  ['a missing first segment, and no checkpoint', closed, both(remove(segmentPath(0)), removeCopies(CHECKPOINT)), 20, [[0, 10]], true],
   ['a bad batch and a lost index', closed, both(flipIn(4, 9), remove(segmentPath(0, 'index'))), 20, [[4, 5]]],
 ];
 
