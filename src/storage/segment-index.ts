@@ -14,6 +14,9 @@ export const INDEX_INTERVAL_BYTES = 4096;
 /** Entries wait in memory until they cover this much of the segment. */
 const WRITE_INTERVAL_BYTES = 2 * 1024 * 1024;
 
+/** Or this much, where an acknowledgement waits for the write. It bounds the gap that a crash leaves. */
+const URGENT_WRITE_INTERVAL_BYTES = 8 * 1024 * 1024;
+
 const OFFSET_ENTRY_BYTES = 8;
 const TIME_ENTRY_BYTES = 12;
 
@@ -163,10 +166,9 @@ export class SegmentIndex {
     return this.#mustWrite || this.#lastPosition > this.#written.position;
   }
 
-  /** A write that an acknowledgement waits for leaves routine entries to a later one. */
   isDue(isUrgent: boolean): boolean {
-    if (this.#mustWrite) return true;
-    return !isUrgent && this.#lastPosition - this.#written.position >= WRITE_INTERVAL_BYTES;
+    const intervalBytes = isUrgent ? URGENT_WRITE_INTERVAL_BYTES : WRITE_INTERVAL_BYTES;
+    return this.#mustWrite || this.#lastPosition - this.#written.position >= intervalBytes;
   }
 
   /** Takes each batch in turn, with the peak of the segment up to and including it. */

@@ -38,3 +38,14 @@ for (const [title, mishap] of Object.entries(mishaps)) {
       t.is(baseOffsetOf(await log.findLatestTimestamp(80)), 49);
     }));
 }
+
+test('a crash leaves large batches indexed, but for the last few megabytes', async (t) => {
+  const rig = new StorageRig({ 'journal.file.bytes': String(32 << 20) });
+  await rig.run(async () => {
+    await appendSynced(await rig.openLog(), 20, { bytes: 1 << 20 });
+    rig.losePower();
+    await rig.openLog();
+    const index = await rig.readFile(segmentPath(0, 'index'));
+    t.true(index.readInt32BE(index.length - 4) > 11 << 20);
+  });
+});
