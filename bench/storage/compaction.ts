@@ -3,13 +3,14 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { table } from '../../src/cli/output.ts';
 import type { Client } from '../../src/client/index.ts';
+import { run } from '../../test/interop/peers/program.ts';
 import { residentMiB } from '../systems/usage.ts';
 import { timed } from '../waiting.ts';
 import { fill, writeLatency, type Rig } from './rig.ts';
 
 const value = Buffer.alloc(32, 'v');
 const POLL_MS = 200;
-const BASELINE_MS = 10_000;
+const BASELINE_MS = 12_000;
 /** A partition's checkpoint, which compaction does not pass, is stored within this time. */
 const CHECKPOINT_MS = 4000;
 
@@ -65,23 +66,24 @@ export async function measureCompaction({ brokers, client, scale }: Rig): Promis
       Math.round(peakMiB),
     ]);
   }
+  return table(['Keys', 'seconds', 'µs a key', 'MiB before', 'peak MiB'], rows);
+}
 
+export async function measureBesideCompaction({ client, scale }: Rig): Promise<string> {
   await client.createTopic('live', { replicas: 3, partitions: 3 });
   await prepare(client, 'beside', 1e6 * scale, 3);
-  await writeLatency(client, 'live', () => sleep(BASELINE_MS));
+  await run({ program: 'sync', args: [] });
+  await writeLatency(client, 'live', () => sleep(BASELINE_MS / 2));
   const before = await writeLatency(client, 'live', () => sleep(BASELINE_MS));
   const during = await writeLatency(client, 'live', () => compact(client, 'beside'));
   const after = await writeLatency(client, 'live', () => sleep(BASELINE_MS));
   await expectLastValues(client, 'beside', 1e6 * scale);
-  return [
-    table(['Keys', 'seconds', 'µs a key', 'MiB before', 'peak MiB'], rows),
-    table(
-      ['Writes', 'median ms', 'p99 ms'],
-      [
-        ['before', ...before],
-        ['while all three nodes compact', ...during],
-        ['after', ...after],
-      ],
-    ),
-  ].join('\n\n');
+  return table(
+    ['Writes', 'median ms', 'p99 ms'],
+    [
+      ['before', ...before],
+      ['while all three nodes compact', ...during],
+      ['after', ...after],
+    ],
+  );
 }

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { table } from '../../src/cli/output.ts';
+import { remark, table } from '../../src/cli/output.ts';
 import { Client } from '../../src/client/index.ts';
 import { run } from '../../test/interop/peers/program.ts';
 import { quantile } from '../statistics.ts';
@@ -28,6 +28,7 @@ export async function measureLongLog({ brokers, client, scale }: Rig): Promise<s
   for (const gigabytes of [scale, 10 * scale]) {
     const range: [number, number] = [count, (count = Math.round((gigabytes * 1e9) / RECORD_BYTES))];
     await fill(client, 'long', range, (offset) => ({ value, timestampMs: firstMs + offset }));
+    remark(`${gigabytes} GB are written.`);
     await run({ program: 'sync', args: [] });
     const starts = [];
     for (let round = 0; round < RESTARTS; round++) {
@@ -36,6 +37,7 @@ export async function measureLongLog({ brokers, client, scale }: Rig): Promise<s
       // A node that is fenced again and again is kept waiting.
       await sleep(3000);
     }
+    remark(`Starts took ${starts.map((each) => each.toFixed(2)).join(', ')} s.`);
     const near = new Client({ bootstrap: broker.grpc! });
     const byOffset = await medianSeekMs(count, async (offset) => {
       for await (const [record] of near.read('long', 0, { from: offset, until: offset + 1 })) {
@@ -45,6 +47,7 @@ export async function measureLongLog({ brokers, client, scale }: Rig): Promise<s
     const byTime = await medianSeekMs(count, async (offset) => {
       assert.equal(await near.findOffset('long', 0, new Date(firstMs + offset)), offset);
     });
+    remark(`Seeks took ${byOffset} and ${byTime} ms.`);
     await near.close();
     const memory = Math.round(residentMiB([broker]));
     rows.push([

@@ -6,10 +6,14 @@ import { Client } from '../../src/client/index.ts';
 import { packageRoot } from '../../test/interop/peers/installation.ts';
 import { describeMachine } from '../report.ts';
 import { keelsonBrokers } from '../systems/keelson.ts';
-import { measureCompaction } from './compaction.ts';
+import { measureBesideCompaction, measureCompaction } from './compaction.ts';
 import { measureLongLog } from './long-log.ts';
 
-const parts = { 'long-log': measureLongLog, compaction: measureCompaction };
+const parts = {
+  'long-log': measureLongLog,
+  compaction: measureCompaction,
+  'beside-compaction': measureBesideCompaction,
+};
 
 const flags = program
   .name('npm run bench:storage --')

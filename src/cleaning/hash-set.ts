@@ -1,12 +1,17 @@
 /** A key's hash takes this many 32-bit words. At 96 bits, a billion keys collide once in 10^11 tries. */
 export const HASH_WORDS = 3;
 
-const FIRST_SLOTS = 64;
+const MAX_LOAD = 0.7;
 
 /** A set of key hashes in one typed array, which is a tenth the size of a `Set` of them. */
 export class HashSet {
-  #slots = new Uint32Array(FIRST_SLOTS * HASH_WORDS);
+  #slots: Uint32Array;
   #size = 0;
+
+  /** It grows beyond `capacity` if it must, which holds up the event loop. */
+  constructor(capacity: number) {
+    this.#slots = new Uint32Array(HASH_WORDS * 2 ** Math.ceil(Math.log2(2 + capacity / MAX_LOAD)));
+  }
 
   /** Adds the hash that starts at `words[at]`, and says whether it was new. */
   add(words: Uint32Array, at: number): boolean {
@@ -26,7 +31,7 @@ export class HashSet {
     slots[slot] = first;
     slots[slot + 1] = second;
     slots[slot + 2] = third;
-    if (++this.#size > 0.7 * mask) this.#grow();
+    if (++this.#size > MAX_LOAD * mask) this.#grow();
     return true;
   }
 

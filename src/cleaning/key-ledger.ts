@@ -38,7 +38,7 @@ const ENTRIES_PER_BUCKET = 256;
 /** Bounds the offsets that a run spans in a sparse log, and so the bits for its verdicts. */
 const OFFSETS_PER_ENTRY = 32;
 const MIN_BUCKETS = 16;
-const SLICE_ENTRIES = 8192;
+const SLICE_ENTRIES = 4096;
 
 const NO_VERDICTS = new Uint32Array(0);
 
@@ -57,6 +57,8 @@ export class KeyLedger {
   readonly #entries: Uint32Array;
   readonly #hashes: BigUint64Array;
   readonly #sorted: Uint32Array;
+  /** How many entries of the open run each bucket has, one place up. */
+  readonly #counts: Uint32Array;
   readonly #runs: Run[] = [];
   #scratch: Scratch | undefined;
   #count = 0;
@@ -73,6 +75,7 @@ export class KeyLedger {
     this.#capacity = Math.max(1, Math.min(room, options.maxRecords));
     this.#bucketCount = Math.max(MIN_BUCKETS, Math.ceil(this.#capacity / ENTRIES_PER_BUCKET));
     this.#entries = new Uint32Array(this.#capacity * ENTRY_WORDS);
+    this.#counts = new Uint32Array(this.#bucketCount + 1);
     this.#hashes = new BigUint64Array(this.#entries.buffer);
     this.#sorted = new Uint32Array(this.#entries.length);
   }
@@ -86,13 +89,14 @@ export class KeyLedger {
     );
   }
 
-  add(key: Buffer, offset: number): void {
+  add(key: string, offset: number): void {
     const index = this.#count++;
     if (index === 0) this.#baseOffset = offset;
     const hash = xxh3.xxh128(key);
     this.#hashes[2 * index] = hash;
     this.#hashes[2 * index + 1] = hash >> 64n;
     this.#entries[index * ENTRY_WORDS + HASH_WORDS] = offset - this.#baseOffset;
+    this.#counts[(this.#entries[index * ENTRY_WORDS + 2]! % this.#bucketCount) + 1]!++;
   }
 
   async spill(): Promise<void> {
@@ -109,7 +113,7 @@ export class KeyLedger {
     await this.#closeRun(this.#sorted);
     const buckets = this.#bucketCount;
     const step = Math.max(1, Math.floor((buckets * this.#capacity) / Math.max(1, total)));
-    const seen = new HashSet();
+    const seen = new HashSet(this.#capacity);
     for (let from = 0; from < buckets; from += step) {
       seen.clear();
       for (const run of this.#runs.toReversed()) {
@@ -153,9 +157,8 @@ export class KeyLedger {
     const entries = this.#entries.subarray(0, this.#count * ENTRY_WORDS);
     const sorted = this.#sorted.subarray(0, entries.length);
     const buckets = this.#bucketCount;
-    const starts = new Uint32Array(buckets + 1);
-    for (let at = 0; at < entries.length; at += ENTRY_WORDS)
-      starts[(entries[at + 2]! % buckets) + 1]!++;
+    const starts = this.#counts.slice();
+    this.#counts.fill(0);
     for (let bucket = 0; bucket < buckets; bucket++) starts[bucket + 1]! += starts[bucket]!;
     const next = starts.slice();
     for (let at = 0; at < entries.length; at += ENTRY_WORDS) {
@@ -192,6 +195,8 @@ export class KeyLedger {
     const entries = await this.#read(run, 0, run.starts.at(-1)!);
     let count = 0;
     for (let at = HASH_WORDS; at < entries.length; at += ENTRY_WORDS) {
+      if ((at - HASH_WORDS) % (SLICE_ENTRIES * ENTRY_WORDS) === 0)
+        await this.#options.pace(SLICE_ENTRIES);
       if (entries[at]! < SUPERSEDED) continue;
       const bit = (entries[at]! -= SUPERSEDED);
       verdicts[bit >>> 5]! |= 1 << (bit & 31);

@@ -1,14 +1,14 @@
 import { KeelsonError } from '../model/errors.ts';
 import type { Clock } from '../platform/ports.ts';
 
-/** About half a millisecond of work, in records. */
-const SLICE_WORK = 512;
+/** About a fifth of a millisecond of work, in records. */
+const SLICE_WORK = 256;
 /** How long after the last write a node still counts as busy. */
 const BUSY_MS = 500;
 /** On a busy node, background work rests this many times as long as it ran. */
-const REST_FACTOR = 4;
+const REST_FACTOR = 9;
 /** A slice that took longer was waiting for the disk, or the node was paused. */
-const MAX_SLICE_MS = 20;
+const MAX_SLICE_MS = 5;
 
 /** Cuts background work into slices. Traffic gets a turn after each, and most of the time if it needs it. */
 export class Pacer {

@@ -13,7 +13,7 @@ import type { AbortedTransaction } from '../model/operations.ts';
 import { RecordCursor } from '../model/record-cursor.ts';
 import { KeyLedger } from './key-ledger.ts';
 import { mergeGroups } from './plan.ts';
-import { settled, thinned } from './thinning.ts';
+import { KeptRecords, settled } from './thinning.ts';
 
 type Aborted = AbortedTransaction & { readonly lastOffset: number };
 
@@ -39,7 +39,7 @@ export interface PassOptions {
 
 const READ_BYTES = 256 * 1024;
 const BYTES_PER_UNIT = 256;
-const SLICE_RECORDS = 512;
+const SLICE_RECORDS = 256;
 /** Sorting or judging an entry costs much less than reading its record. */
 const ENTRIES_PER_UNIT = 16;
 
@@ -116,7 +116,7 @@ export class Pass {
             if (!cursor.hasKey) continue;
             const offset = baseOffset + cursor.offsetDelta;
             if (!ledger.hasRoomFor(offset)) await ledger.spill();
-            ledger.add(cursor.key()!, offset);
+            ledger.add(cursor.keyText(), offset);
             if (!cursor.hasValue) noteRemovable(offset);
             if ((cursor.index + 1) % SLICE_RECORDS === 0) await pace(SLICE_RECORDS);
           }
@@ -156,22 +156,19 @@ export class Pass {
     if (isMarker(batch)) {
       return baseOffset >= purgeOffset || partition.producers.remembers(batch) ? batch : undefined;
     }
-    const records: Buffer[] = [];
-    let maxTimestampMs = -1;
+    const kept = new KeptRecords();
     if (!isAborted) {
       for (const cursor = new RecordCursor(batch); cursor.next();) {
         if ((cursor.index + 1) % SLICE_RECORDS === 0) await pace(SLICE_RECORDS);
         const offset = baseOffset + cursor.offsetDelta;
         const superseded = ledger.nextLoaded(offset) ?? (await ledger.nextSuperseded(offset));
         const isPurged = cursor.hasKey && !cursor.hasValue && offset < purgeOffset;
-        if (superseded === offset || isPurged) continue;
-        records.push(cursor.encoded());
-        maxTimestampMs = Math.max(maxTimestampMs, cursor.timestampMs);
+        if (superseded !== offset && !isPurged) kept.add(cursor);
       }
     }
     // An empty header still tells a replica that copies the log where its producer had got to.
-    if (records.length === 0 && (isFiller(batch) || !partition.producers.remembers(batch))) return;
-    if (records.length < count) return thinned(batch, records, maxTimestampMs);
+    if (kept.count === 0 && (isFiller(batch) || !partition.producers.remembers(batch))) return;
+    if (kept.count < count) return kept.asBatch(batch);
     return isTransactional(batch) ? settled(batch) : batch;
   }
 

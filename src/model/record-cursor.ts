@@ -95,9 +95,22 @@ export class RecordCursor {
     return this.#valueLength !== NULL_LENGTH;
   }
 
-  /** The whole record as it is encoded. */
-  encoded(): Buffer {
-    return this.#bytes.subarray(this.#recordAt, this.#at);
+  /** The key with a character for each byte, which is much less garbage than a view of it. */
+  keyText(): string {
+    return this.#bytes.toString('latin1', this.#keyAt, this.#keyAt + this.#keyLength);
+  }
+
+  /** Where the record starts and ends among the encoded ones. */
+  get startPosition(): number {
+    return this.#recordAt;
+  }
+
+  get endPosition(): number {
+    return this.#at;
+  }
+
+  encoded(startPosition: number, endPosition: number): Buffer {
+    return this.#bytes.subarray(startPosition, endPosition);
   }
 
   key(): Buffer | null {

@@ -21,7 +21,7 @@ const WRITE_BYTES = 1024 * 1024;
 const MAX_SEGMENT_BYTES = 2 ** 31 - 1;
 
 /** One long sync at the end would hold up the journal's syncs on the same filesystem. */
-const SYNC_INTERVAL_BYTES = 16 * 1024 * 1024;
+const SYNC_INTERVAL_BYTES = 2 * 1024 * 1024;
 
 export interface RewrittenLog {
   readonly services: StoreServices;

@@ -20,7 +20,7 @@ async function judged(records, memoryBytes, scratch = scratchFile()) {
   });
   for (const { key, offset } of records) {
     if (!ledger.hasRoomFor(offset)) await ledger.spill();
-    ledger.add(Buffer.from(key), offset);
+    ledger.add(key, offset);
   }
   await ledger.judge();
   return ledger;
