@@ -4,7 +4,7 @@ import type { NodeSettings } from '../model/settings.ts';
 import type { Disk } from '../platform/ports.ts';
 import { readSealedFile, readWholeFile, writeSealedFile, type SealedFile } from './sealed-file.ts';
 
-export const IDENTITY_PATH = 'identity';
+const IDENTITY_PATH = 'identity';
 
 const FORMAT = 1;
 

@@ -20,7 +20,7 @@ export function groupScenario(t, { partitions = 4, ...options }, script) {
   });
 }
 
-export class ScriptedGroup {
+class ScriptedGroup {
   topicId;
 
   constructor(cluster, groupId) {
