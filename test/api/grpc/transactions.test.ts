@@ -179,6 +179,10 @@ test('a transaction of many calls cannot skip the input of one that aborted', (t
     t.like(await stub.refusal('CommitTransaction', { ...next, cursor }), {
       code: 'UNEXPECTED_OFFSET',
     });
+    // The refusal may have been lost, and the repeat must still say that it aborted.
+    t.like(await stub.refusal('CommitTransaction', { ...next, cursor }), {
+      code: 'TRANSACTION_ABORTED',
+    });
     t.deepEqual(await stub.values('in'), ['a', 'b', 'c']);
   }));
 

@@ -93,6 +93,10 @@ async function unlessSettled<Value>(
     if (!(error instanceof KeelsonError) || error.retriable) throw error;
     const ended = await operations.transactions.finish({ ...named(name, leftMs), commit: false });
     if (unwrap(ended) === 'committed') return undefined;
+    // A repeat finds no transaction open, because the first attempt's refusal aborted it.
+    if (error.code === 'INVALID_TRANSACTION_STATE') {
+      throw new KeelsonError('TRANSACTION_ABORTED', 'The transaction was aborted.');
+    }
     throw new KeelsonError(error.code, error.message);
   }
 }

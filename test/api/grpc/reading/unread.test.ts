@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { encode } from '../../../../src/api/grpc/contract.ts';
 import { Room } from '../../../../src/api/grpc/reading/room.ts';
 import { Unread } from '../../../../src/api/grpc/reading/unread.ts';
-import { thinned } from '../../../../src/cleaning/thinning.ts';
+import { KeptRecords } from '../../../../src/cleaning/thinning.ts';
 import { stamp } from '../../../../src/model/batch-header.ts';
 import { fillerBatch } from '../../../../src/model/filler.ts';
 import { RecordCursor } from '../../../../src/model/record-cursor.ts';
@@ -36,16 +36,14 @@ function compactedLog(plans) {
       { compression },
     );
     stamp(batch, baseOffset, 0);
-    const survivors = [];
+    const survivors = new KeptRecords();
     for (const cursor = new RecordCursor(batch); cursor.next();) {
       if (!records[cursor.index].isKept) continue;
-      survivors.push(cursor.encoded());
+      survivors.add(cursor);
       log.kept.push(baseOffset + cursor.index);
     }
-    const isGone = survivors.length === 0 && becomesFiller;
-    log.batches.push(
-      isGone ? fillerBatch(baseOffset, log.endOffset, 0) : thinned(batch, survivors, 2 ** 50),
-    );
+    const isGone = survivors.count === 0 && becomesFiller;
+    log.batches.push(isGone ? fillerBatch(baseOffset, log.endOffset, 0) : survivors.asBatch(batch));
   }
   return log;
 }
