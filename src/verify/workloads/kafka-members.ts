@@ -6,6 +6,8 @@ import { SESSION_MS, type Life, type Living } from './lives.ts';
 import { GROUP, INPUT, Membership } from './membership.ts';
 import type { Target } from './records.ts';
 
+const STEP_RECORDS = 200;
+
 const TIMEOUT_MS = 3 * SESSION_MS;
 const REBALANCE_TIMEOUT_MS = 2 * SESSION_MS;
 const HEARTBEAT_MS = SESSION_MS / 10;
@@ -16,6 +18,8 @@ class KafkaMember {
   readonly topicId: string;
   readonly membership: Membership;
   readonly #life: Life;
+  /** A long backlog seldom arrives whole over a network that loses messages. */
+  #readsInSteps = false;
 
   constructor(life: Life, targets: readonly Target[]) {
     this.#life = life;
@@ -43,9 +47,13 @@ class KafkaMember {
     const offset = membership.positions.get(partition) ?? (await this.#fetchOffset(partition));
     if (offset === undefined) return;
     membership.positions.set(partition, offset);
-    const request = { topic: INPUT, partition, offset, stopAtEnd: true };
+    const until = this.#readsInSteps ? { endOffset: offset + STEP_RECORDS } : { stopAtEnd: true };
+    const request = { topic: INPUT, partition, offset, ...until };
     const responses = await life.call('Read', life.stub().collect('Read', request));
-    if (responses instanceof KeelsonError) return;
+    if (responses instanceof KeelsonError) {
+      this.#readsInSteps = !this.#readsInSteps;
+      return;
+    }
     membership.consume(
       partition,
       responses.flatMap(({ records }) => records),
