@@ -93,8 +93,8 @@ async function unlessSettled<Value>(
     if (!(error instanceof KeelsonError) || error.retriable) throw error;
     const ended = await operations.transactions.finish({ ...named(name, leftMs), commit: false });
     if (unwrap(ended) === 'committed') return undefined;
-    // A repeat finds no transaction open, because the first attempt's refusal aborted it.
-    if (error.code === 'INVALID_TRANSACTION_STATE') {
+    // A repeat finds its transaction or its epoch over, because the first attempt's refusal aborted it.
+    if (error.code === 'INVALID_TRANSACTION_STATE' || error.code === 'INVALID_PRODUCER_EPOCH') {
       throw new KeelsonError('TRANSACTION_ABORTED', 'The transaction was aborted.');
     }
     throw new KeelsonError(error.code, error.message);
