@@ -45,7 +45,11 @@ async function openTopic(t, cluster) {
         }),
       );
       const { producerHandle } = await stub.call('OpenProducer', { topic });
-      await stub.call('Produce', { topic, records, producerHandle, sequence: 0 });
+      // A write to a leader that is killed has an unknown outcome, and the handle makes a repeat safe.
+      const request = { topic, records, producerHandle, sequence: 0 };
+      for (const deadline = AbortSignal.timeout(PATIENCE_MS); ; deadline.throwIfAborted()) {
+        if ((await stub.call('Produce', request)).failedCount === 0) return;
+      }
     },
     untilShared: (count) =>
       until(`${count} members that share the topic`, ({ group: summary, partitions }) => {
