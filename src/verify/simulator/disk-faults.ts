@@ -171,7 +171,10 @@ export const ruinousFaults = {
   },
   /** Most voters, but never all: that would look like a new cluster. */
   'ruin-quorum': ({ cluster, copies, random, lastingVoters }) => {
-    const spared = cluster.node(random.pick(lastingVoters));
+    const drawn = cluster.node(random.pick(lastingVoters));
+    // One that was just wiped knows no cluster, and three empty disks rightly found a new one.
+    const members = cluster.readyNodes.filter(({ id }) => lastingVoters.includes(id));
+    const spared = members.includes(drawn) ? drawn : (members[0] ?? drawn);
     copies.ruin('quorum');
     return takeDown(cluster.others(spared), 'wipe');
   },
