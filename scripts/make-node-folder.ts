@@ -14,7 +14,7 @@ const compacted = new Promise<void>((resolve) => (onCompacted = resolve));
 const node = await startNode({
   settings: {
     'log.dirs': root,
-    listeners: 'GRPC://:0,PEER://:0,PLAINTEXT://:0',
+    listeners: 'GRPC://:0,PEER://:0,PLAINTEXT://:0,HTTP://:0',
     'journal.file.bytes': 16_384,
     'log.retention.ms': -1,
     'log.cleaner.backoff.ms': 100,

@@ -14,7 +14,8 @@ import { Client } from '../src/client/index.ts';
 import { forEachConcurrently } from '../src/storage/semaphore.ts';
 
 const COMMAND = fileURLToPath(new URL('../src/cli/main.js', import.meta.url));
-const LISTENERS = 'GRPC://127.0.0.1:0,PEER://127.0.0.1:0,PLAINTEXT://127.0.0.1:0';
+const LISTENERS =
+  'GRPC://127.0.0.1:0,PEER://127.0.0.1:0,PLAINTEXT://127.0.0.1:0,HTTP://127.0.0.1:0';
 const CALLS_AT_ONCE = 64;
 
 const count = Number(process.argv[2] ?? 10_000);

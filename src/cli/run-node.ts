@@ -31,17 +31,18 @@ export async function runNode(
 
   tuneHeapForBroker();
   const { node } = await launchNode(settings, logger);
-  const { id, grpc, kafka, peer } = node;
+  const { id, grpc, kafka, peer, http } = node;
   let cause: Error | undefined;
   try {
     files.open();
     say(`Node ${id} is joining its cluster. Its log is ${files.path}`);
     void node.ready.then(() => {
-      const addresses = { id, pid: process.pid, grpc, kafka, http: null };
+      const addresses = { id, pid: process.pid, grpc, kafka, http };
       print(
         flags,
         addresses,
-        () => `Node ${id} is ready: gRPC ${grpc}, Kafka ${kafka}, peers ${peer}`,
+        () =>
+          `Node ${id} is ready: gRPC ${grpc}, Kafka ${kafka}, peers ${peer}, console http://${http}`,
       );
     });
     if (!interrupted.aborted) await Promise.race([once(interrupted, 'abort'), node.stopped]);

@@ -14,6 +14,7 @@ export interface ListenerPlan {
   /** The IP address that was checked, so that no second look-up can give another. */
   readonly host: string;
   readonly port: number;
+  readonly advertisedHost: string;
   readonly advertise: (boundPort: number) => string;
 }
 
@@ -79,11 +80,17 @@ export async function planListeners(
       name,
       host,
       port,
+      advertisedHost: shownHost,
       advertise: (boundPort) => joinAddress(shownHost, shown?.port || boundPort),
     };
   }
 
-  return { GRPC: await plan('GRPC'), PEER: await plan('PEER'), PLAINTEXT: await plan('PLAINTEXT') };
+  return {
+    GRPC: await plan('GRPC'),
+    PEER: await plan('PEER'),
+    PLAINTEXT: await plan('PLAINTEXT'),
+    HTTP: await plan('HTTP'),
+  };
 }
 
 const bindFailures: Record<string, string> = {
@@ -121,7 +128,7 @@ function parseName(setting: string, written: string): ListenerName {
   if (Object.hasOwn(defaultPorts, name)) return name as ListenerName;
   throw new KeelsonError(
     'INVALID_CONFIG',
-    `${setting} names the listener ${quote(written)}. The listeners are GRPC, PEER (or CONTROLLER) and PLAINTEXT.`,
+    `${setting} names the listener ${quote(written)}. The listeners are GRPC, PEER (or CONTROLLER), HTTP and PLAINTEXT.`,
   );
 }
 

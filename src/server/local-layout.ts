@@ -4,7 +4,7 @@ import { parseNodeSettings, type SettingTexts } from '../model/settings.ts';
 
 export const LOOPBACK = '127.0.0.1';
 
-export const defaultPorts = { GRPC: 7090, PEER: 7091, PLAINTEXT: 9092 } as const;
+export const defaultPorts = { GRPC: 7090, PEER: 7091, HTTP: 7080, PLAINTEXT: 9092 } as const;
 
 const MAX_VOTERS = 3;
 const MAX_NODES = 32;
@@ -23,6 +23,7 @@ export interface LocalMember {
   readonly grpc: string;
   readonly peer: string;
   readonly kafka: string;
+  readonly http: string;
 }
 
 export function checkLocalCluster(nodeCount: number, settings: SettingTexts): void {
@@ -44,7 +45,7 @@ export function memberSettings(member: LocalMember, members: readonly LocalMembe
   return {
     'node.id': String(member.id),
     'log.dirs': member.dataDir,
-    listeners: `GRPC://${member.grpc},PEER://${member.peer},PLAINTEXT://${member.kafka}`,
+    listeners: `GRPC://${member.grpc},PEER://${member.peer},PLAINTEXT://${member.kafka},HTTP://${member.http}`,
     'controller.quorum.voters': members.length > 1 ? voters.join(',') : '',
   };
 }

@@ -36,6 +36,7 @@ export interface ClusterNode {
   readonly id: number;
   readonly grpc: string;
   readonly kafka: string;
+  readonly http: string;
   readonly dataDir: string;
   readonly running: boolean;
   /** Hands over what the node leads, and stops it. */
@@ -106,6 +107,7 @@ class Member implements ClusterNode, LocalMember {
   readonly peer: string;
   grpc = `${LOOPBACK}:0`;
   kafka = `${LOOPBACK}:0`;
+  http = `${LOOPBACK}:0`;
   /** Why the node last stopped by itself. */
   failure: Error | undefined;
   readonly #members: readonly Member[];
@@ -196,6 +198,7 @@ class Member implements ClusterNode, LocalMember {
     const run = await launchNode(settings, logger, network);
     this.grpc = run.node.grpc;
     this.kafka = run.node.kafka;
+    this.http = run.node.http;
     void run.node.stopped.then((cause) => {
       this.#run = undefined;
       this.failure ??= cause;
@@ -205,7 +208,7 @@ class Member implements ClusterNode, LocalMember {
 
   /** Keeps a parallel test from being given a stopped node's ports. */
   async #holdPorts(): Promise<void> {
-    this.#placeholders = [this.grpc, this.peer, this.kafka].map((address) =>
+    this.#placeholders = [this.grpc, this.peer, this.kafka, this.http].map((address) =>
       createServer((socket) => socket.resetAndDestroy()).listen(
         Number(address.split(':')[1]),
         LOOPBACK,

@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path';
 import { listenGrpc } from '../api/grpc/server.ts';
+import { listenHttp } from '../api/http/server.ts';
 import { listenKafka } from '../api/kafka/server.ts';
 import { startBroker, type RunningBroker } from '../broker/start-broker.ts';
 import type { Endpoints } from '../model/cluster.ts';
@@ -28,6 +29,8 @@ export interface NodeOptions {
 
 export interface RunningNode extends Endpoints, AsyncDisposable {
   readonly id: number;
+  /** The console, metrics and probes. */
+  readonly http: string;
   /** Resolves once the node has joined its cluster, and stays pending if it stops first. */
   readonly ready: Promise<void>;
   /** Resolves once everything is released: with the cause, if the node stopped by itself. */
@@ -68,7 +71,7 @@ export async function launchNode(
   try {
     const root = dataFolderOf(settings);
     // Every port is bound before the data folder is touched, so a taken port changes nothing.
-    const { GRPC, PEER, PLAINTEXT } = await planListeners(settings, logger);
+    const { GRPC, PEER, PLAINTEXT, HTTP } = await planListeners(settings, logger);
     const shared = { settings, clock, logger, operations };
     const grpc = keep(
       await bindListener(GRPC, (host, port) => listenGrpc({ host, port, ...shared })),
@@ -79,10 +82,17 @@ export async function launchNode(
     const kafka = keep(
       await bindListener(PLAINTEXT, (host, port) => listenKafka({ host, port, ...shared })),
     );
+    const { advertisedHost } = HTTP;
+    const http = keep(
+      await bindListener(HTTP, (host, port) =>
+        listenHttp({ host, port, advertisedHost, ...shared }),
+      ),
+    );
     const endpoints = {
       grpc: GRPC.advertise(grpc.port),
       peer: PEER.advertise(network.port),
       kafka: PLAINTEXT.advertise(kafka.port),
+      http: HTTP.advertise(http.port),
     };
     logger.info('node.listening', { nodeId: settings['node.id'], ...endpoints });
     warnOfOtherVoterAddress(settings, endpoints, logger);
@@ -92,7 +102,7 @@ export async function launchNode(
     const ports = { clock, random, disk, network, logger, openStateStore };
     const broker = await startBroker({ settings, ports, endpoints });
     settle(broker.operations);
-    const node = superviseBroker(broker, endpoints, grpc, closeListeners);
+    const node = superviseBroker(broker, endpoints, [grpc, http], closeListeners);
     return { node, operations: broker.operations };
   } catch (error) {
     settle(Promise.reject(new KeelsonError('UNAVAILABLE', 'The node could not start.')));
@@ -112,18 +122,19 @@ function dataFolderOf({ 'log.dirs': path }: NodeSettings): string {
 
 function superviseBroker(
   broker: RunningBroker,
-  endpoints: Endpoints,
-  health: { setServing(serving: boolean): void },
+  endpoints: Endpoints & Pick<RunningNode, 'http'>,
+  probed: readonly { setServing(serving: boolean): void }[],
   closeListeners: () => Promise<unknown>,
 ): RunningNode {
   let stopping: Promise<void> | undefined;
-  const ready = broker.ready.then(() => health.setServing(!stopping));
+  const setServing = (serving: boolean) => probed.forEach((each) => each.setServing(serving));
+  const ready = broker.ready.then(() => setServing(!stopping));
   const stopped = broker.stopped.then(async (cause) => {
     await closeListeners();
     return cause;
   });
   const stop = async () => {
-    health.setServing(false);
+    setServing(false);
     await (stopping ??= broker.stop());
     await stopped;
   };

@@ -10,8 +10,10 @@ import { anyFreeListeners, occupyPort } from '../support/free-ports.ts';
 test('a cluster comes up with its settings, shows its nodes, and goes down', async (t) => {
   const { dir, basePort, up, status } = await localCluster(t);
   const { nodes } = await up('--nodes 1 --set num.partitions=4');
-  const [grpc, kafka] = [basePort, basePort + 2].map((port) => `127.0.0.1:${port}`);
-  t.deepEqual(await status(), { nodes: [{ id: 1, pid: nodes[0].pid, grpc, kafka, http: null }] });
+  const [grpc, kafka, http] = [basePort, basePort + 2, basePort + 3].map(
+    (port) => `127.0.0.1:${port}`,
+  );
+  t.deepEqual(await status(), { nodes: [{ id: 1, pid: nodes[0].pid, grpc, kafka, http }] });
   t.like(await keelsonJson('topic create events --bootstrap', grpc), { partitionCount: 4 });
   t.deepEqual(await keelsonJson('cluster up', dir), { nodes });
   t.regex((await keelson('cluster up --nodes 2', dir)).stderr, /made with --nodes 1/);

@@ -9,7 +9,7 @@ test('a node starts on a data folder of format 1, with its topics, groups and tr
   cpSync(new URL('../../../test/server/format-1', import.meta.url), root, { recursive: true });
   const settings = {
     'log.dirs': root,
-    listeners: 'GRPC://:0,PEER://:0,PLAINTEXT://:0',
+    listeners: 'GRPC://:0,PEER://:0,PLAINTEXT://:0,HTTP://:0',
     'offsets.retention.minutes': 2 ** 31 - 1,
     'transactional.id.expiration.ms': Number.MAX_SAFE_INTEGER,
   };

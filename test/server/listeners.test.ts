@@ -17,6 +17,7 @@ async function plan(texts) {
 test('a listener that is not named gets its default port on loopback', async (t) => {
   t.deepEqual(await plan({}), {
     GRPC: '127.0.0.1 7090 as 127.0.0.1:7090',
+    HTTP: '127.0.0.1 7080 as 127.0.0.1:7080',
     PEER: '127.0.0.1 7091 as 127.0.0.1:7091',
     PLAINTEXT: '127.0.0.1 9092 as 127.0.0.1:9092',
     warnings: [],

@@ -30,6 +30,8 @@ export async function freePortRange(t) {
 }
 
 export const listenersFrom = (port, step = 1) =>
-  ['GRPC', 'PEER', 'PLAINTEXT'].map((name, at) => `${name}://127.0.0.1:${port + at * step}`).join();
+  ['GRPC', 'PEER', 'PLAINTEXT', 'HTTP']
+    .map((name, at) => `${name}://127.0.0.1:${port + at * step}`)
+    .join();
 
 export const anyFreeListeners = listenersFrom(0, 0);

@@ -40,10 +40,16 @@ export function addClusterCommands(program: Command): void {
 
 function printStatus(folder: ClusterFolder, flags: Flags): void {
   const processes = findNodeProcesses(folder.dir);
-  const nodes = folder.members.map(({ id, grpc, kafka }) => {
+  const nodes = folder.members.map(({ id, grpc, kafka, http }) => {
     const pid = processes.find((running) => running.id === id)?.pid ?? null;
-    return { id, pid, grpc, kafka, http: null };
+    return { id, pid, grpc, kafka, http };
   });
-  const rows = nodes.map(({ id, pid, grpc, kafka }) => [id, pid ?? 'down', grpc, kafka]);
-  print(flags, { nodes }, () => table(['NODE', 'PID', 'GRPC', 'KAFKA'], rows));
+  const rows = nodes.map(({ id, pid, grpc, kafka, http }) => [
+    id,
+    pid ?? 'down',
+    grpc,
+    kafka,
+    http,
+  ]);
+  print(flags, { nodes }, () => table(['NODE', 'PID', 'GRPC', 'KAFKA', 'HTTP'], rows));
 }

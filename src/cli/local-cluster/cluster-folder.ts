@@ -24,7 +24,7 @@ import {
 const PLAN_FILE = 'cluster.json';
 const DEFAULT_NODE_COUNT = 3;
 
-/** gRPC, peers, Kafka, and one kept for HTTP. */
+/** gRPC, peers, Kafka and HTTP. */
 const PORTS_PER_NODE = 4;
 
 export interface ClusterRequest {
@@ -129,6 +129,15 @@ function layOut(index: number, basePort: number | undefined): LocalMember {
   };
   const first = (basePort ?? defaultPorts.GRPC) + index * PORTS_PER_NODE;
   const kafka = basePort === undefined ? defaultPorts.PLAINTEXT + index : first + 2;
+  // The usual HTTP port lies below the others, so it counts down.
+  const http = basePort === undefined ? defaultPorts.HTTP - index : first + 3;
   // Each node runs in its own folder, so the cluster's folder can be moved.
-  return { id: index + 1, dataDir: 'data', grpc: at(first), peer: at(first + 1), kafka: at(kafka) };
+  return {
+    id: index + 1,
+    dataDir: 'data',
+    grpc: at(first),
+    peer: at(first + 1),
+    kafka: at(kafka),
+    http: at(http),
+  };
 }
