@@ -1,4 +1,5 @@
 /** What clients asked for and were told. Checkers see nothing else. */
+import type { QueueRequest } from './history-queue.ts';
 
 /** `failed`: it surely had no effect. `unknown`: it may take effect at any time after its invocation. */
 type Outcome = 'ok' | 'failed' | 'unknown';
@@ -12,6 +13,16 @@ export interface Keyed {
 
 export type SeenRecord = readonly [offset: number, value: string, keyed?: Keyed];
 
+interface LedgerEntry {
+  /** The entries of one transfer add up to 0. An opening deposit has none. */
+  readonly transfer?: string | undefined;
+  /** Its entries are all in one log, and it begins with nothing. */
+  readonly account: string;
+  readonly change: number;
+  /** After the change, if the job keeps balances. */
+  readonly balance?: number | undefined;
+}
+
 /** One atomic batch of values, none of which any other append writes. */
 type Append = {
   readonly type: 'append';
@@ -22,12 +33,16 @@ type Append = {
   /** No less than they take on a disk. */
   readonly bytes?: number;
   readonly acks: 'all' | 'leader' | 'none';
+  /** Holds a weaker acknowledgement to the promise of `all`, to show what it loses. */
+  readonly mustLast?: boolean | undefined;
   /** Its acknowledgement then promises nothing until that transaction commits. */
   readonly transaction?: string;
   /** The value that a job made this one from, which has exactly one output for each `role`. */
   readonly source?: { readonly value: string; readonly role: string };
   /** A job's state: how many inputs it had taken from the source’s partition, that one included. */
   readonly tally?: number | undefined;
+  /** What its one value says, in a bank's ledger. */
+  readonly entry?: LedgerEntry | undefined;
   readonly expectedOffset?: number | undefined;
   /** Appends that name one producer must land in the order of their invocation. */
   readonly producer?: string;
@@ -48,11 +63,12 @@ type Read = {
   records?: readonly SeenRecord[];
 };
 
-/** All of a log from one of its replicas, begun after every other append has ended. */
+/** All of a log, from one of its replicas if it can be, begun after every other append has ended. */
 type FinalRead = {
   readonly type: 'final-read';
   readonly log: string;
-  readonly node: number;
+  /** Left out if the reader cannot choose. */
+  readonly node?: number | undefined;
   /** The start of the log, if that is not 0. */
   from?: number;
   records?: readonly SeenRecord[];
@@ -95,6 +111,10 @@ type GroupRequest = { readonly log: string; readonly group: string } & (
       /** Never lowers the offset. One that a client may make by itself stays unknown. */
       readonly type: 'commit';
       readonly offset: number;
+      /** The generation or member epoch that it was sent with. */
+      readonly epoch?: number | undefined;
+      /** The instance id of a static member, whose successor inherits its epoch. */
+      readonly instanceId?: string | undefined;
     }
   /** 0 if there is none. */
   | { readonly type: 'committed-offset'; offset?: number }
@@ -147,6 +167,23 @@ type TopicRequest = { readonly topic: string } & (
   | { readonly type: 'describe-topic'; found?: TopicShape }
 );
 
+export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
+type JsonObject = { readonly [key: string]: Json };
+
+/**
+ * A call on an object whose behaviour a model describes. The model `register` has `read`, `write` and
+ * `cas`, whose input is `[expected, next]` and whose output is `false` if it found another value.
+ */
+type Action = {
+  readonly type: 'action';
+  readonly model: string;
+  /** Each key is an object of its own. */
+  readonly key: string;
+  readonly name: string;
+  readonly input?: Json | undefined;
+  output?: Json | undefined;
+};
+
 /** Something that a healed cluster must achieve. */
 type Progress = {
   readonly type: 'progress';
@@ -169,6 +206,8 @@ export type Request =
   | Call
   | Damage
   | TopicRequest
+  | Action
+  | QueueRequest
   | Progress;
 
 type Attempt = {
