@@ -15,6 +15,7 @@ import { Coordinators } from './coordinators.ts';
 import { serveGroups } from './group-operations.ts';
 import { serveHeldReplicas } from './held-replicas.ts';
 import { LocalPartitions, type PartitionServer } from './local-partitions.ts';
+import type { Meters } from './meters.ts';
 import { NodeCalls } from './node-calls.ts';
 import { BrokerOperations } from './operations.ts';
 import { Repairs } from './repairs.ts';
@@ -24,6 +25,7 @@ import { Retainer } from './retainer.ts';
 import type { Retries } from './retries.ts';
 import { Router } from './router.ts';
 import { serveTransactions } from './transaction-service.ts';
+import { serveVitals } from './vitals.ts';
 
 interface Options extends Pick<Ports, 'clock' | 'random' | 'logger'> {
   readonly settings: NodeSettings;
@@ -38,6 +40,7 @@ interface Options extends Pick<Ports, 'clock' | 'random' | 'logger'> {
   /** When the node last heard a controller. */
   readonly contact: { readonly monotonicMs: number };
   readonly retries: Retries;
+  readonly meters: Meters;
   readonly isRegistered: () => boolean;
   readonly fail: (error: unknown) => void;
 }
@@ -92,6 +95,7 @@ export class DataPlane {
     this.local = gate;
     this.calls = calls;
     this.operations = new BrokerOperations({ ...node, ...served });
+    serveVitals({ ...node, replicas }, options.meters, this.operations.intake);
     this.#options = options;
     this.#router = router;
     this.#coordinators = coordinators;
@@ -101,6 +105,7 @@ export class DataPlane {
   }
 
   tick(): void {
+    this.#options.meters.tick();
     this.replicas.tick();
     this.#coordinators.tick();
     this.#retainer.tick();

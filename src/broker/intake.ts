@@ -34,8 +34,8 @@ export class Intake {
     this.#maxPendingBytes = maxPendingBytes;
   }
 
-  get isEmpty(): boolean {
-    return this.#pendingBytes === 0;
+  get pendingBytes(): number {
+    return this.#pendingBytes;
   }
 
   take(arrival: Arrival): void {

@@ -21,9 +21,11 @@ import type { Coordinators } from './coordinators.ts';
 import { askHeldReplicas } from './held-replicas.ts';
 import { Intake } from './intake.ts';
 import type { LocalPartitions, PartitionServer } from './local-partitions.ts';
+import type { Meters } from './meters.ts';
 import type { NodeCalls } from './node-calls.ts';
 import { ProducerIds } from './producer-ids.ts';
 import { missingPartition } from './router.ts';
+import { askVitals } from './vitals.ts';
 
 interface Options {
   readonly settings: NodeSettings;
@@ -38,6 +40,7 @@ interface Options {
   readonly calls: NodeCalls;
   readonly groups: GroupOperations;
   readonly transactions: TransactionOperations;
+  readonly meters: Meters;
   readonly clock: Clock;
   /** Until then the image may be as old as the node's last run. */
   readonly isRegistered: () => boolean;
@@ -109,17 +112,25 @@ export class BrokerOperations implements op.Operations {
       return reply(missingPartition(this.cluster, topicId, partition));
     const internal = checkNotInternal(topic.name, 'write to');
     if (internal) return reply(internal);
+    const { clock, meters } = this.#options;
+    const arrivedMs = clock.monotonicMs();
     this.intake.take({
       request,
-      reply,
+      reply(result) {
+        meters.appended(request.batch, arrivedMs, result);
+        reply(result);
+      },
       settings: this.settingsOf(topic),
-      deadlineMs: this.#deadlineOf(request),
+      deadlineMs: arrivedMs + request.timeoutMs,
       server: this.#serverFor(request),
     });
   }
 
   fetch(request: op.FetchRequest, reply: Reply<op.Fetched>): void {
-    this.#serverFor(request).fetch(request, this.#deadlineOf(request), reply);
+    this.#serverFor(request).fetch(request, this.#deadlineOf(request), (result) => {
+      if (result.ok) this.#options.meters.fetched(result.value);
+      reply(result);
+    });
   }
 
   findOffset(request: op.OffsetRequest, reply: Reply<op.FoundOffset>): void {
@@ -183,6 +194,10 @@ export class BrokerOperations implements op.Operations {
   async describeReplicas(nodeId: number, topicIds: readonly Uuid[] | undefined, timeoutMs: number) {
     const deadlineMs = this.#deadlineOf({ timeoutMs });
     return asRead(await askHeldReplicas(this.#options.calls, nodeId, topicIds, deadlineMs));
+  }
+
+  async describeVitals(nodeId: number, timeoutMs: number) {
+    return asRead(await askVitals(this.#options.calls, nodeId, this.#deadlineOf({ timeoutMs })));
   }
 
   findCoordinator(topic: InternalTopic, key: string, timeoutMs: number): Promise<Result<number>> {

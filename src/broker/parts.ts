@@ -17,6 +17,7 @@ import { ControllerLink } from './controller-link.ts';
 import { DataPlane } from './data-plane.ts';
 import { dispatch, type Recipients } from './dispatch.ts';
 import { Foreigners } from './foreigners.ts';
+import type { Meters } from './meters.ts';
 import { Retries } from './retries.ts';
 
 export interface PartsOptions {
@@ -27,6 +28,7 @@ export interface PartsOptions {
   readonly folder: DataFolder;
   readonly metadata: MetadataLog;
   readonly checkpoints: Checkpoints;
+  readonly meters: Meters;
   readonly onClusterChange: () => void;
   readonly onReady: () => void;
   readonly fail: (error: unknown) => void;
@@ -141,6 +143,7 @@ export class Parts implements BrokerParts, Recipients {
       contact,
       retries,
       fail,
+      meters: options.meters,
       controller: this.#link,
       isRegistered: () => this.registration !== undefined,
     });
@@ -169,7 +172,7 @@ export class Parts implements BrokerParts, Recipients {
   }
 
   get hasPendingWrites(): boolean {
-    return !this.data.operations.intake.isEmpty;
+    return this.data.operations.intake.pendingBytes > 0;
   }
 
   open(): void {

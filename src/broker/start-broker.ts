@@ -6,6 +6,7 @@ import type { NodeSettings } from '../model/settings.ts';
 import type { Clock, Ports } from '../platform/ports.ts';
 import { DataFolder } from '../storage/data-folder.ts';
 import { Checkpoints } from './checkpoints.ts';
+import { Meters } from './meters.ts';
 import { openMetadata } from './open-metadata.ts';
 import { Parts } from './parts.ts';
 
@@ -36,7 +37,9 @@ export async function startBroker(options: BrokerOptions): Promise<RunningBroker
   const earlyFailures: unknown[] = [];
   let onFailure = (error: unknown): void => void earlyFailures.push(error);
   const fail = (error: unknown) => onFailure(error);
-  const ports = { ...options.ports, clock: guarded(options.ports.clock, fail) };
+  const clock = guarded(options.ports.clock, fail);
+  const meters = new Meters(clock);
+  const ports = { ...options.ports, clock, logger: meters.counting(options.ports.logger) };
 
   const folder = await DataFolder.open(ports, settings, fail);
   const [metadata, checkpoints] = await Promise.all([
@@ -58,6 +61,7 @@ export async function startBroker(options: BrokerOptions): Promise<RunningBroker
     ports,
     endpoints,
     machines,
+    meters,
     ...stored,
     onClusterChange,
     onReady,

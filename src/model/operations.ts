@@ -6,6 +6,7 @@ import type { Uuid } from './ids.ts';
 import type { InternalTopic } from './internal-topics.ts';
 import type { NodeSettings, SettingTexts, TopicSettings } from './settings.ts';
 import type { TransactionOperations } from './transaction-operations.ts';
+import type { NodeVitals } from './vitals.ts';
 
 export interface Operations {
   readonly settings: NodeSettings;
@@ -55,6 +56,7 @@ export interface Operations {
     topicIds: readonly Uuid[] | undefined,
     timeoutMs: number,
   ): Promise<Result<HeldReplicas>>;
+  describeVitals(nodeId: number, timeoutMs: number): Promise<Result<NodeVitals>>;
 
   /**
    * The broker that coordinates a group or a transactional id, as far as this node knows. The first

@@ -1,5 +1,6 @@
 import { KeelsonError } from '../model/errors.ts';
 import { invariant } from '../model/invariant.ts';
+import { Histogram } from '../model/vitals.ts';
 import type { Ports } from '../platform/ports.ts';
 import { JOURNAL_FILE_COUNT, JournalFile } from './journal-file.ts';
 import { Frame, type Change, type JournalPlace } from './journal-frame.ts';
@@ -35,6 +36,7 @@ interface Barrier {
  * into the next. It records nothing before `start`, nor after `stop`.
  */
 export class Journal {
+  readonly syncTimes = new Histogram();
   readonly #options: JournalOptions;
   readonly #frame = new Frame();
   #committers: Committer[] = [];
@@ -170,7 +172,7 @@ export class Journal {
   };
 
   async #runCommit(shouldRoll: boolean): Promise<void> {
-    const { latch } = this.#options;
+    const { latch, ports } = this.#options;
     let barrier: Barrier | undefined;
     try {
       if (latch.failure) throw latch.failure;
@@ -184,7 +186,9 @@ export class Journal {
       barrier?.reached();
       if (!this.#frame.isEmpty || this.#confirmation === 'wanted') {
         this.#confirmation = this.#frame.isEmpty ? 'written' : 'missing';
+        const beganMs = ports.clock.monotonicMs();
         await this.#file!.write(this.#frame);
+        this.syncTimes.add(ports.clock.monotonicMs() - beganMs);
       }
 
       if (latch.failure) throw latch.failure;

@@ -1,4 +1,5 @@
 import type { Log, LogName, ScratchFile, SegmentLimits } from '../model/log.ts';
+import type { Durations } from '../model/vitals.ts';
 import type { DiskSpace, Ports } from '../platform/ports.ts';
 import { BatchCache } from './batch-cache.ts';
 import { Checkpoint, type Doubt } from './checkpoint.ts';
@@ -138,6 +139,10 @@ export class LogStore {
   /** As it was up to a second ago. */
   get space(): DiskSpace {
     return this.#gauge.space;
+  }
+
+  get syncTimes(): Durations {
+    return this.#services.journal.syncTimes;
   }
 
   /** Some log's tail is suspect, or there has been an unclean stop since `trustUnopened`. */

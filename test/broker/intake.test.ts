@@ -52,7 +52,7 @@ test('writes past the budget are refused until earlier ones are answered', (t) =
   for (const name of 'abc') take(name, 'none');
   t.deepEqual(refused, [['c', 'OVERLOADED']]);
   for (const { reply } of passed) reply({ ok: true });
-  t.true(intake.isEmpty);
+  t.is(intake.pendingBytes, 0);
   take('d', 'none');
   t.is(passed.at(-1).name, 'd');
 });
