@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { anomaly, type Anomaly } from './checkers/anomaly.ts';
 import { checkHistory } from './checkers/check-history.ts';
-import { History, type Operation, type Request } from './history.ts';
+import { History, type Operation } from './history.ts';
 import { Copies } from './simulator/copies.ts';
 import { diskFaults } from './simulator/disk-faults.ts';
 import { formatEvent, type LoggedEvent } from './simulator/event-log.ts';
@@ -10,12 +10,10 @@ import { drawPlan, type Plan } from './simulator/plan.ts';
 import { seededRandom } from './simulator/seeded-random.ts';
 import { SimulatedCluster } from './simulator/simulated-cluster.ts';
 import type { NodeOverrides } from './simulator/simulated-node.ts';
-import { Auditor, notYet } from './workloads/auditor.ts';
-import { FinalAudit } from './workloads/final-audit.ts';
+import { notYet } from './workloads/auditor.ts';
 import { Pace } from './workloads/pace.ts';
-import type { Target } from './workloads/records.ts';
-import { Worker } from './workloads/worker.ts';
-import type { Role, Workload } from './workloads/workload.ts';
+import { hasMetQuota, WorkloadRun } from './workloads/workload-run.ts';
+import type { Workload } from './workloads/workload.ts';
 import { workloads, type WorkloadName } from './workloads/workloads.ts';
 
 export interface SimulationOptions extends Pick<NodeOverrides, 'machines' | 'wrapPorts'> {
@@ -115,33 +113,25 @@ class Run {
   }
 
   async perform(): Promise<void> {
-    const [cluster, plan, pace] = [this.#cluster, this.#plan, this.#pace];
+    const [cluster, plan] = [this.#cluster, this.#plan];
     await this.#found();
-    const targets = await this.#createTopics();
-    const cast = this.#workload.cast(plan.topics, cluster.random.fork());
-    const roles = this.#play(cast.roles, targets);
-    const consumers = this.#play(cast.consumers ?? {}, targets);
+    const hostFor = (client: string) => {
+      const host = cluster.clientHost();
+      if (client !== 'setup' && client !== 'audit') host.transport.lossChance = plan.lossChance;
+      return host;
+    };
+    const run = await WorkloadRun.start(
+      { random: cluster.random, history: this.history, pace: this.#pace, hostFor },
+      { workload: this.#workload, topics: plan.topics, concurrency: 1 },
+    );
     await this.#strike();
-    pace.enter('draining');
-    await roles;
-
-    const auditor = new Auditor('audit', cluster.clientHost(), this.history);
-    const audit = new FinalAudit(auditor, {
-      nodes: new Map(cluster.nodes.map(({ id, endpoints }) => [id, endpoints.grpc])),
-      voters: plan.lastingVoters,
-      topics: plan.topics,
-    });
-    const areNodesBack = await audit.areNodesBack();
-    if (areNodesBack) await cast.drain?.(auditor, targets);
-    pace.enter('over');
-    await consumers;
-    if (!areNodesBack) return;
-    await cast.settle?.(auditor, targets);
-    await audit.readBack();
-    await auditor.demand('no flipped bit is left', () => {
-      const place = this.#copies.unrepairedFlip;
-      return place ? Promise.reject(notYet(`One is in ${place}.`)) : Promise.resolve();
-    });
+    const nodes = new Map(cluster.nodes.map(({ id, endpoints }) => [id, endpoints.grpc]));
+    await run.finish({ nodes, voters: plan.lastingVoters }, (auditor) =>
+      auditor.demand('no flipped bit is left', () => {
+        const place = this.#copies.unrepairedFlip;
+        return place ? Promise.reject(notYet(`One is in ${place}.`)) : Promise.resolve();
+      }),
+    );
   }
 
   async #found(): Promise<void> {
@@ -154,41 +144,14 @@ class Run {
     await cluster.start();
   }
 
-  async #createTopics(): Promise<Target[]> {
-    const client = this.#cluster.client();
-    const targets: Target[] = [];
-    for (const { name: topic, keyCount, ...shape } of this.#plan.topics) {
-      const { id: topicId } = await client.createTopic(topic, shape);
-      for (let partition = 0; partition < shape.partitions; partition++) {
-        targets.push({ topic, topicId, partition, keyCount });
-      }
-    }
-    await client.close();
-    return targets;
-  }
-
-  #play(roles: Readonly<Record<string, Role>>, targets: Target[]): Promise<unknown> {
-    const plays = Object.entries(roles).map(async ([name, role]) => {
-      const host = this.#cluster.clientHost();
-      host.transport.lossChance = this.#plan.lossChance;
-      const worker = new Worker(name, host, this.history);
-      await role(worker, targets, this.#pace);
-      await worker.client.close();
-    });
-    return Promise.all(plays);
-  }
-
   #strike(): Promise<void> {
     const { history } = this;
     if (damagesDisks(this.#plan)) history.note('nemesis', { type: 'damage' });
     const nemesis = new Nemesis(this.#cluster, this.#plan, this.#copies, this.#pace);
     const { quota } = this.#workload;
-    const byType = Object.entries(quota.byType) as [Request['type'], number][];
     return nemesis.run(() => {
       this.work = { acknowledged: history.acknowledged, faults: nemesis.hits };
-      this.#pace.isEased =
-        history.acknowledged >= quota.acknowledged &&
-        byType.every(([type, least]) => (history.acknowledgedByType.get(type) ?? 0) >= least);
+      this.#pace.isEased = hasMetQuota(history, quota);
       nemesis.isEased = nemesis.hits >= quota.faults;
       this.didRealWork = this.#pace.isEased && nemesis.isEased;
       return this.didRealWork || this.#cluster.scheduler.nowMs > MAX_FAULTY_MS;

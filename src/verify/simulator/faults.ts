@@ -1,6 +1,6 @@
 import { KeelsonError } from '../../model/errors.ts';
 import type { Client } from '../../client/index.ts';
-import { orRefusal } from '../workloads/worker.ts';
+import { orRefusal } from '../workloads/recorder.ts';
 import type { Copies } from './copies.ts';
 import type { SeededRandom } from './seeded-random.ts';
 import type { SimulatedCluster } from './simulated-cluster.ts';

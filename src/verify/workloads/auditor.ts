@@ -1,7 +1,8 @@
 import { KeelsonError } from '../../model/errors.ts';
 import { ofType } from '../history.ts';
 import type { Stub } from './stub.ts';
-import { orRefusal, Worker } from './worker.ts';
+import { orRefusal } from './recorder.ts';
+import { Worker } from './worker.ts';
 
 const PATIENCE_MS = 60_000;
 /** For what has no good copy left, and so is not expected to come back. */

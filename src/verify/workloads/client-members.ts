@@ -104,9 +104,9 @@ export const streamJob: Living = async (life, targets) => {
   const membership = new Membership(life, targets);
   const processing = life.client.process({
     ...joiningOptions(life),
-    transactionalId: life.lineage,
+    transactionalId: life.scoped(life.lineage),
     transactionTimeoutMs: TRANSACTION_TIMEOUT_MS,
-    changelog: CHANGELOG,
+    changelog: life.scoped(CHANGELOG),
     signal: life.signal,
     async each(record, { send, state }) {
       const key = String(record.partition);

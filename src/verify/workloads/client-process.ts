@@ -13,9 +13,12 @@ export type GroupCall<Value> = (groups: GroupOperations) => Promise<Result<Value
 export interface ClientHost {
   readonly bootstrap: string[];
   readonly transport: Transport;
-  readonly groups: GroupLink;
   readonly clock: Clock;
   readonly random: SeededRandom;
+  /** Without it, no member speaks Kafka's group protocols. */
+  readonly groups?: GroupLink | undefined;
+  /** Begins the name of every topic, group and transactional id, in a cluster that others use too. */
+  readonly prefix?: string | undefined;
 }
 
 const MAX_DELAY_MS = 3000;
@@ -50,12 +53,13 @@ export class ClientProcess {
   constructor(outer: ClientHost, straggles: () => boolean) {
     this.#outer = outer;
     this.#straggles = straggles;
-    const { clock } = outer;
+    const { clock, groups } = outer;
     const timers = new Set<unknown>();
     this.host = {
       ...outer,
       transport: { call: (...details) => this.#call(...details), close() {} },
-      groups: (groupId, action) => outer.groups(groupId, action).finally(() => this.running()),
+      groups:
+        groups && ((groupId, action) => groups(groupId, action).finally(() => this.running())),
       clock: {
         now: () => clock.now(),
         monotonicMs: () => clock.monotonicMs(),

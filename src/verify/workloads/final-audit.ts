@@ -3,26 +3,27 @@ import { notYet, type Auditor } from './auditor.ts';
 import { readStartOffset } from './readers.ts';
 import { logOf, seenRecords, type Target } from './records.ts';
 import { describeTopic } from './topic-changer.ts';
-import { resultOf } from './worker.ts';
+import { resultOf } from './recorder.ts';
 import type { TopicPlan } from './workload.ts';
 import { appendOnce } from './writers.ts';
 
 const MAX_VOTER_SILENCE_MS = 2000;
 
 /** What the cluster must still have. */
-interface Expected {
+export interface Expected {
   /** The gRPC address of each node, by id. */
   readonly nodes: ReadonlyMap<number, string>;
   readonly voters: readonly number[];
-  readonly topics: readonly TopicPlan[];
 }
 
 /** Demands that a healed cluster become whole, and reads back every replica of every partition. */
 export class FinalAudit {
   readonly #auditor: Auditor;
   readonly #expected: Expected;
+  readonly #planned: ReadonlyMap<string, TopicPlan>;
 
-  constructor(auditor: Auditor, expected: Expected) {
+  constructor(auditor: Auditor, expected: Expected, topics: readonly TopicPlan[]) {
+    this.#planned = new Map(topics.map((topic) => [auditor.scoped(topic.name), topic]));
     this.#auditor = auditor;
     this.#expected = expected;
   }
@@ -59,8 +60,10 @@ export class FinalAudit {
 
   async #partitions() {
     const { client } = this.#auditor;
-    const planned = new Map(this.#expected.topics.map((topic) => [topic.name, topic]));
-    const listed = (await client.listTopics()).map(({ name }) => name);
+    const planned = this.#planned;
+    const listed = (await client.listTopics())
+      .map(({ name }) => name)
+      .filter((name) => name.startsWith(this.#auditor.scoped('')));
     const found = [];
     for (const topic of new Set([...planned.keys(), ...listed])) {
       const { id: topicId, partitions } = await client.describeTopic(topic);
@@ -97,7 +100,7 @@ export class FinalAudit {
     const created = ofType(this.#auditor.history.operations, 'create-topic').map(
       ({ topic }) => topic,
     );
-    return created.includes(name) || this.#expected.topics.some((topic) => topic.name === name);
+    return created.includes(name) || this.#planned.has(name);
   }
 
   async #isWhole({ topic, partition }: Target): Promise<true> {

@@ -8,21 +8,24 @@ import { lives } from './lives.ts';
 import { GROUP, INPUT } from './membership.ts';
 import { logOf, type Target } from './records.ts';
 import { pollingMember, streamingMember } from './stub-members.ts';
-import { orRefusal, type Worker } from './worker.ts';
+import { orRefusal } from './recorder.ts';
+import type { Worker } from './worker.ts';
 import { eagerCleaning, oneOf, type Role, type Workload } from './workload.ts';
 import { batchingWriter, plainWriter } from './writers.ts';
 
 const MAX_PARTITIONS = 6;
 
-const inputsOf = (targets: readonly Target[]) => targets.filter(({ topic }) => topic === INPUT);
-
 /** The group's offset in each partition of the input, from one call. */
 async function readOffsets(worker: Worker, targets: readonly Target[]): Promise<number[]> {
   const { history, name } = worker;
-  const reads = inputsOf(targets).map((target) =>
-    history.invoke(name, { type: 'committed-offset', group: GROUP, log: logOf(target) }),
+  const reads = worker
+    .partitionsOf(targets, INPUT)
+    .map((target) =>
+      history.invoke(name, { type: 'committed-offset', group: GROUP, log: logOf(target) }),
+    );
+  const response = await orRefusal(
+    worker.stub().call('FetchOffsets', { group: worker.scoped(GROUP) }),
   );
-  const response = await orRefusal(worker.stub().call('FetchOffsets', { group: GROUP }));
   if (response instanceof KeelsonError) {
     for (const read of reads) history.fail(read, response);
     throw response;
@@ -41,10 +44,12 @@ export const offsetReader: Role = async (worker, targets, pace) => {
 /** Adds a partition to the input every few seconds. */
 const grower: Role = async (worker, targets, pace) => {
   while (await pace.next()) {
-    const inputs = inputsOf(targets);
+    const inputs = worker.partitionsOf(targets, INPUT);
     const partition = inputs.length;
     if (partition >= MAX_PARTITIONS || !worker.random.chance(0.03)) continue;
-    const result = await orRefusal(worker.client.addPartitions(INPUT, partition + 1));
+    const result = await orRefusal(
+      worker.client.addPartitions(worker.scoped(INPUT), partition + 1),
+    );
     // It is refused if an earlier attempt has taken effect.
     if (result instanceof KeelsonError && result.code !== 'INVALID_PARTITIONS') continue;
     targets.push({ ...inputs[0]!, partition });
@@ -55,7 +60,7 @@ const grower: Role = async (worker, targets, pace) => {
 export async function drainInput(auditor: Auditor, targets: readonly Target[]): Promise<void> {
   await auditor.demand('the group has consumed all of its input', async () => {
     for (const [partition, offset] of (await readOffsets(auditor, targets)).entries()) {
-      const request = { topic: INPUT, partition, offset, stopAtEnd: true };
+      const request = { topic: auditor.scoped(INPUT), partition, offset, stopAtEnd: true };
       const responses = await auditor.stub().collect('Read', request);
       const isBehind = responses.some(({ records }) => records.length > 0);
       if (isBehind) throw notYet(`It stands at offset ${offset} of partition ${partition}.`);
@@ -81,18 +86,14 @@ export const groupsWorkload: Workload = {
   topics: (random, drawReplicaCount) => [
     { name: INPUT, partitions: random.integer(1, 4), replicas: drawReplicaCount() },
   ],
-  cast(_topics, random) {
+  cast({ random, hasGroupLink }) {
     // A classic member cannot share a group with the others.
-    const mixed = [
-      pollingMember,
-      streamingMember,
-      clientMember,
-      clientMember,
-      consumerProtocolMember,
-    ];
-    const member = lives(random.chance(0.15) ? [classicMember] : mixed);
+    const mixed = [pollingMember, streamingMember, clientMember, clientMember];
+    if (hasGroupLink) mixed.push(consumerProtocolMember);
+    const member = lives(hasGroupLink && random.chance(0.15) ? [classicMember] : mixed);
     return {
-      roles: { plain: plainWriter, batching: batchingWriter, offsets: offsetReader, grower },
+      soloists: { grower },
+      roles: { plain: plainWriter, batching: batchingWriter, offsets: offsetReader },
       consumers: { memberA: member, memberB: member, memberC: member },
       drain: drainInput,
     };

@@ -1,6 +1,7 @@
 /** Members that speak Kafka's two group protocols to the coordinator, and read over gRPC. */
 import { KeelsonError } from '../../model/errors.ts';
 import { JOIN_EPOCH, LEAVE_EPOCH, type MemberClaim } from '../../model/group-operations.ts';
+import { invariant } from '../../model/invariant.ts';
 import type { GroupCall } from './client-process.ts';
 import { SESSION_MS, type Life, type Living } from './lives.ts';
 import { GROUP, INPUT, Membership } from './membership.ts';
@@ -11,10 +12,10 @@ const STEP_RECORDS = 200;
 const TIMEOUT_MS = 3 * SESSION_MS;
 const REBALANCE_TIMEOUT_MS = 2 * SESSION_MS;
 const HEARTBEAT_MS = SESSION_MS / 10;
-const TO_GROUP = { groupId: GROUP, timeoutMs: TIMEOUT_MS, forward: false };
 
 class KafkaMember {
   claim: MemberClaim = { memberId: '', epoch: JOIN_EPOCH };
+  readonly toGroup: { groupId: string; timeoutMs: number; forward: false };
   readonly topicId: string;
   readonly membership: Membership;
   readonly #life: Life;
@@ -23,13 +24,16 @@ class KafkaMember {
 
   constructor(life: Life, targets: readonly Target[]) {
     this.#life = life;
+    this.toGroup = { groupId: life.scoped(GROUP), timeoutMs: TIMEOUT_MS, forward: false };
     this.membership = new Membership(life, targets);
     this.topicId = targets[0]!.topicId;
   }
 
   ask<Value>(action: GroupCall<Value>): Promise<Value> {
     this.membership.ask();
-    return this.#life.host.groups(GROUP, action);
+    const { groups } = this.#life.host;
+    invariant(groups, 'a Kafka member runs only where the host links it to the coordinator');
+    return groups(this.toGroup.groupId, action);
   }
 
   hold(claim: MemberClaim, partitions: readonly number[]): void {
@@ -48,7 +52,7 @@ class KafkaMember {
     if (offset === undefined) return;
     membership.positions.set(partition, offset);
     const until = this.#readsInSteps ? { endOffset: offset + STEP_RECORDS } : { stopAtEnd: true };
-    const request = { topic: INPUT, partition, offset, ...until };
+    const request = { topic: life.scoped(INPUT), partition, offset, ...until };
     const responses = await life.call('Read', life.stub().collect('Read', request));
     if (responses instanceof KeelsonError) {
       this.#readsInSteps = !this.#readsInSteps;
@@ -64,7 +68,7 @@ class KafkaMember {
         partition: at,
         offset: next,
       }));
-      const commit = { ...TO_GROUP, member: this.claim, offsets };
+      const commit = { ...this.toGroup, member: this.claim, offsets };
       const [refusal] = (await this.ask((groups) => groups.commitOffsets(commit))).values();
       if (refusal) throw KeelsonError.from(refusal);
     });
@@ -73,7 +77,7 @@ class KafkaMember {
   async #fetchOffset(partition: number): Promise<number | undefined> {
     const partitions = [{ topicId: this.topicId, partition }];
     const fetching = this.ask((groups) =>
-      groups.fetchOffsets({ ...TO_GROUP, partitions, stable: true }),
+      groups.fetchOffsets({ ...this.toGroup, partitions, stable: true }),
     );
     const fetched = await this.#life.call('OffsetFetch', fetching);
     return fetched instanceof KeelsonError ? undefined : Math.max(0, fetched[0]!.offset);
@@ -85,10 +89,10 @@ export const consumerProtocolMember: Living = async (life, targets) => {
   const member = new KafkaMember(life, targets);
   const heartbeat = (claim: MemberClaim) => {
     const request = {
-      ...TO_GROUP,
+      ...member.toGroup,
       origin: 'kafka',
       member: claim,
-      topics: [INPUT],
+      topics: [life.scoped(INPUT)],
       sessionTimeoutMs: SESSION_MS,
       rebalanceTimeoutMs: REBALANCE_TIMEOUT_MS,
       owned: [{ topicId: member.topicId, partitions: member.membership.owned }],
@@ -129,7 +133,7 @@ export const classicMember: Living = async (life, targets) => {
   const join = async () => {
     const joined = await member.ask((groups) =>
       groups.joinClassic({
-        ...TO_GROUP,
+        ...member.toGroup,
         memberId,
         clientId: life.name,
         clientHost: life.lineage,
@@ -152,13 +156,15 @@ export const classicMember: Living = async (life, targets) => {
     }));
     const claim = { memberId, epoch };
     const synced = await member.ask((groups) =>
-      groups.syncClassic({ ...TO_GROUP, member: claim, assignments }),
+      groups.syncClassic({ ...member.toGroup, member: claim, assignments }),
     );
     member.hold(claim, [...synced.assignment]);
     return true;
   };
   const stay = async () => {
-    await member.ask((groups) => groups.heartbeatClassic({ ...TO_GROUP, member: member.claim }));
+    await member.ask((groups) =>
+      groups.heartbeatClassic({ ...member.toGroup, member: member.claim }),
+    );
     // The leader rejoins when it sees partitions that it has not dealt.
     return targets.length <= dealtCount;
   };
@@ -180,6 +186,6 @@ export const classicMember: Living = async (life, targets) => {
   if (memberId)
     await life.call(
       'LeaveGroup',
-      member.ask((groups) => groups.removeMembers({ ...TO_GROUP, members })),
+      member.ask((groups) => groups.removeMembers({ ...member.toGroup, members })),
     );
 };

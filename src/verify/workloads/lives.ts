@@ -5,7 +5,8 @@ import { ClientProcess } from './client-process.ts';
 import type { Pace } from './pace.ts';
 import type { Target } from './records.ts';
 import type { Stub } from './stub.ts';
-import { orRefusal, Worker } from './worker.ts';
+import { orRefusal } from './recorder.ts';
+import { Worker } from './worker.ts';
 import type { Role } from './workload.ts';
 
 /** Short, so that a member lapses and a transaction times out several times in a run. */

@@ -11,6 +11,7 @@ import {
 
 /** Appends of every kind, reads and end offsets, while other topics come and go. */
 export const logWorkload: Workload = {
+  stresses: 'quorum',
   quota: { faults: 12, acknowledged: 400, byType: { append: 100 } },
   settings: () => ({}),
   topics: (random, drawReplicaCount) =>
@@ -19,7 +20,7 @@ export const logWorkload: Workload = {
       partitions: random.integer(1, 3),
       replicas: drawReplicaCount(),
     })),
-  cast(topics) {
+  cast({ topics }) {
     const changer = topicChanger(Math.min(...topics.map(({ replicas }) => replicas)));
     return {
       roles: {

@@ -12,9 +12,9 @@ type Delivery = Pick<Received<'Poll', 'response'>, 'assignment' | 'partitions'>;
 
 /** How a life joins the group. Some lineages are static members, whose successors take over. */
 export const joiningOptions = (life: Life) => ({
-  group: GROUP,
-  topics: [INPUT],
-  instanceId: life.lineage.endsWith('A') ? life.lineage : undefined,
+  group: life.scoped(GROUP),
+  topics: [life.scoped(INPUT)],
+  instanceId: life.lineage.includes('A') ? life.lineage : undefined,
   assignor: life.random.pick(['range', 'roundrobin', 'sticky'] as const),
   sessionTimeoutMs: SESSION_MS,
   processingTimeoutMs: 2 * SESSION_MS,
@@ -117,7 +117,7 @@ export class Membership {
   }
 
   #about(partition: number) {
-    const input = this.#targets.find(({ topic }) => topic === INPUT)!;
+    const input = this.#life.partitionsOf(this.#targets, INPUT)[0]!;
     return { group: GROUP, log: logOf({ ...input, partition }) };
   }
 }

@@ -1,7 +1,8 @@
 import { wire } from '../../api/grpc/contract.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import { logOf, seenRecords, type Target } from './records.ts';
-import { orRefusal, type Worker } from './worker.ts';
+import { orRefusal } from './recorder.ts';
+import type { Worker } from './worker.ts';
 import type { Role } from './workload.ts';
 
 export function readEndOffset(worker: Worker, target: Target) {

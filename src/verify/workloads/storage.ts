@@ -19,7 +19,8 @@ const trimmer: Role = async (worker, targets, pace) => {
     const target = random.pick(targets);
     const { topic, partition } = target;
     const { offset: start } = await readStartOffset(worker, target);
-    if (start === undefined || topic === 'compacted' || !random.chance(0.15)) continue;
+    if (start === undefined || topic === worker.scoped('compacted') || !random.chance(0.15))
+      continue;
     const { offset: end = start } = await readEndOffset(worker, target);
     const before = random.chance(0.1) ? end : random.integer(start >> 1, (start + end) >> 1);
     await worker.attempt({ type: 'trim', log: logOf(target), before }, async () => {
@@ -32,12 +33,13 @@ const trimmer: Role = async (worker, targets, pace) => {
 /** Tells the checkers what each log may remove by itself. */
 const noteCleaning =
   (topics: readonly TopicPlan[]): Role =>
-  ({ history, name }, targets) => {
+  (worker, targets) => {
     for (const target of targets) {
-      const { settings = {} } = topics.find((topic) => topic.name === target.topic) ?? {};
+      const { settings = {} } =
+        topics.find((topic) => worker.scoped(topic.name) === target.topic) ?? {};
       const limit = (setting: string) =>
         setting in settings ? Number(settings[setting]) : undefined;
-      history.note(name, {
+      worker.history.note(worker.name, {
         type: 'cleaning',
         log: logOf(target),
         retentionMs: limit('retention.ms'),
@@ -50,6 +52,7 @@ const noteCleaning =
 
 /** Appends and reads on logs that are trimmed, expire and are compacted. */
 export const storageWorkload: Workload = {
+  stresses: 'disks',
   quota: { faults: 10, acknowledged: 300, byType: { append: 150 } },
   settings: (random) => ({
     ...eagerCleaning(random),
@@ -88,9 +91,9 @@ export const storageWorkload: Workload = {
       replicas: drawReplicaCount(),
     }));
   },
-  cast: (topics) => ({
+  cast: ({ topics }) => ({
+    soloists: { setup: noteCleaning(topics) },
     roles: {
-      setup: noteCleaning(topics),
       plain: plainWriter,
       careless: carelessWriter,
       bulk: bulkWriter,
@@ -104,7 +107,7 @@ export const storageWorkload: Workload = {
     // Otherwise the records would expire before they are read back.
     async settle(auditor) {
       const set = { 'retention.ms': '-1', 'retention.bytes': '-1' };
-      for (const { name: topic } of topics) {
+      for (const topic of topics.map(({ name }) => auditor.scoped(name))) {
         const configure = () => auditor.stub().call('ConfigureTopic', { topic, set });
         await auditor.demand(`${topic} keeps its records`, configure);
       }

@@ -148,9 +148,7 @@ export const stubCommitter =
     const producer = await StubProducer.open(life);
     const positions = new Map<Target, number>();
     while (producer && (await life.next(COMMITTER_THINK_MS))) {
-      const chosen = topics.map((topic) =>
-        random.pick(targets.filter((one) => one.topic === topic)),
-      );
+      const chosen = topics.map((topic) => random.pick(life.partitionsOf(targets, topic)));
       const ending = await producer.run((transaction) =>
         chosen.map((target) => planWrite(life, target, { transaction })),
       );

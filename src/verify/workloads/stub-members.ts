@@ -4,7 +4,7 @@ import { KeelsonError } from '../../model/errors.ts';
 import type { Operation } from '../history.ts';
 import { SESSION_MS, type Life, type Living } from './lives.ts';
 import { joiningOptions, Membership } from './membership.ts';
-import { orRefusal } from './worker.ts';
+import { orRefusal } from './recorder.ts';
 
 type Subscription = NonNullable<Sent<'Poll', 'request'>['subscription']>;
 

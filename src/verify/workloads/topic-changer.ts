@@ -17,7 +17,7 @@ export function topicChanger(replicas: number): Role {
   return async (worker, _lasting, pace) => {
     const { client, random } = worker;
     while (await pace.next()) {
-      const topic = `passing-${Math.floor(operations / OPERATIONS_PER_NAME)}`;
+      const topic = worker.scoped(`passing-${Math.floor(operations / OPERATIONS_PER_NAME)}`);
       const mark = FIRST_MARK + operations++;
       const partitionCount = random.integer(1, 3);
       const settings = { [MARK_SETTING]: String(mark) };

@@ -20,7 +20,8 @@ export async function startProducer<Producer>(
   life: Life,
   start: (options: { transactionalId: string; transactionTimeoutMs: number }) => Promise<Producer>,
 ): Promise<Producer | undefined> {
-  const { history, name: instance, lineage: transactionalId } = life;
+  const { history, name: instance } = life;
+  const transactionalId = life.scoped(life.lineage);
   const note = history.invoke(instance, { type: 'start-producer', transactionalId, instance });
   const starting = start({ transactionalId, transactionTimeoutMs: TRANSACTION_TIMEOUT_MS });
   const producer = await life.settle([note], starting);
@@ -45,7 +46,7 @@ export function planOutputs(
 ): PlannedWrite[] {
   return seenRecords(inputs).flatMap(([, value]) =>
     OUTPUTS.map((role) => {
-      const target = life.random.pick(targets.filter(({ topic }) => topic === role));
+      const target = life.random.pick(life.partitionsOf(targets, role));
       return planWrite(life, target, { ...fields, source: { value, role } });
     }),
   );

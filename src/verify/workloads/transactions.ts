@@ -17,11 +17,7 @@ const LEDGER = 'ledger';
 const only =
   (topics: readonly string[], role: Role): Role =>
   (worker, targets, pace) =>
-    role(
-      worker,
-      targets.filter(({ topic }) => topics.includes(topic)),
-      pace,
-    );
+    role(worker, worker.partitionsOf(targets, ...topics), pace);
 
 const notePipelines: Role = ({ history, name }, targets) => {
   for (const target of targets) {
@@ -63,16 +59,18 @@ export const transactionsWorkload: Workload = {
         settings: { 'cleanup.policy': 'compact' },
       },
     ].map((topic) => ({ ...topic, replicas: drawReplicaCount() })),
-  cast(_topics, random) {
+  cast({ random }) {
     // The stream helper's state is right only if it takes every input.
     const job = lives(random.chance(0.25) ? [streamJob] : [stubJob, clientJob]);
     return {
-      roles: {
+      soloists: {
         setup: only([INPUT], notePipelines),
+        commits: lives([stubCommitter(LEDGER, INPUT)], 'healed'),
+      },
+      roles: {
         plain: only([INPUT], plainWriter),
         reader: only(OUTPUTS, streamReader),
         offsets: offsetReader,
-        commits: lives([stubCommitter(LEDGER, INPUT)], 'healed'),
       },
       consumers: { jobA: job, jobB: job },
       async drain(auditor, targets) {

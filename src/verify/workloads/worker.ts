@@ -1,24 +1,18 @@
 import { Client } from '../../client/index.ts';
-import { isErrorCode, KeelsonError } from '../../model/errors.ts';
-import type { History, Operation, Request } from '../history.ts';
-import type { SeededRandom } from '../simulator/seeded-random.ts';
+import type { History } from '../history.ts';
 import type { ClientHost } from './client-process.ts';
+import { Recorder } from './recorder.ts';
 import { logOf, newRecord, type Target } from './records.ts';
 import { Stub } from './stub.ts';
 
-/** One client of the cluster, whose operations go into the history. */
-export class Worker {
-  readonly name: string;
-  readonly history: History;
-  readonly random: SeededRandom;
+/** One client of a Keelson cluster. */
+export class Worker extends Recorder {
   readonly client: Client;
   readonly host: ClientHost;
   #values = 0;
 
   constructor(name: string, host: ClientHost, history: History) {
-    this.name = name;
-    this.history = history;
-    this.random = host.random.fork();
+    super(name, history, host.random.fork());
     const bootstrap = this.random.shuffle(host.bootstrap);
     this.client = new Client({
       ...host,
@@ -26,6 +20,16 @@ export class Worker {
       timeoutMs: this.random.pick([500, 2000, 6000]),
     });
     this.host = host;
+  }
+
+  /** What the cluster calls a topic, group or transactional id of this run. */
+  scoped(name: string): string {
+    return (this.host.prefix ?? '') + name;
+  }
+
+  /** The partitions of the topics that the workload planned under these names. */
+  partitionsOf(targets: readonly Target[], ...names: readonly string[]): Target[] {
+    return targets.filter(({ topic }) => names.some((name) => topic === this.scoped(name)));
   }
 
   /** By default, for any node: a smart client would avoid the deposed and the cut off. */
@@ -50,49 +54,4 @@ export class Worker {
     } as const;
     return { append, records: made.map(({ record }) => record) };
   }
-
-  /** For a step that no checker follows, and that does not count as work. */
-  async call<Value>(method: string, action: Promise<Value>): Promise<Value | KeelsonError> {
-    const operation = this.history.invoke(this.name, { type: 'call', method });
-    const result = await orRefusal(action);
-    if (result instanceof KeelsonError) this.history.fail(operation, result);
-    else this.history.end(operation);
-    return result;
-  }
-
-  /** Gives operations that succeed or fail together the outcome of `action`, which it returns. */
-  async settle<Value>(operations: readonly Operation[], action: Promise<Value>) {
-    const result = await orRefusal(action);
-    for (const operation of operations) {
-      if (result instanceof KeelsonError) this.history.fail(operation, result);
-      else this.history.succeed(operation);
-    }
-    return result;
-  }
-
-  /** Notes the invocation of `action`, and its result or failure. */
-  async attempt<const Given extends Request>(
-    request: Given,
-    action: () => Promise<Partial<Operation<Given['type']>> | void>,
-  ): Promise<Operation<Given['type']>> {
-    const operation = this.history.invoke(this.name, request);
-    const result = await orRefusal(action());
-    if (result instanceof KeelsonError) this.history.fail(operation, result);
-    else this.history.succeed(operation, result ?? {});
-    return operation;
-  }
-}
-
-/** Any other error is a bug, and fails the run. */
-export const orRefusal = <Value>(call: Promise<Value>): Promise<Value | KeelsonError> =>
-  call.catch((error: unknown) => {
-    if (error instanceof KeelsonError) return error;
-    throw error;
-  });
-
-/** The operation if it succeeded. Otherwise its error is thrown again. */
-export function resultOf<Done extends Operation>(operation: Done): Done {
-  const { outcome, code = '', message = '' } = operation;
-  if (outcome === 'ok') return operation;
-  throw new KeelsonError(isErrorCode(code) ? code : 'INTERNAL', message, outcome);
 }

@@ -20,9 +20,18 @@ export interface TopicPlan extends Pick<Target, 'keyCount'> {
   readonly settings?: SettingTexts;
 }
 
-interface Cast {
-  /** These end with the faults. */
+export interface Casting {
+  readonly topics: readonly TopicPlan[];
+  readonly random: SeededRandom;
+  /** Whether client hosts have `groups`. */
+  readonly hasGroupLink: boolean;
+}
+
+export interface Cast {
+  /** These end with the faults. A run's concurrency says how many clients play each. */
   readonly roles: Readonly<Record<string, Role>>;
+  /** The same, but each is played by one client only. */
+  readonly soloists?: Readonly<Record<string, Role>>;
   /** These go on until `drain` has resolved. */
   readonly consumers?: Readonly<Record<string, Role>>;
   drain?(auditor: Auditor, targets: readonly Target[]): Promise<void>;
@@ -31,6 +40,8 @@ interface Cast {
 }
 
 export interface Workload {
+  /** The simulator adds large clusters and rough foundings for `quorum`, and damage for `disks`. */
+  readonly stresses?: 'quorum' | 'disks';
   /** A run goes on until it has done this much under faults, and only then does it count. */
   readonly quota: {
     /** Those that found something to hit. */
@@ -41,7 +52,7 @@ export interface Workload {
   /** The node settings that bring what it tests within a few seconds. */
   settings(random: SeededRandom): SettingTexts;
   topics(random: SeededRandom, drawReplicaCount: () => number): TopicPlan[];
-  cast(topics: readonly TopicPlan[], random: SeededRandom): Cast;
+  cast(casting: Casting): Cast;
 }
 
 /** A choice among numbers, as a setting is written. */

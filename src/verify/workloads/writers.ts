@@ -5,7 +5,8 @@ import type { Operation } from '../history.ts';
 import { readEndOffset } from './readers.ts';
 import type { Target } from './records.ts';
 import type { Stub } from './stub.ts';
-import { orRefusal, type Worker } from './worker.ts';
+import { orRefusal } from './recorder.ts';
+import type { Worker } from './worker.ts';
 import type { Role } from './workload.ts';
 
 type AppendOptions = Pick<Operation<'append'>, 'acks' | 'expectedOffset'>;
