@@ -1,0 +1,5 @@
+import { render } from 'preact';
+import '../ui/look.css';
+import { Brand } from '../ui/icon.tsx';
+
+render(<Brand product="Console" />, document.body);
