@@ -30,6 +30,7 @@ const layers = {
     'platform',
     'client',
     'server',
+    'verify',
     'storage/check-storage',
     '(groups|transactions|metadata)/records',
   ],

@@ -13,6 +13,7 @@ import { addStartCommand } from './commands/start.ts';
 import { addStorageCommands } from './commands/storage.ts';
 import { addTopicCommands } from './commands/topic.ts';
 import { addTransactionCommands } from './commands/txn.ts';
+import { addVerifyCommands } from './commands/verify.ts';
 import { examples } from './declare.ts';
 import { reportFailure } from './output.ts';
 
@@ -57,6 +58,7 @@ addTransactionCommands(program);
 addQuorumCommands(program);
 addStorageCommands(program);
 addPerfCommands(program);
+addVerifyCommands(program);
 addProtoCommands(program);
 
 await program.parseAsync().catch((error: unknown) => reportFailure(error, json));
