@@ -22,9 +22,10 @@ const layers = {
     'actors',
   ],
   platform: [],
-  api: ['platform/grpc-'],
-  client: ['api/grpc/contract', 'platform/(node-clock|node-random|grpc-connection)'],
-  server: ['platform', 'broker/start-broker', 'api', 'client'],
+  authentication: ['platform/(sockets|tls)/'],
+  api: ['authentication', 'platform/sockets/', 'platform/grpc-'],
+  client: ['api/grpc/contract', 'platform/(node-clock|node-random|grpc-connection|tls/)'],
+  server: ['platform', 'authentication', 'broker/start-broker', 'api', 'client'],
   verify: ['storage', 'actors', 'broker', 'api', 'client', 'platform/silent-logger'],
   cli: [
     'platform',

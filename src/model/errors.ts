@@ -25,6 +25,8 @@ export const errorTable = {
   CANCELLED: kind('CANCELLED', -1, 'final', 'The caller gave the operation up.'),
   UNAVAILABLE: kind('UNAVAILABLE', 13, 'retriable', 'A node could not be reached, or is stopping.'),
   OVERLOADED: kind('RESOURCE_EXHAUSTED', 7, 'retriable', 'The node holds too much unfinished work.'),
+  UNAUTHENTICATED: kind('UNAUTHENTICATED', 58, 'final', 'The caller’s password or certificate is missing, or was not accepted.'),
+  TLS_FAILED: kind('UNAUTHENTICATED', 58, 'final', 'A node’s certificate is untrusted, expired or for another name, or it does not speak TLS.'),
 
   NOT_CONTROLLER: kind('UNAVAILABLE', 41, 'retriable', 'The metadata quorum has no leader, or another one.'),
   NOT_LEADER: kind('UNAVAILABLE', 6, 'retriable', 'The partition has no leader, or another one.'),

@@ -1,6 +1,7 @@
 /** The one table of settings. Names are Kafka's wherever Kafka has the setting. */
 import { failure, success, unwrap, type Result } from './errors.ts';
 import { quote } from './ids.ts';
+import { listenerSettingTable, prefixedRow } from './listener-settings.ts';
 import {
   flag,
   fraction,
@@ -70,9 +71,7 @@ const ownSettingTable = {
   'cluster.id': setting(text, '', 'If set, the id that a new cluster takes, and that the data folder must carry.'),
   'broker.rack': setting(text, '', 'The node’s failure domain. A partition’s replicas are spread across racks.'),
   'log.dirs': setting(text, 'keelson-data', 'The data folder.'),
-  'listeners': setting(list, [], 'Where to listen, as `NAME://host:port`. The names are `GRPC` (default port 7090), `PEER` (7091), `HTTP` (7080) and `PLAINTEXT` (Kafka, 9092). No host means loopback.'),
-  'advertised.listeners': setting(list, [], 'The addresses that others use to reach those listeners, where they differ.'),
-  'insecure.listeners': setting(list, [], 'The listeners that may bind off loopback with no TLS or authentication.'),
+  ...listenerSettingTable,
   'http.host.names': setting(list, [], 'Further host names under which the `HTTP` listener answers without TLS, such as a proxy’s. IP addresses, `localhost` and its advertised host always work.'),
   'controller.quorum.voters': setting(voters, [], 'The first voters, as `id@host:port` of their `PEER` listeners. Unset, the node is a cluster of one. A node that is not listed joins as an observer.'),
   'controller.quorum.fetch.timeout.ms': setting(integer(300, MAX_INT32), 1000, 'How long a voter waits for a silent leader, and a leader for a silent majority.'),
@@ -143,7 +142,8 @@ function parseAll<Table extends Record<string, Setting<unknown>>>(
 ): Result<Partial<Values<Table>>> {
   const values: Record<string, unknown> = {};
   for (const [name, written] of Object.entries(texts)) {
-    const row = Object.hasOwn(table, name) ? table[name] : undefined;
+    const forOneListener = scope === 'node' ? prefixedRow(name) : undefined;
+    const row = Object.hasOwn(table, name) ? table[name] : forOneListener;
     if (!row) return failure('INVALID_CONFIG', `Unknown ${scope} setting ${quote(name)}.`);
     values[name] = row.type.parse(written.trim());
     if (values[name] === undefined) {
