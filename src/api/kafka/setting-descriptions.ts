@@ -1,4 +1,5 @@
 /** The table of settings, as Kafka's config APIs show it. */
+import { secret, Secret } from '../../model/secret.ts';
 import type { NodeAddress } from '../../model/setting-types.ts';
 import {
   defaultReplicaCount,
@@ -44,7 +45,7 @@ export interface SettingDescription {
 type NodeSettingName = keyof NodeSettings;
 
 function textOf(value: NodeSettings[NodeSettingName]): string | null {
-  if (value === null) return null;
+  if (value === null || value instanceof Secret) return null;
   // Tools know "never" as Java's largest long, which is also how it may be set.
   if (value === Number.MAX_SAFE_INTEGER) return '9223372036854775807';
   if (typeof value !== 'object') return String(value);
@@ -86,7 +87,7 @@ function describe(
     value: synonyms[0]?.value ?? null,
     readOnly,
     configSource: synonyms[0]?.source ?? sources.DEFAULT,
-    isSensitive: false,
+    isSensitive: setting.type === secret,
     synonyms,
     configType: configTypes[isLong ? 'long' : setting.type.name],
     documentation: setting.meaning,
