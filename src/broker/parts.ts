@@ -220,6 +220,7 @@ export class Parts implements BrokerParts, Recipients {
       peerAddress: endpoints.peer,
       grpcAddress: endpoints.grpc,
       kafkaAddress: endpoints.kafka,
+      kafkaListeners: endpoints.kafkaListeners ?? {},
       stopping,
     });
   }

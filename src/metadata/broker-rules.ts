@@ -24,7 +24,7 @@ export function registerBroker(
   const { peerAddress: peer, grpcAddress: grpc, kafkaAddress: kafka } = heartbeat;
   const previous = cluster.image.brokers.get(id);
   const epoch = cluster.image.offset;
-  const endpoints = { peer, grpc, kafka };
+  const endpoints = { peer, grpc, kafka, kafkaListeners: heartbeat.kafkaListeners };
   return [
     brokerRecord({
       id,

@@ -92,7 +92,7 @@ export class ClusterImage implements ClusterView {
   #applyBroker(record: wire.BrokerRecord): void {
     const { id, epoch, incarnation, diskId, voterDiskId, rack, fenced, isFull } = record;
     const { peerAddress: peer, grpcAddress: grpc, kafkaAddress: kafka } = record;
-    const endpoints = { peer, grpc, kafka };
+    const endpoints = { peer, grpc, kafka, kafkaListeners: record.kafkaListeners };
     this.brokers.set(id, {
       id,
       epoch,

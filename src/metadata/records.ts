@@ -8,8 +8,13 @@ import { decodeBatch, encodeBatch } from '../model/records.ts';
 export type NewRecord = wire.MetadataRecord.$Properties;
 
 export function brokerRecord({ endpoints, ...broker }: BrokerState): NewRecord {
-  const { peer: peerAddress, grpc: grpcAddress, kafka: kafkaAddress } = endpoints;
-  return { broker: { ...broker, peerAddress, grpcAddress, kafkaAddress } };
+  const {
+    peer: peerAddress,
+    grpc: grpcAddress,
+    kafka: kafkaAddress,
+    kafkaListeners = {},
+  } = endpoints;
+  return { broker: { ...broker, peerAddress, grpcAddress, kafkaAddress, kafkaListeners } };
 }
 
 export function topicRecord(

@@ -8,6 +8,8 @@ export interface Endpoints {
   readonly grpc: string;
   /** Empty if the node has no Kafka listener. */
   readonly kafka: string;
+  /** Every Kafka listener, by its name. `kafka` is the first. */
+  readonly kafkaListeners?: Readonly<Record<string, string>> | undefined;
 }
 
 export interface BrokerState {
