@@ -150,7 +150,10 @@ export class BrokerOperations implements op.Operations {
     return success({ topicId, partitionCount, replicaCount });
   }
 
-  deleteTopic(deleteTopic: op.DeleteTopic, timeoutMs: number): Promise<Result<void>> {
+  async deleteTopic(deleteTopic: op.DeleteTopic, timeoutMs: number): Promise<Result<void>> {
+    if (!this.settings['delete.topic.enable']) {
+      return failure('POLICY_VIOLATION', 'Topics cannot be deleted: delete.topic.enable is false.');
+    }
     return this.#change({ deleteTopic }, timeoutMs);
   }
 

@@ -2,19 +2,20 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { unwrap } from '../model/errors.ts';
-import { parseNodeSettings, type SettingTexts } from '../model/settings.ts';
+import { parseNodeSettings } from '../model/settings.ts';
 import { tuneHeapForBroker } from '../platform/node-heap.ts';
 import { LogFiles } from '../platform/node-log-files.ts';
 import { nodeLogger } from '../platform/node-logger.ts';
 import { launchNode } from '../server/start-node.ts';
 import type { OutputFlags } from './declare.ts';
+import type { Configuration } from './node-configuration.ts';
 import { print, remark } from './output.ts';
 
 /** A connection attempt to a silent host cannot be cancelled, and must not delay the exit. */
 const EXIT_GRACE_MS = 1000;
 
 export async function runNode(
-  texts: SettingTexts,
+  { texts, ignored }: Configuration,
   flags: OutputFlags,
   interrupted: AbortSignal,
 ): Promise<void> {
@@ -29,6 +30,9 @@ export async function runNode(
   });
   process.on('uncaughtExceptionMonitor', (error) => logger.error('node.crashed', { error }));
 
+  if (ignored.length > 0) {
+    logger.warn('settings.ignored', { settings: ignored, reason: 'They have no meaning here.' });
+  }
   tuneHeapForBroker();
   const { node } = await launchNode(settings, logger);
   const { id, grpc, kafka, peer, http } = node;

@@ -87,7 +87,7 @@ export const errorTable = {
   COORDINATOR_FENCED: kind('FAILED_PRECONDITION', 52, 'final', 'A later transaction coordinator has written to the partition.'),
   UNKNOWN_TRANSACTIONAL_ID: kind('NOT_FOUND', 105, 'final', 'No producer has that transactional id.'),
 
-  POLICY_VIOLATION: kind('FAILED_PRECONDITION', 44, 'final', 'The topic’s `cleanup.policy` does not allow that.'),
+  POLICY_VIOLATION: kind('FAILED_PRECONDITION', 44, 'final', 'A setting, such as the topic’s `cleanup.policy`, does not allow that.'),
   DISK_FULL: kind('RESOURCE_EXHAUSTED', 56, 'retriable', 'A replica’s disk is nearly full. Writes resume once it has room.'),
   DATA_DAMAGED: kind('UNAVAILABLE', 56, 'retriable', 'Those offsets are damaged here, and no replica has supplied a good copy yet.'),
   STORAGE_FAILED: kind('DATA_LOSS', 56, 'final', 'Stored data is damaged, or the disk failed.'),

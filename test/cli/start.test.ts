@@ -73,7 +73,7 @@ test('an unknown setting is named, and no folder is made', async (t) => {
   const dir = join(scratchFolder(t), 'data');
   t.like(await keelson('start --set node.idd=1', nodeIn(dir)), {
     status: 1,
-    stderr: 'error: Unknown node setting "node.idd".\n',
+    stderr: 'error: --set: Unknown node setting "node.idd".\n',
   });
   t.false(existsSync(dir));
 });

@@ -10,12 +10,16 @@ export function addStartCommand(program: Command): void {
     'keelson start server.properties --set node.id=2',
     'keelson start --set log.dirs=/var/lib/keelson --set listeners=GRPC://127.0.0.1:8090',
   ])
-    .option('--set <key=value>', 'a node setting, over the file’s; may be repeated', keyValues)
+    .option(
+      '--set <key=value>',
+      'a node setting, over the file’s and KEELSON_* variables; may be repeated',
+      keyValues,
+    )
     .action(async (file: string | undefined, flags: OutputFlags & { set?: SettingTexts }) => {
       const interrupted = interruption();
-      const { readProperties } = await import('../properties-file.ts');
-      const fromFile = file === undefined ? {} : await readProperties(file);
+      const { gatherConfiguration } = await import('../node-configuration.ts');
+      const given = await gatherConfiguration({ file, environment: process.env, set: flags.set });
       const { runNode } = await import('../run-node.ts');
-      await runNode({ ...fromFile, ...flags.set }, flags, interrupted);
+      await runNode(given, flags, interrupted);
     });
 }

@@ -1,0 +1,94 @@
+/** A node's settings from its file, its environment and `--set`, each over the one before. */
+import { KeelsonError } from '../model/errors.ts';
+import { quote } from '../model/ids.ts';
+import { list } from '../model/setting-types.ts';
+import { parseNodeSettings, type SettingTexts } from '../model/settings.ts';
+import { readSetting } from './kafka-settings.ts';
+import { readProperties, type Property } from './properties-file.ts';
+
+export interface Configuration {
+  readonly texts: SettingTexts;
+  /** Kafka's settings that have no meaning here, and variables that name no setting. */
+  readonly ignored: readonly string[];
+}
+
+interface Sources {
+  readonly file?: string | undefined;
+  readonly environment: NodeJS.ProcessEnv;
+  readonly set?: SettingTexts | undefined;
+}
+
+const PREFIX = 'KEELSON_';
+const BOOTSTRAP_SERVERS = 'controller.quorum.bootstrap.servers';
+
+/** Kubernetes gives every pod these for each service whose name starts with `keelson`. */
+const serviceLink = /_(SERVICE_(HOST|PORT\w*)|PORT(_\d+_\w+)?)$/;
+
+const refusal = ({ place }: Property, reason: string) =>
+  new KeelsonError('INVALID_CONFIG', `${place}: ${reason}`);
+
+export async function gatherConfiguration(sources: Sources): Promise<Configuration> {
+  const { file, environment, set = {} } = sources;
+  const variables = fromEnvironment(environment);
+  const properties = [
+    ...(file === undefined ? [] : await readProperties(file)),
+    ...variables,
+    ...Object.entries(set).map(([key, value]) => ({ key, value, place: '--set' })),
+  ];
+  // As in Java, a line that a later one repeats does not count at all.
+  const lastOfEach = properties.filter(
+    (property, at) => properties.findLastIndex(({ key }) => key === property.key) === at,
+  );
+
+  const texts: Record<string, string> = {};
+  const ignored: string[] = [];
+  const bootstrap = lastOfEach.find(({ key }) => key === BOOTSTRAP_SERVERS);
+  for (const property of lastOfEach) {
+    const { key, value, place } = property;
+    const reading = readSetting(key, value);
+    if (reading.kind === 'refused') throw refusal(property, `${key} is refused. ${reading.reason}`);
+    if (reading.kind === 'setting') {
+      if (reading.isSecret && place === '--set') {
+        throw refusal(
+          property,
+          `Other users can read arguments. Put ${key} in the file, or in a variable.`,
+        );
+      }
+      const parsed = parseNodeSettings({ [reading.name]: value });
+      if (!parsed.ok) throw refusal(property, parsed.message);
+      if (key === reading.name || !lastOfEach.some((other) => other.key === reading.name)) {
+        texts[reading.name] = value;
+      } else ignored.push(key);
+    } else if (reading.kind === 'ignored' || property === bootstrap) ignored.push(key);
+    else if (variables.includes(property)) ignored.push(place);
+    else throw refusal(property, `Unknown node setting ${quote(key)}.`);
+  }
+  if (bootstrap) checkBootstrapServers(bootstrap, texts);
+  return { texts, ignored };
+}
+
+/** Names are spelt as for Kafka's image: `_` is a dot, `__` an underscore and `___` a hyphen. */
+function fromEnvironment(environment: NodeJS.ProcessEnv): Property[] {
+  return Object.entries(environment)
+    .filter(([name]) => name.startsWith(PREFIX) && !serviceLink.test(name))
+    .map(([place, value = '']) => {
+      const words = place.slice(PREFIX.length).toLowerCase();
+      return { key: words.replaceAll(/_{1,3}/g, (run) => '._-'[run.length - 1]!), value, place };
+    });
+}
+
+/** Nodes that meant to find each other this way would each found a cluster of their own. */
+function checkBootstrapServers(property: Property, texts: SettingTexts): void {
+  if (texts['controller.quorum.voters']?.trim()) return;
+  const own = list.parse(`${texts['listeners'] ?? ''},${texts['advertised.listeners'] ?? ''}`)!;
+  const isOwn = (server: string) => {
+    const ending = server.replace(/^(localhost|127\.0\.0\.1):|^/, (local) => (local ? ':' : '//'));
+    return own.some((listener) => listener.endsWith(ending));
+  };
+  if (list.parse(property.value)!.every(isOwn)) return;
+  throw refusal(
+    property,
+    `${BOOTSTRAP_SERVERS} names other nodes, but not their ids. ` +
+      'List the first voters in controller.quorum.voters, as id@host:port.',
+  );
+}
