@@ -1,5 +1,6 @@
 /** The parts of docs/ that come from the code. Each stands between two comments that name it. */
 import { machines } from '../../src/actors/machines.ts';
+import { metricTable } from '../../src/api/http/metrics.ts';
 import { errorTable } from '../../src/model/errors.ts';
 import { nodeSettingTable, topicSettingTable, type Setting } from '../../src/model/settings.ts';
 import { drawStatechart } from './statecharts.ts';
@@ -32,6 +33,10 @@ const sections: Record<string, string> = {
       ...settingRow(name, row),
       code(row.nodeName),
     ]),
+  ),
+  metrics: table(
+    ['Metric', 'Type', 'Meaning'],
+    Object.entries(metricTable).map(([name, { type, help }]) => [code(name), type, help]),
   ),
   errors: table(
     ['Code', 'gRPC status', 'Kafka code', 'Retriable', 'Meaning'],

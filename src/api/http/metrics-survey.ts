@@ -1,0 +1,113 @@
+/** Gathers what one scrape reports. Each node speaks for what it leads or coordinates. */
+import { unwrap } from '../../model/errors.ts';
+import type { Uuid } from '../../model/ids.ts';
+import { NO_NODE } from '../../model/ids.ts';
+import type { HeldReplica, Operations } from '../../model/operations.ts';
+import { minInSyncReplicas } from '../../model/settings.ts';
+import type { Clock } from '../../platform/ports.ts';
+
+/** Well within Prometheus's default of 10 s, though three steps may each take it. */
+const TIMEOUT_MS = 2000;
+const GROUPS_AT_ONCE = 200;
+
+const here = { timeoutMs: TIMEOUT_MS, forward: false };
+
+export type Survey = Awaited<ReturnType<typeof survey>>;
+
+export async function survey(operations: Operations, clock: Clock) {
+  const nodeId = operations.settings['node.id'];
+  const vitals = unwrap(await operations.describeVitals(nodeId, TIMEOUT_MS));
+  const [held, groups, transactions] = await Promise.all([
+    operations.describeReplicas(nodeId, undefined, TIMEOUT_MS),
+    groupLags(operations),
+    operations.transactions.list(here),
+  ]);
+  return {
+    operations,
+    vitals,
+    groups,
+    partitions: countPartitions(operations),
+    topics: held.ok ? sumByTopic(operations, held.value.replicas) : undefined,
+    transactionAgesMs: transactions.ok
+      ? transactions.value
+          .filter(({ state }) => state === 'Ongoing' || state.startsWith('Prepare'))
+          .map(({ startedMs }) => Math.max(0, clock.now() - startedMs))
+      : undefined,
+  };
+}
+
+function countPartitions(operations: Operations) {
+  const { cluster } = operations;
+  const counts = { all: 0, offline: 0, underReplicated: 0, underMinimum: 0 };
+  for (const topic of cluster.topicsById.values()) {
+    const settings = operations.settingsOf(topic);
+    for (const { replicas, isr, leader } of topic.partitions) {
+      const live = isr.filter((id) => cluster.brokers.get(id)?.fenced === false).length;
+      counts.all++;
+      if (leader === NO_NODE) counts.offline++;
+      if (live < replicas.length) counts.underReplicated++;
+      if (live < minInSyncReplicas(settings, replicas.length)) counts.underMinimum++;
+    }
+  }
+  return counts;
+}
+
+function sumByTopic({ cluster, settings }: Operations, replicas: readonly HeldReplica[]) {
+  const sums = new Map<string, { name: string; bytes: number; ledOffsets: number }>();
+  for (const { topicId, partition, bytes, highWatermark } of replicas) {
+    const topic = cluster.topicsById.get(topicId);
+    if (!topic) continue;
+    const sum = sums.get(topicId) ?? { name: topic.name, bytes: 0, ledOffsets: 0 };
+    sums.set(topicId, sum);
+    sum.bytes += bytes;
+    if (topic.partitions[partition]?.leader === settings['node.id'])
+      sum.ledOffsets += highWatermark;
+  }
+  return [...sums.values()];
+}
+
+/** Undefined unless every group could be read: a partial sum would look like progress. */
+async function groupLags(operations: Operations) {
+  const listed = await operations.groups.list(here);
+  if (!listed.ok) return undefined;
+  const leaders = listed.value.length > 0 ? await leadersReplicas(operations) : undefined;
+  const lagOf = async (groupId: string) => {
+    const offsets = await operations.groups.fetchOffsets({ ...here, groupId, stable: false });
+    if (!offsets.ok) return undefined;
+    let lag = 0;
+    for (const { topicId, partition, offset } of offsets.value) {
+      const replica = leaders?.get(topicId)?.[partition];
+      if (replica)
+        lag += Math.max(0, replica.highWatermark - Math.max(offset, replica.startOffset));
+    }
+    return { groupId, lag };
+  };
+  const lags = [];
+  for (let at = 0; at < listed.value.length; at += GROUPS_AT_ONCE) {
+    const some = listed.value.slice(at, at + GROUPS_AT_ONCE);
+    for (const lag of await Promise.all(some.map(({ groupId }) => lagOf(groupId)))) {
+      if (!lag) return undefined;
+      lags.push(lag);
+    }
+  }
+  return lags;
+}
+
+/** By topic and partition. */
+async function leadersReplicas(operations: Operations) {
+  const { brokers, topicsById } = operations.cluster;
+  const found = new Map<Uuid, HeldReplica[]>();
+  const askBroker = async (id: number) => {
+    const held = await operations.describeReplicas(id, undefined, TIMEOUT_MS);
+    for (const replica of held.ok ? held.value.replicas : []) {
+      const { topicId, partition } = replica;
+      if (topicsById.get(topicId)?.partitions[partition]?.leader !== id) continue;
+      if (!found.has(topicId)) found.set(topicId, []);
+      found.get(topicId)![partition] = replica;
+    }
+  };
+  await Promise.all(
+    [...brokers.values()].filter(({ fenced }) => !fenced).map(({ id }) => askBroker(id)),
+  );
+  return found;
+}

@@ -1,0 +1,99 @@
+import { get } from 'node:http';
+import test from 'ava';
+import { Client } from '../../../src/client/index.ts';
+import { startCluster } from '../../../src/server/index.ts';
+import { until } from '../../support/command-line.ts';
+
+async function scrape({ http }) {
+  const text = await (await fetch(`http://${http}/metrics`)).text();
+  const samples = text.matchAll(/^(keelson_.*) (\S+)$/gm);
+  return Object.fromEntries(Array.from(samples, ([, name, value]) => [name, Number(value)]));
+}
+
+async function started(t, options) {
+  const cluster = await startCluster(options);
+  const client = new Client({ bootstrap: cluster.grpc });
+  t.teardown(async () => {
+    await client.close();
+    await cluster.stop();
+  });
+  return { cluster, client };
+}
+
+test('metrics show traffic, lag and open transactions, with a bounded number of series', async (t) => {
+  const { cluster, client } = await started(t, { topics: ['events'] });
+  await client.append('events', 0, [{ value: 'a' }, { value: 'b' }, { value: 'c' }]);
+  const odd = 'a "quoted"\nname\\';
+  const reset = (group, offset) =>
+    client.seekGroup(group, [{ topic: 'events', partition: 0, to: offset }]);
+  await Promise.all(Array.from({ length: 120 }, (_, at) => reset(`group-${at}`, 2)));
+  await reset(odd, 0);
+  await client.createTopic('held');
+  const producer = await client.producer({ transactionalId: 'open' });
+  const samples = await producer.transaction(async (transaction) => {
+    await transaction.send({ topic: 'held', value: 'x' });
+    await transaction.flush();
+    return scrape(cluster.node(1));
+  });
+  t.like(samples, {
+    keelson_appended_records_total: 4,
+    keelson_append_seconds_count: 2,
+    'keelson_append_seconds_bucket{le="+Inf"}': 2,
+    'keelson_topic_led_offsets{topic="events"}': 3,
+    'keelson_group_lag_offsets{group="a \\"quoted\\"\\nname\\\\"}': 3,
+    keelson_groups: 121,
+    keelson_open_transactions: 1,
+    keelson_elections_total: 1,
+    keelson_is_controller: 1,
+  });
+  t.true(samples.keelson_sync_seconds_count >= 2);
+  t.is(Object.keys(samples).filter((name) => name.startsWith('keelson_group_lag')).length, 100);
+});
+
+test('a lost node shows in the metrics, and is ready again only once it is in sync', async (t) => {
+  const { cluster, client } = await started(t, {
+    nodes: 3,
+    topics: [{ name: 'events', partitions: 3 }],
+  });
+  const [first, , third] = cluster.nodes;
+  const readiness = async ({ http }) => (await fetch(`http://${http}/readyz`)).status;
+  await third.stop();
+  await until(async () => (await scrape(first)).keelson_under_replicated_partitions === 3);
+  t.like(await scrape(first), {
+    'keelson_brokers{state="fenced"}': 1,
+    keelson_under_min_isr_partitions: 0,
+  });
+
+  await third.start();
+  await until(async () => (await readiness(third)) === 200);
+  const { partitions } = await client.describeTopic('events');
+  t.deepEqual(
+    partitions.map(({ isr }) => isr.length),
+    [3, 3, 3],
+  );
+
+  const stopping = third.stop();
+  const answer = await fetch(`http://${third.http}/readyz`).then(
+    ({ status }) => status,
+    () => 503,
+  );
+  t.is(answer, 503);
+  await stopping;
+});
+
+test('another site’s page or name is refused', async (t) => {
+  const { cluster } = await started(t, { settings: { 'http.host.names': 'proxy.example' } });
+  const { http } = cluster.node(1);
+  const statusWith = (headers) =>
+    new Promise((resolve) =>
+      get(`http://${http}/metrics`, { headers }, (response) =>
+        resolve(response.resume().statusCode),
+      ),
+    );
+  t.is(await statusWith({ origin: `http://${http}`, 'sec-fetch-site': 'same-origin' }), 200);
+  t.is(await statusWith({ host: 'proxy.example' }), 200);
+  t.is(await statusWith({ host: 'other.example' }), 403);
+  t.is(await statusWith({ origin: 'http://127.0.0.1:1' }), 403);
+  t.is(await statusWith({ origin: 'null' }), 403);
+  t.is(await statusWith({ 'sec-fetch-site': 'same-site', 'sec-fetch-dest': 'script' }), 403);
+});
