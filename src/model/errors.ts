@@ -43,6 +43,12 @@ export const errorTable = {
   INVALID_REPLICA_ASSIGNMENT: kind('INVALID_ARGUMENT', 39, 'final', 'An explicit list of replicas is not usable.'),
   INVALID_CONFIG: kind('INVALID_ARGUMENT', 40, 'final', 'A setting is unknown, or its value is not allowed.'),
   INVALID_VOTER_CHANGE: kind('FAILED_PRECONDITION', 42, 'final', 'That node cannot be added to the voters, removed from them, or lead them.'),
+  UNKNOWN_BROKER: kind('NOT_FOUND', 102, 'final', 'No registered node has that id.'),
+  BROKER_IN_USE: kind('FAILED_PRECONDITION', 42, 'final', 'The node is running, holds replicas or votes, so it cannot be removed.'),
+  NO_MOVE_UNDER_WAY: kind('FAILED_PRECONDITION', 85, 'final', 'The partition has no move to cancel.'),
+  ELECTION_NOT_NEEDED: kind('FAILED_PRECONDITION', 84, 'final', 'The preferred replica leads already.'),
+  PREFERRED_LEADER_NOT_AVAILABLE: kind('UNAVAILABLE', 80, 'retriable', 'The preferred replica is down or out of sync.'),
+  RECOVERY_REFUSED: kind('FAILED_PRECONDITION', 42, 'final', 'The cluster has changed since the recovery was planned, or needs none.'),
 
   RECORD_TOO_LARGE: kind('INVALID_ARGUMENT', 10, 'final', 'A batch is larger than `max.message.bytes`, or inflates past the limit.'),
   CORRUPT_BATCH: kind('INVALID_ARGUMENT', 2, 'final', 'A batch has a wrong checksum or length.'),

@@ -69,6 +69,7 @@ export const topicSettingTable = {
 const ownSettingTable = {
   'node.id': setting(integer(0, MAX_INT32), 1, 'This node’s id, unique in the cluster.'),
   'cluster.id': setting(text, '', 'If set, the id that a new cluster takes, and that the data folder must carry.'),
+  'process.roles': setting(someOf('broker', 'controller'), ['broker', 'controller'], 'A node without `broker` gets no replicas, and one without `controller` cannot be made a voter.'),
   'broker.rack': setting(text, '', 'The node’s failure domain. A partition’s replicas are spread across racks.'),
   'log.dirs': setting(text, 'keelson-data', 'The data folder.'),
   ...listenerSettingTable,
@@ -79,6 +80,7 @@ const ownSettingTable = {
   'broker.heartbeat.interval.ms': setting(integer(50, MAX_INT32), 200, 'How often a broker reports to the controller.'),
   'broker.session.timeout.ms': setting(integer(300, MAX_INT32), 2000, 'How long a silent broker keeps its leaderships and its place in the in-sync sets.'),
   'replica.lag.time.max.ms': setting(integer(300, MAX_INT32), 10_000, 'How long a follower may stay behind before it leaves the in-sync set.'),
+  'replica.move.bytes.per.second': setting(integer(1), 64 * MiB, 'How fast a broker sends, and receives, the backlog of replicas that are moving, unless a throttle is set on it.'),
   'auto.leader.rebalance.enable': setting(flag, true, 'Whether leadership goes back to each partition’s preferred replica.'),
   'leader.imbalance.check.interval.seconds': setting(integer(1), 5, 'How often that is checked.'),
   'auto.create.topics.enable': setting(flag, true, 'Whether a Kafka client’s metadata request may create a topic.'),
