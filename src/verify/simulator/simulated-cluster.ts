@@ -39,7 +39,7 @@ export class SimulatedCluster {
   constructor(options: ClusterOptions = {}) {
     const { seed = 1, voters = 3, observers = 0, racks = 0 } = options;
     this.random = seededRandom(seed);
-    this.network = new SimulatedNetwork(this.scheduler, this.random.fork());
+    this.network = new SimulatedNetwork(this.scheduler, this.random.fork(), options.witness);
     const ids = Array.from({ length: voters + observers }, (_, index) => index + 1);
     const firstVoters = ids.slice(0, voters).map((id) => `${id}@${endpointsOf(id).peer}`);
     const { scheduler, network, log } = this;
@@ -55,6 +55,7 @@ export class SimulatedCluster {
       const random = this.random.fork();
       return new SimulatedNode(unwrap(settings), { ...options, scheduler, network, log, random });
     });
+    options.witness?.begin(this);
   }
 
   /** Runs a script in simulated time. A node's failure or an unhandled rejection rejects it. */
@@ -123,8 +124,7 @@ export class SimulatedCluster {
   }
 
   /** A new host from which to call the nodes. It can be given to `Client` as its options. */
-  clientHost() {
-    const host = `client-${++this.#clientHosts}`;
+  clientHost(host = `client-${++this.#clientHosts}`) {
     const clock = this.scheduler.clock();
     const port = this.network.attach(host, clock).port(host);
     const transport = new SimulatedTransport(port, clock, this.random.fork());

@@ -1,6 +1,7 @@
 import type { PeerNetwork, PeerStream, PeerStreamListener } from '../../platform/ports.ts';
 import type { Scheduler, SimulatedClock } from './scheduler.ts';
 import type { SeededRandom } from './seeded-random.ts';
+import type { Witness } from './witness.ts';
 
 /** One run of a process on a host. */
 export interface NetworkProcess {
@@ -62,8 +63,10 @@ export class SimulatedNetwork {
   readonly #cuts = new Set<{ from: readonly string[]; to: readonly string[] }>();
   readonly #blocked = new Set<Socket>();
   readonly #streams = new Set<OpenStream>();
+  readonly #witness: Witness | undefined;
 
-  constructor(scheduler: Scheduler, random: SeededRandom) {
+  constructor(scheduler: Scheduler, random: SeededRandom, witness?: Witness) {
+    this.#witness = witness;
     this.#scheduler = scheduler;
     this.#random = random;
     this.#latencyMs = random.pick([0.3, 1, 3, 10]);
@@ -139,7 +142,10 @@ export class SimulatedNetwork {
   #handle(socket: Socket): PeerStream {
     return {
       send: (...pieces) => {
-        if (!socket.closed) this.#transmit(socket.peer, Buffer.concat(pieces));
+        if (socket.closed) return;
+        const message = Buffer.concat(pieces);
+        this.#transmit(socket.peer, message);
+        this.#witness?.sent(socket.stream, socket.host, socket.peer.host, message);
       },
       close: () => this.#close(socket),
     };
@@ -219,6 +225,9 @@ export class SimulatedNetwork {
     } else if (packet === 'end' || !socket.listener) {
       this.#forget(socket);
       socket.listener?.closed();
-    } else socket.listener.message(packet);
+    } else {
+      this.#witness?.delivered(packet);
+      socket.listener.message(packet);
+    }
   }
 }

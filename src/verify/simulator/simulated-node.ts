@@ -1,3 +1,4 @@
+import { machines as standardMachines } from '../../actors/machines.ts';
 import { GrpcService } from '../../api/grpc/service.ts';
 import { startBroker, type RunningBroker } from '../../broker/start-broker.ts';
 import type { Endpoints } from '../../model/cluster.ts';
@@ -11,12 +12,14 @@ import type { SeededRandom } from './seeded-random.ts';
 import { SimulatedDisk } from './simulated-disk.ts';
 import type { NetworkProcess, SimulatedNetwork } from './simulated-network.ts';
 import { serveCalls } from './simulated-transport.ts';
+import type { Witness } from './witness.ts';
 
 /** Ways to plant a bug in the nodes, or to watch them. */
 export interface NodeOverrides {
   readonly machines?: Parameters<typeof startBroker>[0]['machines'];
   /** Called at every start. */
   readonly wrapPorts?: ((ports: Ports, nodeId: number) => Ports) | undefined;
+  readonly witness?: Witness | undefined;
   /** Hears of a node that could not start, or stopped by itself. By default that fails the run. */
   readonly onNodeFailure?: ((error: unknown, nodeId: number) => void) | undefined;
 }
@@ -163,7 +166,9 @@ export class SimulatedNode {
   }
 
   async #live(run: Run, started: () => void): Promise<void> {
-    const { random, machines, wrapPorts } = this.#surroundings;
+    const { random, wrapPorts, witness } = this.#surroundings;
+    const given = { ...standardMachines, ...this.#surroundings.machines };
+    const machines = witness?.nodeStarts(this.id, given) ?? given;
     const { settings, endpoints } = this;
     const plainPorts: Ports = {
       ...this.disk.mount(run.clock),

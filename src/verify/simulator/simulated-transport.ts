@@ -17,7 +17,7 @@ const DATA = Buffer.of(0);
 const toFrame = (content: Buffer | Control) =>
   Buffer.isBuffer(content) ? Buffer.concat([DATA, content]) : Buffer.from(JSON.stringify(content));
 
-const fromFrame = (frame: Buffer) =>
+export const fromFrame = (frame: Buffer) =>
   frame[0] === DATA[0] ? frame.subarray(1) : (JSON.parse(frame.toString()) as Control);
 
 const ignore = () => {};
