@@ -4,6 +4,7 @@ import { BootstrapError } from '../client/bootstrap-error.ts';
 import type { Acks, Client } from '../client/index.ts';
 import { KeelsonError } from '../model/errors.ts';
 import type { Compression } from '../model/records.ts';
+import { addSecurityFlags, securityFromFlags } from './connection-flags.ts';
 import { acks, addresses, durationMs, position, wholeNumber } from './flag-values.ts';
 
 export interface OutputFlags {
@@ -33,10 +34,11 @@ export function command(parent: Command, usage: string, summary: string, lines: 
 }
 
 export function clientCommand(...declaration: Parameters<typeof command>): Command {
-  return command(...declaration)
+  return addSecurityFlags(command(...declaration))
     .addOption(
       new Option('--bootstrap <host:port>', 'the gRPC address of any node, or several with commas')
         .argParser(addresses)
+        .env('KEELSON_BOOTSTRAP')
         .default('127.0.0.1:7090'),
     )
     .addOption(
@@ -68,12 +70,18 @@ export function readCommand(...declaration: Parameters<typeof command>): Command
     );
 }
 
+/** `side` is as for `addSecurityFlags`. */
 export async function withClient<Value>(
-  { bootstrap, timeout }: ClientFlags,
+  flags: ClientFlags,
   work: (client: Client) => Promise<Value>,
+  side = '',
 ): Promise<Value> {
   const { Client } = await import('../client/index.ts');
-  const client = new Client({ bootstrap, timeoutMs: timeout });
+  const client = new Client({
+    bootstrap: flags.bootstrap,
+    timeoutMs: flags.timeout,
+    ...(await securityFromFlags(flags, side)),
+  });
   try {
     return await work(client);
   } catch (error) {

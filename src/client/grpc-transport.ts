@@ -1,5 +1,6 @@
 import {
   connectivityState,
+  Metadata,
   status,
   type ClientDuplexStream,
   type StatusObject,
@@ -13,6 +14,8 @@ import {
 } from '../api/grpc/contract.ts';
 import { failure, isErrorCode, type Failure } from '../model/errors.ts';
 import { dialGrpc, type GrpcConnection } from '../platform/grpc-connection.ts';
+import type { DialTls } from '../platform/tls/dial.ts';
+import { securityOf, type SecurityOptions } from './security.ts';
 import type { Call, CallListener, Transport } from './transport.ts';
 
 /** A frozen node's kernel still accepts connections, so only its silence gives it away. */
@@ -31,6 +34,15 @@ interface Dialled extends GrpcConnection {
 /** The transport over grpc-js, with one connection to each node. */
 export class GrpcTransport implements Transport {
   readonly #connections = new Map<string, Dialled>();
+  readonly #tls: DialTls | undefined;
+  readonly #headers = new Metadata();
+  #hasConnected = false;
+
+  constructor(options: SecurityOptions = {}) {
+    const { tls, authorization } = securityOf(options);
+    this.#tls = tls;
+    if (authorization) this.#headers.set('authorization', authorization);
+  }
 
   /** A call starts only on a connection that is up, so a failure to connect surely sent nothing. */
   call(address: string, method: MethodName, listener: CallListener, timeoutMs = Infinity): Call {
@@ -38,12 +50,15 @@ export class GrpcTransport implements Transport {
     const connection = this.#connections.get(address) ?? this.#dial(address);
     const call = new GrpcCall(address, listener);
     void connection.made.then((made) => {
+      this.#hasConnected ||= made;
       if (made && this.#connections.get(address) === connection) {
         const path = pathOf(method);
         call.open(() =>
-          connection.client.makeBidiStreamRequest(path, unchanged, unchanged, { deadline }),
+          connection.client.makeBidiStreamRequest(path, unchanged, unchanged, this.#headers, {
+            deadline,
+          }),
         );
-      } else call.close(failure('UNAVAILABLE', `Could not connect to ${address}.`));
+      } else call.close(this.#notConnected(address, connection.tlsFault()));
     });
     return call;
   }
@@ -53,9 +68,16 @@ export class GrpcTransport implements Transport {
     this.#connections.clear();
   }
 
+  /** Once any node has proved itself, another's bad certificate is only a reason to go round it. */
+  #notConnected(address: string, tlsFault: string | undefined): Failure {
+    if (tlsFault && !this.#hasConnected) return failure('TLS_FAILED', tlsFault);
+    return failure('UNAVAILABLE', tlsFault ?? `Could not connect to ${address}.`);
+  }
+
   /** A connection is used once. grpc-js would redial after a backoff, and fail calls meanwhile. */
   #dial(address: string): Dialled {
-    const { client, close } = dialGrpc(address, LARGEST_RESPONSE_BYTES, WINDOW_BYTES);
+    const dialled = dialGrpc(address, LARGEST_RESPONSE_BYTES, WINDOW_BYTES, this.#tls);
+    const { client, close } = dialled;
     const channel = client.getChannel();
     const deadline = Date.now() + CONNECT_TIMEOUT_MS;
     const made = new Promise<boolean>((resolve) => {
@@ -76,7 +98,7 @@ export class GrpcTransport implements Transport {
       };
       channel.watchConnectivityState(channel.getConnectivityState(true), deadline, watch);
     });
-    const connection = { client, close, made };
+    const connection = { ...dialled, made };
     this.#connections.set(address, connection);
     return connection;
   }

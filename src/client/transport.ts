@@ -27,8 +27,8 @@ export interface Call {
 export interface CallListener {
   message(message: Buffer): void;
   /**
-   * Called once, last. A failure is the node's own, or else `UNAVAILABLE`, which has the outcome
-   * `failed` only if no connection was made.
+   * Called once, last. A failure is the node's own, or else `TLS_FAILED` or `UNAVAILABLE`, which
+   * have the outcome `failed` only if no connection was made.
    */
   closed(failure?: Failure): void;
 }
