@@ -29,7 +29,9 @@ export interface HttpListener {
 }
 
 /** The first that matches serves. Each is loaded on first use, so an unwatched node pays nothing. */
-const routes: readonly (readonly [path: RegExp, load: () => Promise<Route>])[] = [];
+const routes: readonly (readonly [path: RegExp, load: () => Promise<Route>])[] = [
+  [/^\/metrics$/, async () => (await import('./metrics.ts')).metrics],
+];
 
 const statuses: Partial<Record<string, number>> = {
   INVALID_ARGUMENT: 400,
