@@ -13,7 +13,7 @@ export interface Keyed {
 
 export type SeenRecord = readonly [offset: number, value: string, keyed?: Keyed];
 
-interface LedgerEntry {
+export interface LedgerEntry {
   /** The entries of one transfer add up to 0. An opening deposit has none. */
   readonly transfer?: string | undefined;
   /** Its entries are all in one log, and it begins with nothing. */
@@ -33,7 +33,7 @@ type Append = {
   /** No less than they take on a disk. */
   readonly bytes?: number;
   readonly acks: 'all' | 'leader' | 'none';
-  /** Holds a weaker acknowledgement to the promise of `all`, to show what it loses. */
+  /** Its values must be in the final reads even if `acks` is weaker, to show what that loses. */
   readonly mustLast?: boolean | undefined;
   /** Its acknowledgement then promises nothing until that transaction commits. */
   readonly transaction?: string;
