@@ -84,8 +84,12 @@ export class Coordinators {
     };
   }
 
+  actorOf(topic: string, partition: number): ActorRefFrom<Machines['coordinator']> | undefined {
+    return this.#actors.get(labelOf(topic, partition));
+  }
+
   isLoading({ topic, partition }: LogName): boolean {
-    return this.#actors.get(labelOf(topic, partition))?.getSnapshot().matches('loading') ?? false;
+    return this.actorOf(topic, partition)?.getSnapshot().matches('loading') ?? false;
   }
 
   tick(): void {

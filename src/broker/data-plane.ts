@@ -1,5 +1,6 @@
 import type { Machines } from '../actors/machines.ts';
 import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
+import { ActorWatches } from '../actors/watches.ts';
 import type { Topic } from '../metadata/image.ts';
 import type { Uuid } from '../model/ids.ts';
 import type { NodeSettings } from '../model/settings.ts';
@@ -14,6 +15,7 @@ import type { ControllerLink } from './controller-link.ts';
 import { Coordinators } from './coordinators.ts';
 import { serveGroups } from './group-operations.ts';
 import { serveHeldReplicas } from './held-replicas.ts';
+import { Inspector } from './inspector.ts';
 import { LocalPartitions, type PartitionServer } from './local-partitions.ts';
 import type { Meters } from './meters.ts';
 import { NodeCalls } from './node-calls.ts';
@@ -54,7 +56,9 @@ export class DataPlane {
   readonly local: PartitionServer;
   readonly calls: NodeCalls;
   readonly operations: BrokerOperations;
+  readonly inspector: Inspector;
   readonly #options: Options;
+  readonly #watches: ActorWatches;
   readonly #router: Router;
   readonly #coordinators: Coordinators;
   readonly #retainer: Retainer;
@@ -67,9 +71,10 @@ export class DataPlane {
     const nodeId = settings['node.id'];
     const settingsOf = (topic: Topic) => this.operations.settingsOf(topic);
     const calls = new NodeCalls({ ...options, nodeId, image });
+    const watches = (this.#watches = new ActorWatches(clock));
     const coordinators = new Coordinators({
       ...options,
-      node: { ...options, cluster: image },
+      node: { ...options, cluster: image, watches },
       machine: machines.coordinator,
       calls,
     });
@@ -94,7 +99,9 @@ export class DataPlane {
     this.replicas = replicas;
     this.local = gate;
     this.calls = calls;
-    this.operations = new BrokerOperations({ ...node, ...served });
+    this.inspector = new Inspector({ ...node, replicas, watches });
+    const inspection = this.inspector.operations;
+    this.operations = new BrokerOperations({ ...node, ...served, inspection });
     serveVitals({ ...node, replicas }, options.meters, this.operations.intake);
     this.#options = options;
     this.#router = router;
@@ -110,6 +117,7 @@ export class DataPlane {
     this.#coordinators.tick();
     this.#retainer.tick();
     this.#cleaner.tick();
+    this.#watches.tick();
     if (this.#checkpointInterval.isDue()) this.#checkpoint().catch(this.#options.fail);
   }
 

@@ -5,6 +5,7 @@ import type { TopicState } from '../model/cluster.ts';
 import { failure, KeelsonError, success, type Reply, type Result } from '../model/errors.ts';
 import type { GroupOperations } from '../model/group-operations.ts';
 import { checkTopicName, type Uuid } from '../model/ids.ts';
+import type { InspectionOperations } from '../model/inspection-operations.ts';
 import { checkNotInternal, type InternalTopic } from '../model/internal-topics.ts';
 import type { Log } from '../model/log.ts';
 import type * as op from '../model/operations.ts';
@@ -40,6 +41,7 @@ interface Options {
   readonly calls: NodeCalls;
   readonly groups: GroupOperations;
   readonly transactions: TransactionOperations;
+  readonly inspection: InspectionOperations;
   readonly meters: Meters;
   readonly clock: Clock;
   /** Until then the image may be as old as the node's last run. */
@@ -64,6 +66,7 @@ export class BrokerOperations implements op.Operations {
   readonly cluster: ClusterImage;
   readonly groups: GroupOperations;
   readonly transactions: TransactionOperations;
+  readonly inspection: InspectionOperations;
   readonly intake: Intake;
   readonly #options: Options;
   readonly #topicSettings = new WeakMap<SettingTexts, TopicSettings>();
@@ -75,6 +78,7 @@ export class BrokerOperations implements op.Operations {
     this.cluster = options.image;
     this.groups = options.groups;
     this.transactions = options.transactions;
+    this.inspection = options.inspection;
     this.intake = new Intake(options.clock, options.settings['queued.max.request.bytes']);
     this.#producerIds = new ProducerIds(options.controller, options.image, options.clock);
   }

@@ -68,6 +68,7 @@ export async function startBroker(options: BrokerOptions): Promise<RunningBroker
     fail,
   });
   const broker = createActor(machines.broker, { input: parts, clock: ports.clock });
+  parts.data.inspector.nodeActors = { broker, quorum: parts.quorum, controller: parts.controller };
   // If the broker's own chart throws, nothing else is left to close the node.
   const stopped = toPromise(broker).then(
     ({ cause }) => cause,

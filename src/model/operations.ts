@@ -3,6 +3,7 @@ import type { ClusterView, TopicState } from './cluster.ts';
 import type { Reply, Result } from './errors.ts';
 import type { GroupOperations } from './group-operations.ts';
 import type { Uuid } from './ids.ts';
+import type { InspectionOperations } from './inspection-operations.ts';
 import type { InternalTopic } from './internal-topics.ts';
 import type { NodeSettings, SettingTexts, TopicSettings } from './settings.ts';
 import type { TransactionOperations } from './transaction-operations.ts';
@@ -16,6 +17,7 @@ export interface Operations {
   readonly controllerId: number;
   readonly groups: GroupOperations;
   readonly transactions: TransactionOperations;
+  readonly inspection: InspectionOperations;
   /** The settings in force for a topic, defaults included. */
   settingsOf(topic: TopicState): TopicSettings;
 

@@ -1,10 +1,12 @@
 /** What a group or transaction coordinator is given, and what it provides. */
+import type { AnyActorRef } from 'xstate';
 import type { ClusterView } from '../../model/cluster.ts';
 import type { Reply } from '../../model/errors.ts';
 import type { Uuid } from '../../model/ids.ts';
 import type { NodeSettings } from '../../model/settings.ts';
 import type { Clock, Logger, Random } from '../../platform/ports.ts';
 import type { LedLog } from '../coordinator-runtime.ts';
+import type { ActorWatches } from '../watches.ts';
 
 /**
  * A node that is cut off never hears that it was deposed, and a join may be willing to wait for
@@ -26,6 +28,7 @@ export interface Seat {
   /** The leader epoch, and so the coordinator's. */
   readonly epoch: number;
   readonly log: LedLog;
+  readonly watches: Pick<ActorWatches, 'created'>;
   /** Stops the node. */
   readonly fail: (error: unknown) => void;
 }
@@ -48,6 +51,8 @@ export interface Coordinator {
   tick(): void;
   /** These topics were created, deleted or changed. */
   topicsChanged(topicIds: readonly Uuid[]): void;
+  /** The actor of a group or transactional id, or the id of the state in which it rests. */
+  findChart(id: string): AnyActorRef | string | undefined;
   /** It no longer leads. What waits on the log fails by itself; all else must be answered here. */
   close(): void;
 }

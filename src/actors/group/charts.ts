@@ -77,6 +77,11 @@ export class Charts {
     return meta?.name ?? 'Empty';
   }
 
+  find(groupId: string): ActorRefFrom<GroupMachine> | 'empty' | undefined {
+    const group = this.groups.get(groupId);
+    return group && (this.#actors.get(group) ?? 'empty');
+  }
+
   soon(group: Group, type: Reminder): void {
     this.#reminders[type].add(group);
     this.#remindLater();
@@ -125,6 +130,7 @@ export class Charts {
     const actor = createActor(this.#machine, { input, clock: this.#seat.clock });
     actor.subscribe({ error: this.#seat.fail });
     this.#actors.set(group, actor);
+    this.#seat.watches.created('group', group.id, actor);
     return actor.start();
   }
 

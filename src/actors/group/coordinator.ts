@@ -124,6 +124,10 @@ export class GroupCoordinator implements Coordinator {
     if (matters) this.#charts.soonAll('topicsChanged');
   }
 
+  findChart(groupId: string) {
+    return this.#charts.find(groupId);
+  }
+
   close(): void {
     this.#mayWrite = false;
     this.#charts.close();

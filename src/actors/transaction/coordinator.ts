@@ -89,6 +89,12 @@ export class TransactionCoordinator implements Coordinator {
   /** The markers of a deleted topic are skipped when they are due. */
   topicsChanged(): void {}
 
+  findChart(transactionalId: string) {
+    const state = this.#stored.get(transactionalId)?.record.state;
+    const resting = state && `idle.${state[0]!.toLowerCase()}${state.slice(1)}`;
+    return this.#awake.get(transactionalId)?.actor ?? resting;
+  }
+
   close(): void {
     for (const { desk } of this.#awake.values()) desk.close();
   }
@@ -106,6 +112,7 @@ export class TransactionCoordinator implements Coordinator {
     });
     const actor = createActor(this.#machine, { input: desk, clock: seat.clock });
     actor.subscribe({ error: seat.fail });
+    seat.watches.created('transaction', transactionalId, actor);
     const awake = { desk, actor: actor.start() };
     this.#awake.set(transactionalId, awake);
     const stored = this.#stored.get(transactionalId);

@@ -43,6 +43,7 @@ function load(stored, random) {
       setTimeout: (run) => deferred.push(run),
       clearTimeout() {},
     },
+    watches: { created() {} },
     log: { append, whenCommitted: atOnce, whenCertain: atOnce },
     fail: (error) =>
       deferred.push(() => {
