@@ -3,6 +3,7 @@
 import { createRequire } from 'node:module';
 import { program } from 'commander';
 import { KeelsonError } from '../model/errors.ts';
+import { addCertificateCommands } from './commands/certificate.ts';
 import { addClusterCommands } from './commands/cluster.ts';
 import { addGroupCommands } from './commands/group.ts';
 import { addPerfCommands } from './commands/perf.ts';
@@ -56,6 +57,7 @@ addRecordCommands(program);
 addGroupCommands(program);
 addTransactionCommands(program);
 addQuorumCommands(program);
+addCertificateCommands(program);
 addStorageCommands(program);
 addPerfCommands(program);
 addVerifyCommands(program);

@@ -29,9 +29,10 @@ import type { ProducerOptions } from './producer-options.ts';
 import { Producer } from './producer.ts';
 import { asRecords, asStored, Reader, type ReadOptions } from './reader.ts';
 import { Routes } from './routes.ts';
+import type { SecurityOptions } from './security.ts';
 import { StreamProcessor, type ProcessOptions } from './stream-processor.ts';
 
-export interface ClientOptions extends Partial<ClientPorts> {
+export interface ClientOptions extends SecurityOptions, Partial<ClientPorts> {
   /** The `host:port` of one or more nodes' gRPC listeners, as a list or with commas. */
   readonly bootstrap: string | readonly string[];
   /** How long an operation may take, retries included. The default is 30 seconds. */
@@ -49,12 +50,12 @@ export class Client extends Admin implements AsyncDisposable {
   readonly #nodes: Nodes;
   readonly #routes = new Map<string, Promise<Routes>>();
 
-  constructor({ bootstrap, timeoutMs = 30_000, ...ports }: ClientOptions) {
+  constructor({ bootstrap, timeoutMs = 30_000, tls, user, password, ...ports }: ClientOptions) {
     const nodes = new Nodes(
       parseBootstrap(bootstrap),
       wholeNumber('timeoutMs', timeoutMs, MAX_INT32, 1),
       {
-        transport: ports.transport ?? new GrpcTransport(),
+        transport: ports.transport ?? new GrpcTransport({ tls, user, password }),
         clock: ports.clock ?? nodeClock,
         random: ports.random ?? nodeRandom,
       },

@@ -55,3 +55,4 @@ export type {
 export type { Transaction } from './transaction.ts';
 export type { TransactionOptions } from './transactor.ts';
 export type { Call, CallListener, Transport } from './transport.ts';
+export type { SecurityOptions, TlsOptions } from './security.ts';
