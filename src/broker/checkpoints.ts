@@ -60,6 +60,8 @@ export class Checkpoints {
   /** Stores another checkpoint in place of the partition's own, after any write that is under way. */
   async replace(partition: Partition, bytes: Buffer): Promise<void> {
     this.forget(partition);
+    // The deletion of an earlier copy's checkpoint must not take this one.
+    this.#deleted.delete(keyOf(partition.log.name));
     await this.#writing;
     await this.#state.write([[keyOf(partition.log.name), bytes]]);
   }

@@ -11,6 +11,13 @@ const keyOf = ({ topicId, partition }: LogName) => `${PREFIX}${topicId}/${partit
 
 const unclean = { cleanedOffset: 0, removableOffset: 0, cleanedBytes: 0 };
 
+interface Known {
+  readonly progress: wire.CleanerProgress;
+  /** What the progress is about. A replica that has moved away and back has another log. */
+  log: Log | undefined;
+  patchCount: number;
+}
+
 const bytesBefore = (log: Log, offset: number) =>
   totalBytes(log.segments.filter(({ endOffset }) => endOffset <= offset));
 
@@ -20,7 +27,7 @@ const bytesBefore = (log: Log, offset: number) =>
  */
 export class CleanerProgress {
   readonly #state: StateStore;
-  readonly #known = new Map<string, { progress: wire.CleanerProgress; patchCount: number }>();
+  readonly #known = new Map<string, Known>();
   readonly #changed = new Set<string>();
 
   constructor(state: StateStore) {
@@ -32,8 +39,8 @@ export class CleanerProgress {
     const byKey = new Map(Array.from(logs, (log) => [keyOf(log.name), log]));
     for (const [key, bytes] of await this.#state.entries(PREFIX)) {
       const progress = wire.CleanerProgress.decode(bytes);
-      this.#known.set(key, { progress, patchCount: 0 });
       const log = byKey.get(key);
+      this.#known.set(key, { progress, log, patchCount: 0 });
       if (!log || bytesBefore(log, progress.cleanedOffset) !== progress.cleanedBytes)
         this.#change(key, unclean);
     }
@@ -41,10 +48,11 @@ export class CleanerProgress {
 
   of({ log, patchCount }: Partition): Readonly<wire.CleanerProgress> {
     const key = keyOf(log.name);
-    const known = this.#known.get(key) ?? { progress: new wire.CleanerProgress(), patchCount };
+    const known = this.#known.get(key) ?? { progress: new wire.CleanerProgress(), log, patchCount };
     this.#known.set(key, known);
-    if (known.patchCount !== patchCount || known.progress.cleanedOffset > log.endOffset) {
-      known.patchCount = patchCount;
+    const isSameCopy = known.log === log && known.patchCount === patchCount;
+    if (!isSameCopy || known.progress.cleanedOffset > log.endOffset) {
+      Object.assign(known, { log, patchCount });
       this.#change(key, unclean);
     }
     return known.progress;

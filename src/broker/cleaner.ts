@@ -40,9 +40,13 @@ export class Cleaner {
     this.#work(
       this.#progress.load(folder.logs.all()).then(() =>
         calls.serve(SERVICE, (payload, _, reply) => {
-          const { topicId, partition } = wire.CleanerCall.decode(payload);
-          const held = replicas.get(topicId, partition)?.partition;
-          const progress = held?.log.damage.length === 0 ? this.#progress.of(held) : {};
+          const { topicId, partition, replicas: asked } = wire.CleanerCall.decode(payload);
+          const held = replicas.get(topicId, partition);
+          // A replica that a move has just added may have copied a value, and not yet its tombstone.
+          const isSound =
+            held?.partition.log.damage.length === 0 &&
+            held.state.replicas.every((id) => asked.includes(id));
+          const progress = isSound ? this.#progress.of(held.partition) : {};
           reply(success(wire.CleanerProgress.encode(progress).finish() as Buffer));
         }),
       ),
@@ -112,12 +116,13 @@ export class Cleaner {
   }
 
   async #compact(replica: Replica): Promise<void> {
-    const { settings: node, image, folder, logger, settingsOf } = this.#options;
+    const { settings: node, image, replicas, folder, logger, settingsOf } = this.#options;
     const { partition } = replica;
     const { log, patchCount } = partition;
     // Other partitions have had their turn since it was chosen, so its settings may have changed.
     const topic = image.topicsById.get(log.name.topicId);
-    if (!topic) return;
+    const isHeld = () => replicas.get(log.name.topicId, log.name.partition) === replica;
+    if (!topic || !isHeld()) return;
     const settings = settingsOf(topic);
     const plan = settings['cleanup.policy'].includes('compact') && this.#plan(replica, settings);
     if (!plan) return;
@@ -133,11 +138,12 @@ export class Cleaner {
       memoryBytes: node['log.cleaner.dedupe.buffer.size'],
       openScratch: () => folder.logs.scratchFile(),
       pace: (work) => {
-        if (image.topicsById.get(topic.id)?.settings === texts) return this.#pacer.pace(work);
-        throw new KeelsonError('CANCELLED', 'The topic was changed or deleted.');
+        if (image.topicsById.get(topic.id)?.settings === texts && isHeld())
+          return this.#pacer.pace(work);
+        throw new KeelsonError('CANCELLED', 'The topic was changed, moved or deleted.');
       },
     }).run();
-    if (partition.patchCount !== patchCount) return;
+    if (partition.patchCount !== patchCount || !isHeld()) return;
     this.#progress.passEnded(partition, done);
     partition.forgetAbortedBefore(Math.min(purgeOffset, done.cleanedOffset));
     const fields = { partition: partition.label, ...done, bytesBefore, bytes: log.bytes };
@@ -166,7 +172,10 @@ export class Cleaner {
     const { calls, clock, image } = this.#options;
     // A call to a fenced node could take its whole timeout, once for each partition.
     if (!state.replicas.every((nodeId) => image.isLive(nodeId))) return 0;
-    const payload = wire.CleanerCall.encode(partition.log.name).finish() as Buffer;
+    const payload = wire.CleanerCall.encode({
+      ...partition.log.name,
+      replicas: [...state.replicas],
+    }).finish() as Buffer;
     const deadlineMs = clock.monotonicMs() + CALL_TIMEOUT_MS;
     const ask = (nodeId: number) =>
       new Promise<number>((resolve) =>
