@@ -25,6 +25,7 @@ const layers = {
   authentication: ['platform/(sockets|tls)/'],
   api: ['authentication', 'platform/sockets/', 'platform/grpc-'],
   client: ['api/grpc/contract', 'platform/(node-clock|node-random|grpc-connection|tls/)'],
+  mirror: ['client', 'cleaning/thinning', 'storage/semaphore'],
   server: ['platform', 'authentication', 'broker/start-broker', 'api', 'client'],
   verify: [
     'storage',
@@ -44,6 +45,7 @@ const layers = {
     'client',
     'server',
     'verify',
+    'mirror',
     'storage/check-storage',
     '(groups|transactions|metadata)/records',
   ],

@@ -31,7 +31,7 @@ const sections: Record<string, string> = {
     [...settingHead, 'Node setting'],
     Object.entries(topicSettingTable).map(([name, row]) => [
       ...settingRow(name, row),
-      code(row.nodeName),
+      row.nodeName ? code(row.nodeName) : '',
     ]),
   ),
   metrics: table(

@@ -1,5 +1,5 @@
 import { appendTimeOf, codecIdOf, BATCH_HEADER_BYTES } from '../model/batch-header.ts';
-import { checkBatch } from '../model/batch-validation.ts';
+import { checkBatch, checkCopy } from '../model/batch-validation.ts';
 import { failure, success, type Failure, type Reply } from '../model/errors.ts';
 import type { Appended, AppendRequest } from '../model/operations.ts';
 import type { TopicSettings } from '../model/settings.ts';
@@ -57,15 +57,19 @@ export class Intake {
     return (this.#inflatingMs ?? 0) >= INFLATING_MS_PER_TURN;
   }
 
-  #check({ request: { batch }, settings }: Arrival): Failure | undefined {
-    if (batch.length < BATCH_HEADER_BYTES || codecIdOf(batch) === 0) {
-      return checkBatch(batch, settings, this.#clock.now());
-    }
+  #check(arrival: Arrival): Failure | undefined {
+    const { batch } = arrival.request;
+    if (batch.length < BATCH_HEADER_BYTES || codecIdOf(batch) === 0) return this.#validate(arrival);
     if (this.#inflatingMs === undefined) this.#clock.defer(this.#nextTurn);
     const fromMs = this.#clock.monotonicMs();
-    const refusal = checkBatch(batch, settings, this.#clock.now());
+    const refusal = this.#validate(arrival);
     this.#inflatingMs = (this.#inflatingMs ?? 0) + this.#clock.monotonicMs() - fromMs;
     return refusal;
+  }
+
+  #validate({ request, settings }: Arrival): Failure | undefined {
+    if (request.isCopy) return checkCopy(request.batch, request.expectedOffset);
+    return checkBatch(request.batch, settings, this.#clock.now());
   }
 
   #pass({ request, deadlineMs, server, reply }: Arrival, refusal: Failure | undefined): void {

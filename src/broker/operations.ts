@@ -16,6 +16,7 @@ import {
   type TopicSettings,
 } from '../model/settings.ts';
 import type { TransactionOperations } from '../model/transaction-operations.ts';
+import { checkTakesWrites } from '../model/writable.ts';
 import type { Clock } from '../platform/ports.ts';
 import type { ControllerLink } from './controller-link.ts';
 import type { Coordinators } from './coordinators.ts';
@@ -114,8 +115,8 @@ export class BrokerOperations implements op.Operations {
     const topic = this.cluster.topicsById.get(topicId);
     if (!topic?.partitions[partition])
       return reply(missingPartition(this.cluster, topicId, partition));
-    const internal = checkNotInternal(topic.name, 'write to');
-    if (internal) return reply(internal);
+    const refusal = checkTakesWrites(topic, request.isCopy);
+    if (refusal) return reply(refusal);
     const { clock, meters } = this.#options;
     const arrivedMs = clock.monotonicMs();
     this.intake.take({

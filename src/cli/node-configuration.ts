@@ -24,6 +24,9 @@ const BOOTSTRAP_SERVERS = 'controller.quorum.bootstrap.servers';
 /** Kubernetes gives every pod these for each service whose name starts with `keelson`. */
 const serviceLink = /_(SERVICE_(HOST|PORT\w*)|PORT(_\d+_\w+)?)$/;
 
+/** These tell commands how to reach a cluster. */
+const forClients = /^KEELSON_(BOOTSTRAP|USER|PASSWORD|TLS|FROM|TO)(_|$)/;
+
 const refusal = ({ place }: Property, reason: string) =>
   new KeelsonError('INVALID_CONFIG', `${place}: ${reason}`);
 
@@ -70,7 +73,9 @@ export async function gatherConfiguration(sources: Sources): Promise<Configurati
 /** Names are spelt as for Kafka's image: `_` is a dot, `__` an underscore and `___` a hyphen. */
 function fromEnvironment(environment: NodeJS.ProcessEnv): Property[] {
   return Object.entries(environment)
-    .filter(([name]) => name.startsWith(PREFIX) && !serviceLink.test(name))
+    .filter(
+      ([name]) => name.startsWith(PREFIX) && !serviceLink.test(name) && !forClients.test(name),
+    )
     .map(([place, value = '']) => {
       const words = place.slice(PREFIX.length).toLowerCase();
       return { key: words.replaceAll(/_{1,3}/g, (run) => '._-'[run.length - 1]!), value, place };

@@ -1,4 +1,6 @@
-import { endOffsetOf } from '../model/batch-header.ts';
+import { errorFromWire } from '../api/grpc/contract.ts';
+import { baseOffsetOf, endOffsetOf } from '../model/batch-header.ts';
+import { KeelsonError } from '../model/errors.ts';
 import { encodeBatch } from '../model/records.ts';
 import { nodeClock } from '../platform/node-clock.ts';
 import { nodeRandom } from '../platform/node-random.ts';
@@ -7,6 +9,7 @@ import { unlessAborted, type CallOptions } from './cancellation.ts';
 import type { ConsumerOptions } from './consumer-options.ts';
 import { Consumer } from './consumer.ts';
 import { describeTopic } from './descriptions.ts';
+import type { CommittedOffset } from './group-admin.ts';
 import { GrpcTransport } from './grpc-transport.ts';
 import {
   acksToWire,
@@ -27,7 +30,7 @@ import {
 import { Nodes, type ClientPorts } from './nodes.ts';
 import type { ProducerOptions } from './producer-options.ts';
 import { Producer } from './producer.ts';
-import { asRecords, asStored, Reader, type ReadOptions } from './reader.ts';
+import { asEncoded, asRecords, asStored, Reader, type ReadOptions } from './reader.ts';
 import { Routes } from './routes.ts';
 import type { SecurityOptions } from './security.ts';
 import { StreamProcessor, type ProcessOptions } from './stream-processor.ts';
@@ -90,6 +93,38 @@ export class Client extends Admin implements AsyncDisposable {
     return results[0]!.offset ?? NO_OFFSET;
   }
 
+  /** Writes batches of another log to a mirror topic, each only if that ends at its base offset. */
+  async appendCopies(
+    topic: string,
+    partition: number,
+    copies: readonly Buffer[],
+    { topicId, signal }: CallOptions & { readonly topicId?: string | undefined } = {},
+  ): Promise<void> {
+    const batches = copies.map((data) => ({ partition, data, expectedOffset: baseOffsetOf(data) }));
+    const routes = await unlessAborted(this.#routesOf(topic), signal, 'failed');
+    const request = { topic, topicId, batches, copies: true };
+    const options = { prefer: routes.leaderOf(partition), isPatient: true, signal };
+    const { results, forwarded } = await this.#nodes.request(
+      'Produce',
+      request,
+      'idempotent',
+      options,
+    );
+    if (forwarded) routes.refresh();
+    const error = results.find((result) => result.error)?.error;
+    if (error) throw KeelsonError.from({ ...errorFromWire(error), outcome: 'unknown' });
+  }
+
+  /** Commits for a group that has no members. With `onlyForward`, a lower offset is passed over. */
+  async commitOffsets(
+    group: string,
+    offsets: readonly CommittedOffset[],
+    { onlyForward = false, signal }: CallOptions & { readonly onlyForward?: boolean } = {},
+  ): Promise<void> {
+    const request = { group, offsets: [...offsets], onlyForward };
+    await this.#nodes.request('Commit', request, onlyForward ? 'idempotent' : 'writes', { signal });
+  }
+
   /** Sees every write acknowledged before the call. A time later than every record gives the end. */
   async findOffset(
     topic: string,
@@ -117,14 +152,13 @@ export class Client extends Admin implements AsyncDisposable {
     );
   }
 
-  /** Every batch as it is stored, in Kafka's format 2: markers, aborted and emptied ones too. */
-  readBatches(
-    topic: string,
-    partition: number,
-    options: Omit<ReadOptions, 'isolation'> = {},
-  ): Reader<Buffer> {
+  /**
+   * Batches as they are stored, in Kafka's format 2. With an `isolation`, those whose records `read`
+   * would give; with none, all: markers, aborted and emptied ones too.
+   */
+  readBatches(topic: string, partition: number, options: ReadOptions = {}): Reader<Buffer> {
     return new Reader(
-      asStored,
+      options.isolation ? asEncoded : asStored,
       this.#nodes,
       () => this.#routesOf(topic),
       topic,

@@ -28,6 +28,8 @@ export interface ReadOptions {
   /** Reads through a bootstrap node, from its own replica if it has one, which may be behind. */
   readonly fromFollower?: boolean | undefined;
   readonly isolation?: Isolation | undefined;
+  /** Refuses a namesake: a topic of that name with another id. */
+  readonly topicId?: string | undefined;
   /** Ends the iteration, with no error. */
   readonly signal?: AbortSignal | undefined;
 }
@@ -45,6 +47,8 @@ export const asRecords: View<StoredRecord[]> = {
     return records.length > 0 ? records : undefined;
   },
 };
+
+export const asEncoded: View<Buffer> = { isRaw: false, of: (batch) => batch };
 
 export const asStored: View<Buffer> = { isRaw: true, of: (batch) => batch };
 
@@ -69,7 +73,7 @@ export class Reader<Item = StoredRecord[]> implements AsyncIterable<Item> {
     findRoutes: () => Promise<Routes>,
     topic: string,
     partition: number,
-    { from = 'start', until, fromFollower = false, isolation, signal }: ReadOptions,
+    { from = 'start', until, fromFollower = false, isolation, topicId, signal }: ReadOptions,
   ) {
     this.#view = view;
     this.#nodes = nodes;
@@ -77,6 +81,7 @@ export class Reader<Item = StoredRecord[]> implements AsyncIterable<Item> {
     this.#signal = signal;
     this.#what = {
       topic,
+      topicId,
       partition: wholeNumber('partition', partition),
       fromFollower,
       isolation: isolationToWire(isolation),

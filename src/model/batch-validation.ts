@@ -3,6 +3,8 @@ import {
   BATCH_HEADER_BYTES,
   BATCH_MAGIC,
   baseSequenceOf,
+  hasFlag,
+  recordCountOf,
   batchField,
   batchFlag,
   declaredBytesAt,
@@ -17,9 +19,12 @@ import {
 } from './batch-header.ts';
 import { failure, KeelsonError, type Failure } from './errors.ts';
 import { RecordCursor } from './record-cursor.ts';
-import type { TopicSettings } from './settings.ts';
+import { MAX_BATCH_BYTES, type TopicSettings } from './settings.ts';
 
 const NO_TIMESTAMP = -1;
+
+/** Copies can skip offsets by the billion. This leaves room to count on exactly. */
+const MAX_COPIED_OFFSET = 2 ** 52;
 
 const invalid = (why: string) => failure('INVALID_RECORD', `The batch ${why}.`);
 
@@ -44,8 +49,56 @@ export function checkBatch(
     checkIntact(batch) ??
     checkHeader(batch) ??
     checkProducer(batch) ??
-    checkRecords(batch, topic, nowMs)
+    decoding(() => checkRecords(batch, topic, nowMs))
   );
+}
+
+/**
+ * A batch from another log has passed that log's limits, and may have been compacted there. So this
+ * demands only that it can be decoded and indexed, and that no producer's state follows from it.
+ */
+export function checkCopy(batch: Buffer, atOffset = Infinity): Failure | undefined {
+  if (batch.length > MAX_BATCH_BYTES) {
+    return failure('RECORD_TOO_LARGE', `The batch has more than ${MAX_BATCH_BYTES} bytes.`);
+  }
+  const damage = checkIntact(batch);
+  if (damage) return damage;
+  const [count, span] = [recordCountOf(batch), offsetCountOf(batch)];
+  if (count < 0 || span < Math.max(count, 1) || span >= 2 ** 31) {
+    return invalid(`has ${count} records, but spans ${span} offsets`);
+  }
+  if (atOffset + span > MAX_COPIED_OFFSET)
+    return invalid('is a copy, and needs an expected offset below 2^52');
+  if (
+    producerIdOf(batch) !== NO_PRODUCER_ID ||
+    hasFlag(batch, batchFlag.control | batchFlag.transactional)
+  ) {
+    return invalid('is a copy, so it cannot belong to a producer or a transaction');
+  }
+  return decoding(() => {
+    let [lastDelta, maxTimestampMs] = [-1, -1];
+    for (const cursor = new RecordCursor(batch); cursor.next(); lastDelta = cursor.offsetDelta) {
+      const { index, offsetDelta, timestampMs } = cursor;
+      if (offsetDelta <= lastDelta || offsetDelta >= span)
+        return invalid(`has record ${index} at offset ${offsetDelta}`);
+      if (!Number.isSafeInteger(timestampMs))
+        return invalid('has a timestamp that is out of range');
+      maxTimestampMs = Math.max(maxTimestampMs, timestampMs);
+    }
+    return maxTimestampOf(batch) === maxTimestampMs
+      ? undefined
+      : invalid('misstates its latest timestamp');
+  });
+}
+
+/** Turns what a cursor throws into a refusal. */
+function decoding(check: () => Failure | undefined): Failure | undefined {
+  try {
+    return check();
+  } catch (error) {
+    if (error instanceof KeelsonError) return failure(error.code, error.message);
+    throw error;
+  }
 }
 
 /** Whether these are exactly the bytes of one batch, as its writer sealed them. */
@@ -98,30 +151,22 @@ function checkRecords(batch: Buffer, topic: TopicSettings, nowMs: number): Failu
   const earliestMs = takesNow ? -Infinity : nowMs - topic['message.timestamp.before.max.ms'];
   const latestMs = takesNow ? Infinity : nowMs + topic['message.timestamp.after.max.ms'];
   let maxTimestampMs = -1;
-  try {
-    for (const cursor = new RecordCursor(batch); cursor.next();) {
-      const { index, offsetDelta, timestampMs } = cursor;
-      if (offsetDelta !== index) return invalid(`has record ${index} at offset ${offsetDelta}`);
-      if (!Number.isSafeInteger(timestampMs)) {
-        return failure(
-          'INVALID_TIMESTAMP',
-          `Record ${index} has a timestamp that is out of range.`,
-        );
-      }
-      if (timestampMs > latestMs || (timestampMs < earliestMs && timestampMs !== NO_TIMESTAMP)) {
-        const limit = `message.timestamp.${timestampMs > latestMs ? 'after' : 'before'}.max.ms`;
-        const message = `Record ${index} has the timestamp ${timestampMs}, further from the broker’s time, ${nowMs}, than ${limit} allows.`;
-        return failure('INVALID_TIMESTAMP', message);
-      }
-      if (needsKeys && !cursor.hasKey) {
-        const message = `Record ${index} has no key, which a compacted topic needs.`;
-        return failure('INVALID_RECORD', message);
-      }
-      if (timestampMs > maxTimestampMs) maxTimestampMs = timestampMs;
+  for (const cursor = new RecordCursor(batch); cursor.next();) {
+    const { index, offsetDelta, timestampMs } = cursor;
+    if (offsetDelta !== index) return invalid(`has record ${index} at offset ${offsetDelta}`);
+    if (!Number.isSafeInteger(timestampMs)) {
+      return failure('INVALID_TIMESTAMP', `Record ${index} has a timestamp that is out of range.`);
     }
-  } catch (error) {
-    if (error instanceof KeelsonError) return failure(error.code, error.message);
-    throw error;
+    if (timestampMs > latestMs || (timestampMs < earliestMs && timestampMs !== NO_TIMESTAMP)) {
+      const limit = `message.timestamp.${timestampMs > latestMs ? 'after' : 'before'}.max.ms`;
+      const message = `Record ${index} has the timestamp ${timestampMs}, further from the broker’s time, ${nowMs}, than ${limit} allows.`;
+      return failure('INVALID_TIMESTAMP', message);
+    }
+    if (needsKeys && !cursor.hasKey) {
+      const message = `Record ${index} has no key, which a compacted topic needs.`;
+      return failure('INVALID_RECORD', message);
+    }
+    if (timestampMs > maxTimestampMs) maxTimestampMs = timestampMs;
   }
   if (takesNow) batch[batchField.attributes + 1]! |= batchFlag.logAppendTime;
   if (takesNow || maxTimestampOf(batch) !== maxTimestampMs) {

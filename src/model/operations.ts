@@ -105,6 +105,11 @@ export interface AppendRequest extends PartitionRequest {
    * partition, and need only rise.
    */
   readonly sparseSequence?: boolean | undefined;
+  /**
+   * For a mirror topic, with `expectedOffset`: a batch as another log holds it. It keeps its
+   * timestamps, and may skip offsets or have no records.
+   */
+  readonly isCopy?: boolean | undefined;
   /** Needed for a transactional batch. */
   readonly transaction?: TransactionClaim | undefined;
 }

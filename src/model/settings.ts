@@ -21,9 +21,9 @@ export interface Setting<Value> {
   readonly meaning: string;
 }
 
-/** A topic's setting falls back on the node setting named here. */
+/** A topic's setting falls back on the node setting named here, if there is one. */
 export interface TopicSetting<Value> extends Setting<Value> {
-  readonly nodeName: string;
+  readonly nodeName: string | undefined;
 }
 
 const KiB = 1024;
@@ -42,7 +42,7 @@ const setting = <Value>(type: SettingType<Value>, value: NoInfer<Value>, meaning
   meaning,
 });
 
-const topicSetting = <const NodeName extends string, Value>(
+const topicSetting = <const NodeName extends string | undefined, Value>(
   nodeName: NodeName,
   ...rest: Parameters<typeof setting<Value>>
 ) => ({ nodeName, ...setting(...rest) });
@@ -63,6 +63,7 @@ export const topicSettingTable = {
   'message.timestamp.type': topicSetting('log.message.timestamp.type', oneOf('CreateTime', 'LogAppendTime'), 'CreateTime', 'Whether records keep their producer’s timestamp, or get the broker’s.'),
   'message.timestamp.before.max.ms': topicSetting('log.message.timestamp.before.max.ms', integer(0), NEVER, 'How far a producer’s timestamp may be behind the broker’s clock.'),
   'message.timestamp.after.max.ms': topicSetting('log.message.timestamp.after.max.ms', integer(0), HOUR_MS, 'How far it may be ahead.'),
+  'mirror.source': topicSetting(undefined, text, '', 'Set by [a mirror](mirror.md), to the topic and the clusters that this one copies. Until it is unset, the topic takes no other writes.'),
 } satisfies Record<string, TopicSetting<unknown>>;
 
 // oxfmt-ignore
@@ -130,8 +131,10 @@ type Values<Table extends Record<string, Setting<unknown>>> = {
 
 export const nodeSettingTable = {
   ...ownSettingTable,
-  ...(Object.fromEntries(Object.values(topicSettingTable).map((row) => [row.nodeName, row])) as {
-    [Name in keyof TopicTable as TopicTable[Name]['nodeName']]: TopicTable[Name];
+  ...(Object.fromEntries(
+    Object.values(topicSettingTable).flatMap((row) => (row.nodeName ? [[row.nodeName, row]] : [])),
+  ) as {
+    [Name in keyof TopicTable as TopicTable[Name]['nodeName'] & string]: TopicTable[Name];
   }),
 };
 
@@ -187,7 +190,7 @@ export function parseTopicSettings(texts: SettingTexts, node: NodeSettings): Res
   if (!given.ok) return given;
   const defaults = Object.entries(topicSettingTable).map(([name, row]) => [
     name,
-    node[row.nodeName],
+    row.nodeName ? node[row.nodeName] : row.default,
   ]);
   return success({ ...(Object.fromEntries(defaults) as TopicSettings), ...given.value });
 }

@@ -3,7 +3,7 @@ import type { ClusterView } from '../model/cluster.ts';
 import { failure, type Failure } from '../model/errors.ts';
 import type { TopicPartition, TopicPartitions } from '../model/group-operations.ts';
 import { quote, type Uuid } from '../model/ids.ts';
-import { checkNotInternal } from '../model/internal-topics.ts';
+import { checkTakesWrites } from '../model/writable.ts';
 
 /** Each partition once. */
 export function byTopic(partitions: readonly TopicPartition[]): TopicPartitions[] {
@@ -42,8 +42,8 @@ export function checkWritable(
     if (!topic.partitions[partition]) {
       return failure('UNKNOWN_PARTITION', `Topic ${topic.name} has no partition ${partition}.`);
     }
-    const internal = checkNotInternal(topic.name, 'write to');
-    if (internal) return internal;
+    const refusal = checkTakesWrites(topic);
+    if (refusal) return refusal;
   }
   return undefined;
 }

@@ -1,0 +1,32 @@
+import type { Command } from 'commander';
+import { addSecurityFlags } from '../connection-flags.ts';
+import { command } from '../declare.ts';
+import { addresses, durationMs, wholeNumber } from '../flag-values.ts';
+import { interruption } from '../interruption.ts';
+import type { MirrorFlags } from '../run-mirror.ts';
+
+export function addMirrorCommand(program: Command): void {
+  const mirror = command(program, 'mirror', 'Copy topics to another cluster, offset for offset.', [
+    'keelson mirror --from east:7090 --to west:7090 --topics "orders.*"',
+    'keelson mirror --from east:7090 --to west:7090 --topics ".*" --prefix east. --exit-at-end',
+  ])
+    .requiredOption('--from <host:port>', 'the gRPC address of any node of the source', addresses)
+    .requiredOption('--to <host:port>', 'the same for the target', addresses)
+    .requiredOption('--topics <pattern>', 'a regular expression for whole names, such as "a|b.*"')
+    .option('--groups <pattern>', 'the groups whose offsets are copied; "" for none', '.*')
+    .option('--prefix <text>', 'put this before each name on the target', '')
+    .option('--replicas <n>', 'for new topics (default: the target’s)', wholeNumber(1))
+    .option(
+      '--refresh <duration>',
+      'how often to look for new topics and offsets (default: 2s)',
+      durationMs,
+    )
+    .option('--timeout <duration>', 'how long an operation may take (default: 30s)', durationMs)
+    .option('--exit-at-end', 'stop once all that was there at the start is copied');
+  for (const side of ['from-', 'to-']) addSecurityFlags(mirror, side);
+  mirror.action(async (flags: MirrorFlags) => {
+    const interrupted = interruption();
+    const { runMirror } = await import('../run-mirror.ts');
+    await runMirror(flags, interrupted);
+  });
+}

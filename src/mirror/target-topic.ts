@@ -1,0 +1,96 @@
+/** Makes a topic on the target that is like one on the source, and keeps it so. */
+import type { Client, TopicDescription } from '../client/index.ts';
+import { KeelsonError } from '../model/errors.ts';
+
+const MIRROR_SOURCE = 'mirror.source';
+
+export interface Target {
+  readonly client: Client;
+  readonly name: string;
+  readonly replicas: number | undefined;
+  /** Whether an empty topic of that name may be made the mirror. */
+  readonly mayAdopt: boolean;
+}
+
+const settingOf = ({ settings }: TopicDescription, name: string) =>
+  settings.find((setting) => setting.name === name);
+
+/** The clusters that its records have been through, the latest first. */
+export function clustersBehind(topic: TopicDescription): string[] {
+  const [, ...clusterIds] = settingOf(topic, MIRROR_SOURCE)?.value.split(',') ?? [];
+  return clusterIds;
+}
+
+export async function matchTopic(
+  source: TopicDescription,
+  sourceClusterId: string,
+  target: Target,
+): Promise<TopicDescription> {
+  const { client, name } = target;
+  const origin = [source.id, sourceClusterId, ...clustersBehind(source)].join();
+  const found = await findOrCreate(source, origin, target);
+  const [mirroredId] = settingOf(found, MIRROR_SOURCE)!.value.split(',');
+  if (!mirroredId) await adopt(found, origin, target);
+  else if (mirroredId !== source.id) {
+    throw refusal(name, 'mirrors another topic, or an earlier one of the same name');
+  }
+
+  // Defaults differ between clusters, so it is the values in force that are kept the same.
+  const changed = copiedSettings(source).filter(({ name: key, value, isDefault }) =>
+    key === 'min.insync.replicas' && isDefault ? false : settingOf(found, key)?.value !== value,
+  );
+  if (changed.length > 0) await client.configureTopic(name, { set: textsOf(changed) });
+  const count = source.partitions.length;
+  if (found.partitions.length < count) await client.addPartitions(name, count);
+  return found;
+}
+
+const copiedSettings = ({ settings }: TopicDescription) =>
+  settings.filter(({ name }) => name !== MIRROR_SOURCE);
+
+const textsOf = (settings: TopicDescription['settings']) =>
+  Object.fromEntries(settings.map(({ name, value }) => [name, value]));
+
+const refusal = (name: string, why: string) =>
+  new KeelsonError(
+    'TOPIC_EXISTS',
+    `The target’s topic ${name} ${why}. Delete it, or use --prefix.`,
+  );
+
+async function findOrCreate(
+  source: TopicDescription,
+  origin: string,
+  { client, name, replicas }: Target,
+) {
+  const describe = () => client.describeTopic(name, { copies: false });
+  try {
+    return await describe();
+  } catch (error) {
+    if ((error as KeelsonError).code !== 'UNKNOWN_TOPIC') throw error;
+  }
+  const own = textsOf(copiedSettings(source).filter(({ isDefault }) => !isDefault));
+  const options = { partitions: source.partitions.length, replicas };
+  await client
+    .createTopic(name, { ...options, settings: { ...own, [MIRROR_SOURCE]: origin } })
+    .catch((error: KeelsonError) => {
+      // Another mirror was faster.
+      if (error.code !== 'TOPIC_EXISTS') throw error;
+    });
+  return describe();
+}
+
+async function adopt(found: TopicDescription, origin: string, { client, name, mayAdopt }: Target) {
+  const isEmpty = async () => {
+    const ends = found.partitions.map(({ partition }) =>
+      client.findOffset(name, partition, 'end', { isolation: 'read_uncommitted' }),
+    );
+    return (await Promise.all(ends)).every((offset) => offset === 0);
+  };
+  if (mayAdopt && (await isEmpty())) {
+    await client.configureTopic(name, { set: { [MIRROR_SOURCE]: origin } });
+    // Only now are other writers kept out.
+    if (await isEmpty()) return;
+    await client.configureTopic(name, { unset: [MIRROR_SOURCE] });
+  }
+  throw refusal(name, 'takes writes of its own, and is not a mirror');
+}
