@@ -12,8 +12,9 @@ import { END, findOffset, START } from '../offsets.ts';
 import { learnPartitions } from '../requests.ts';
 import { allOffsets, commit, consumedOf, enforceAll } from './commits.ts';
 import { parseCursor } from './cursor.ts';
-import { byName, keyOf } from './holdings.ts';
+import { byName } from './holdings.ts';
 import { resolveSeeks, type Destination } from './seeks.ts';
+import { lagOf, standingsOf, type Standing } from './standings.ts';
 
 /** The most that an entry of a list takes, besides its text. */
 const ENTRY_BYTES = 64;
@@ -83,21 +84,7 @@ export const groupHandlers = {
     const offsets = unwrap(await operations.groups.fetchOffsets(request));
     const coordinator = unwrap(await operations.findCoordinator(OFFSETS_TOPIC, groupId, leftMs()));
 
-    const standings = new Map<string, Standing>();
-    for (const { topicId, partition, offset } of offsets) {
-      const standing = { topicId, partition, memberId: '', committedOffset: offset };
-      if (offset >= 0) standings.set(keyOf(standing), standing);
-    }
-    for (const { memberId, assignment } of group.members) {
-      for (const { topicId, partitions } of assignment) {
-        for (const partition of partitions) {
-          const key = keyOf({ topicId, partition });
-          const committedOffset = standings.get(key)?.committedOffset ?? null;
-          standings.set(key, { topicId, partition, memberId, committedOffset });
-        }
-      }
-    }
-    const all = await withNames(operations, [...standings.values()], pageToken, leftMs);
+    const all = await withNames(operations, standingsOf(group, offsets), pageToken, leftMs);
     const { items, more } = pageOf(all, ({ topic, memberId }) => entryBytes(topic, memberId));
     const timeoutMs = Math.min(LAG_TIMEOUT_MS, Math.ceil(leftMs() / 2));
     const members = pageOf(
@@ -143,11 +130,6 @@ export const groupHandlers = {
     return {};
   },
 } satisfies Partial<Handlers>;
-
-interface Standing extends TopicPartition {
-  readonly memberId: string;
-  readonly committedOffset: number | null;
-}
 
 function summaryOf({ groupId, state, type, memberCount }: GroupSummary) {
   return { group: groupId, state, type, memberCount };
@@ -199,8 +181,7 @@ async function withLag(operations: Operations, standing: Standing, timeoutMs: nu
     if (!(error instanceof KeelsonError)) throw error;
   });
   if (!bounds) return standing;
-  const nextOffset = Math.max(standing.committedOffset ?? 0, bounds.startOffset);
-  return { ...standing, ...bounds, lag: Math.max(0, bounds.endOffset - nextOffset) };
+  return { ...standing, ...bounds, lag: lagOf(standing, bounds.startOffset, bounds.endOffset) };
 }
 
 async function checkWithin(operations: Operations, destination: Destination, timeoutMs: number) {
