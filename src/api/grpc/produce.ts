@@ -110,6 +110,7 @@ export class ProduceRunner {
           acks,
           expectedOffset: batch.expectedOffset ?? undefined,
           sparseSequence,
+          isCopy: request.copies,
           transaction: checked.transaction,
         },
         (result) => {

@@ -110,7 +110,9 @@ export const describeTopicSettings = (
   replicaCount: number,
 ): SettingDescription[] =>
   Object.entries(topicSettingTable).map(([name, setting]) => {
-    const synonyms = nodeSynonyms(node, setting.nodeName, replicaCount);
+    const synonyms = setting.nodeName
+      ? nodeSynonyms(node, setting.nodeName, replicaCount)
+      : [{ name, value: setting.default, source: sources.DEFAULT }];
     const value = own[name]?.trim();
     if (value !== undefined) synonyms.unshift({ name, value, source: sources.TOPIC });
     return describe(name, setting, synonyms, false);
