@@ -8,6 +8,10 @@ export const MAX_ITERATIONS = 16_384;
 
 export const SALT_BYTES = 24;
 
+/** From `SALT_BYTES` random ones. It looks like those that Kafka's tools make: 130 bits in base 36. */
+export const saltFrom = (bytes: Buffer): Buffer =>
+  Buffer.from(BigInt.asUintN(130, BigInt(`0x${bytes.toString('hex')}`)).toString(36));
+
 type Salting = Pick<ScramCredential, 'mechanism' | 'salt' | 'iterations'>;
 
 export function credentialFromSalted(

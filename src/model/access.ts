@@ -1,4 +1,5 @@
 /** Who is calling, and the one way from a listener to a broker's operations. */
+import type { AclOperation } from './access-operations.ts';
 import type { Result } from './errors.ts';
 import type { Uuid } from './ids.ts';
 import type { Operations } from './operations.ts';
@@ -42,6 +43,13 @@ export interface StoredCredential extends ScramCredential {
   readonly userId: Uuid;
 }
 
+/** For a coordinator, which acts for a caller that another node has let in. */
+export interface TopicRights {
+  /** Rises whenever `permitsOnTopic` may have other answers. */
+  readonly version: number;
+  permitsOnTopic(caller: Caller, operation: AclOperation, name: string): boolean;
+}
+
 /** All that a listener holds of its broker. */
 export interface Gatekeeper {
   /** The operations, as far as this caller may use them. It is cheap enough to ask at every call. */
@@ -51,6 +59,8 @@ export interface Gatekeeper {
    * metadata may be out of date it waits, and then fails with a retriable error.
    */
   findCredentials(user: string, timeoutMs: number): Promise<Result<readonly StoredCredential[]>>;
+  /** The same objects at once, however old this node's metadata is. Not for a first login. */
+  knownCredentials(user: string): readonly StoredCredential[];
   /**
    * Counts an authenticated connection against its user's quota, across this node's listeners.
    * Gives the function to call when it closes.
