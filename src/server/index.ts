@@ -1,4 +1,7 @@
 export type { LogFields, Logger } from '../platform/ports.ts';
+export type { FaultyNode } from './faults/node-process.ts';
+export type { FaultyCluster, LinkOptions } from './faults/process-cluster.ts';
+export type { DroppedReply, Mend, Party } from './faults/proxy-network.ts';
 export {
   startCluster,
   type Cluster,

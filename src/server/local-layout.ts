@@ -40,12 +40,16 @@ export function checkLocalCluster(nodeCount: number, settings: SettingTexts): vo
   unwrap(parseNodeSettings(settings));
 }
 
-export function memberSettings(member: LocalMember, members: readonly LocalMember[]): SettingTexts {
-  const voters = members.slice(0, MAX_VOTERS).map(({ id, peer }) => `${id}@${peer}`);
+/** `founders` are the nodes that the cluster began with. */
+export function memberSettings(
+  member: LocalMember,
+  founders: readonly LocalMember[],
+): SettingTexts {
+  const voters = founders.slice(0, MAX_VOTERS).map(({ id, peer }) => `${id}@${peer}`);
   return {
     'node.id': String(member.id),
     'log.dirs': member.dataDir,
     listeners: `GRPC://${member.grpc},PEER://${member.peer},PLAINTEXT://${member.kafka},HTTP://${member.http}`,
-    'controller.quorum.voters': members.length > 1 ? voters.join(',') : '',
+    'controller.quorum.voters': founders.length > 1 || member.id > 1 ? voters.join(',') : '',
   };
 }

@@ -9,6 +9,7 @@ import { parseNodeSettings } from '../model/settings.ts';
 import { GrpcPeerNetwork } from '../platform/grpc-peer-network.ts';
 import type { Logger } from '../platform/ports.ts';
 import { silentLogger } from '../platform/silent-logger.ts';
+import type { FaultyCluster } from './faults/process-cluster.ts';
 import { checkLocalCluster, LOOPBACK, memberSettings, type LocalMember } from './local-layout.ts';
 import { launchNode, settingTexts, type RunningNode, type Settings } from './start-node.ts';
 
@@ -29,6 +30,8 @@ export interface ClusterOptions {
   readonly settings?: Settings;
   /** Gives each node a logger. By default nothing is logged. */
   readonly logger?: (nodeId: number) => Logger;
+  /** Runs each node in a process of its own, behind proxies, so that it can suffer faults. */
+  readonly faults?: boolean;
 }
 
 /** Its addresses and its data stay the same across restarts. */
@@ -58,9 +61,15 @@ export interface Cluster extends AsyncDisposable {
 }
 
 /** Starts a real cluster in this process, on free ports and in a temporary folder. */
+export function startCluster(options: ClusterOptions & { faults: true }): Promise<FaultyCluster>;
+export function startCluster(options?: ClusterOptions): Promise<Cluster>;
 export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   const { nodes: nodeCount = 1, topics = [] } = options;
   checkLocalCluster(nodeCount, settingTexts(options.settings));
+  if (options.faults) {
+    const { startFaultyCluster } = await import('./faults/start-faulty-cluster.ts');
+    return startFaultyCluster(options);
+  }
 
   const dir = await mkdtemp(join(tmpdir(), 'keelson-'));
   const members: Member[] = [];

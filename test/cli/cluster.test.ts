@@ -16,11 +16,20 @@ test('a cluster comes up with its settings, shows its nodes, and goes down', asy
   t.deepEqual(await status(), { nodes: [{ id: 1, pid: nodes[0].pid, grpc, kafka, http }] });
   t.like(await keelsonJson('topic create events --bootstrap', grpc), { partitionCount: 4 });
   t.deepEqual(await keelsonJson('cluster up', dir), { nodes });
-  t.regex((await keelson('cluster up --nodes 2', dir)).stderr, /made with --nodes 1/);
+  t.regex((await keelson('cluster up --faults', dir)).stderr, /made with no --faults/);
 
   process.kill(nodes[0].pid, 'SIGSTOP');
   t.deepEqual(await keelsonJson('cluster down', dir), { stopped: [1] });
   t.like(await status(), { nodes: [{ pid: null }] });
+});
+
+test('a cluster of one grows by observers, and does not shrink', async (t) => {
+  const { dir, up } = await localCluster(t);
+  const [first] = (await up('--nodes 1')).nodes;
+  t.like(await up('--nodes 2'), { nodes: [first, { id: 2 }] });
+  const quorum = await keelsonJson('quorum describe --bootstrap', first.grpc);
+  t.like(quorum, { voters: [{ id: 1 }], observers: [{ id: 2 }] });
+  t.regex((await keelson('cluster up --nodes 1', dir)).stderr, /has 2 nodes/);
 });
 
 test('down signals neither a dead node nor a process that only names its files', async (t) => {

@@ -4,6 +4,7 @@ import { keyValues, wholeNumber } from '../flag-values.ts';
 import { ClusterFolder, type ClusterRequest } from '../local-cluster/cluster-folder.ts';
 import { findNodeProcesses, stopNodes } from '../local-cluster/node-processes.ts';
 import { counted, print, table } from '../output.ts';
+import { addFaultCommands } from './cluster-fault.ts';
 
 type Flags = OutputFlags & { dir: string };
 
@@ -12,13 +13,18 @@ export function addClusterCommands(program: Command): void {
   const clusterCommand = (name: string, summary: string, lines: string[]) =>
     command(cluster, name, summary, lines).requiredOption('--dir <dir>', 'the cluster’s folder');
 
-  clusterCommand('up', 'Start a cluster in the background, or restart its dead nodes.', [
+  clusterCommand('up', 'Start a cluster in the background, restart its dead nodes, or add more.', [
     'keelson cluster up --nodes 3 --dir ./cluster',
     'keelson cluster up --nodes 5 --dir ./other --base-port 17000 --set num.partitions=6',
   ])
-    .option('--nodes <n>', 'how many nodes a new cluster has (default: 3)', wholeNumber(1))
+    .option(
+      '--nodes <n>',
+      'how many nodes it is to have (default: 3, or as before)',
+      wholeNumber(1),
+    )
     .option('--base-port <n>', 'use four ports a node, from this one up', wholeNumber(1, 65_535))
     .option('--set <key=value>', 'a setting for every node; may be repeated', keyValues)
+    .option('--faults', 'put a new cluster behind proxies, for "keelson cluster fault"')
     .action(async (flags: Flags & ClusterRequest) => {
       const { bringUp } = await import('../local-cluster/bring-up.ts');
       printStatus(await bringUp(flags.dir, flags), flags);
@@ -36,6 +42,8 @@ export function addClusterCommands(program: Command): void {
     if (stopped.length === 0) ClusterFolder.open(flags.dir);
     print(flags, { stopped }, () => `Stopped ${counted(stopped.length, 'node')}.`);
   });
+
+  addFaultCommands(cluster);
 }
 
 function printStatus(folder: ClusterFolder, flags: Flags): void {

@@ -1,22 +1,27 @@
 import { spawn } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
-import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { closeSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
-import { stringify } from 'dot-properties';
 import { KeelsonError } from '../../model/errors.ts';
-import { memberSettings, type LocalMember } from '../../server/local-layout.ts';
+import type { LocalMember } from '../../server/local-layout.ts';
+import {
+  exitCause,
+  MAIN,
+  nodeArguments,
+  nodeFolder,
+  stderrPath,
+  writeProperties,
+} from '../../server/node-folder.ts';
 import { withClient } from '../declare.ts';
 import { remark } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import { ClusterFolder, type ClusterRequest } from './cluster-folder.ts';
-import { findNodeProcesses, nodeArguments, stopNodes } from './node-processes.ts';
+import { askKeeper, startKeeper } from './keeper-link.ts';
+import { findNodeProcesses, stopNodes } from './node-processes.ts';
 
 const JOIN_TIMEOUT_MS = 60_000;
 const PROBE_TIMEOUT_MS = 1000;
 const POLL_MS = 50;
-const MAIN = fileURLToPath(new URL('../main.js', import.meta.url));
 
 /** Resolves once every node runs and is registered. A new cluster that fails leaves nothing behind. */
 export async function bringUp(dir: string, request: ClusterRequest): Promise<ClusterFolder> {
@@ -46,12 +51,17 @@ export async function bringUp(dir: string, request: ClusterRequest): Promise<Clu
   return folder;
 }
 
-async function startDeadNodes(folder: ClusterFolder): Promise<void> {
+/** Starts whichever of these nodes do not run, and resolves once all of them have joined. */
+export async function startDeadNodes(
+  folder: ClusterFolder,
+  members = folder.members,
+): Promise<void> {
+  if (folder.takesFaults) await startKeeper(folder.dir);
   const deadline = AbortSignal.timeout(JOIN_TIMEOUT_MS);
-  const awaited = new Set(folder.members.map(({ id }) => id));
+  const awaited = new Set(members.map(({ id }) => id));
   const describe = () => `Waiting for node ${[...awaited].join(', ')} to join`;
   const letGo = new AbortController();
-  setMaxListeners(folder.members.length, letGo.signal);
+  setMaxListeners(2 * members.length, letGo.signal);
   const launched = new Map<number, Promise<void>>();
 
   async function watch(): Promise<void> {
@@ -62,7 +72,7 @@ async function startDeadNodes(folder: ClusterFolder): Promise<void> {
         throw new KeelsonError('TIMED_OUT', message);
       }
       const alive = new Set(findNodeProcesses(folder.dir).map(({ id }) => id));
-      for (const member of folder.members) {
+      for (const member of members) {
         if (alive.has(member.id) || launched.has(member.id)) continue;
         awaited.add(member.id);
         const ready = launch(folder, member, letGo.signal).then(
@@ -104,21 +114,17 @@ async function unfencedNodes({ members }: ClusterFolder): Promise<number[]> {
 
 /** Starts a detached node. Resolves when it prints that it is ready, and rejects if it exits first. */
 function launch(folder: ClusterFolder, member: LocalMember, letGo: AbortSignal): Promise<void> {
-  const args = nodeArguments(folder.dir, member.id);
-  const [, properties] = args;
-  const cwd = dirname(properties);
-  const settings = { ...folder.settings, ...memberSettings(member, folder.members) };
-  const lines = [
-    'Rewritten by each "keelson cluster up": use its --set.',
-    ...Object.entries(settings),
-  ];
-  mkdirSync(cwd, { recursive: true });
-  writeFileSync(properties, `${stringify(lines, { keySep: '=', lineWidth: null })}\n`);
-
-  const stderrPath = join(cwd, 'stderr.log');
-  const stderr = openSync(stderrPath, 'w');
-  const child = spawn(process.execPath, [MAIN, ...args], {
-    cwd,
+  const { dir } = folder;
+  const { id } = member;
+  writeProperties(dir, id, folder.settingsOf(member));
+  if (folder.takesFaults) {
+    return askKeeper(dir, 'launch', member, letGo).catch((error: unknown) => {
+      if (!letGo.aborted) throw error;
+    });
+  }
+  const stderr = openSync(stderrPath(dir, id), 'w');
+  const child = spawn(process.execPath, [MAIN, ...nodeArguments(dir, id)], {
+    cwd: nodeFolder(dir, id),
     detached: true,
     stdio: ['ignore', 'pipe', stderr],
   });
@@ -129,18 +135,7 @@ function launch(folder: ClusterFolder, member: LocalMember, letGo: AbortSignal):
     child.stdout?.once('data', () => resolve());
     child.once('error', reject);
     child.once('exit', (code, signal) => {
-      if (!letGo.aborted) reject(startFailure(member.id, stderrPath, signal ?? `status ${code}`));
+      if (!letGo.aborted) reject(exitCause(dir, id, 'did not start', signal ?? `status ${code}`));
     });
   });
-}
-
-function startFailure(id: number, stderrPath: string, exit: string): KeelsonError {
-  const text = readFileSync(stderrPath, 'utf8').trim();
-  const reported = /^\{"error":.*\}$/m.exec(text)?.[0];
-  const { code, message } = reported
-    ? (JSON.parse(reported) as { error: KeelsonError }).error
-    : ({ code: 'INTERNAL', message: `It ended with ${exit}. ${text}` } as const);
-  // The node names its data folder relative to its own.
-  const where = code === 'DATA_FOLDER_UNUSABLE' ? ` in ${dirname(stderrPath)}` : '';
-  return new KeelsonError(code, `Node ${id} did not start${where}. ${message}`);
 }

@@ -18,8 +18,10 @@ import {
   checkLocalCluster,
   defaultPorts,
   LOOPBACK,
+  memberSettings,
   type LocalMember,
 } from '../../server/local-layout.ts';
+import { DATA_FOLDER, nodeFolder } from '../../server/node-folder.ts';
 
 const PLAN_FILE = 'cluster.json';
 const DEFAULT_NODE_COUNT = 3;
@@ -31,30 +33,32 @@ export interface ClusterRequest {
   readonly nodes?: number;
   readonly basePort?: number;
   readonly set?: SettingTexts;
+  readonly faults?: boolean;
 }
 
 interface Plan {
-  readonly nodes: number;
+  /** How many nodes it began with. */
+  readonly founders: number;
+  /** Ids count from 1, and one that is removed is never given again. */
+  readonly lastId: number;
+  readonly removed: readonly number[];
   readonly basePort?: number | undefined;
+  readonly faults?: boolean | undefined;
   readonly settings: SettingTexts;
 }
 
 const unusable = (message: string) => new KeelsonError('DATA_FOLDER_UNUSABLE', message);
 
-export const nodeFolder = (dir: string, id: number): string => join(dir, `node-${id}`);
-
 /** The folder of a local cluster: `cluster.json`, and a folder for each node. */
 export class ClusterFolder {
   readonly dir: string;
-  readonly members: readonly LocalMember[];
   #plan: Plan;
   #madeDir = false;
 
   private constructor(dir: string, plan: Plan) {
-    checkLocalCluster(plan.nodes, plan.settings);
+    checkPlan(plan);
     this.dir = resolve(dir);
     this.#plan = plan;
-    this.members = Array.from({ length: plan.nodes }, (_, index) => layOut(index, plan.basePort));
   }
 
   static exists(dir: string): boolean {
@@ -75,9 +79,10 @@ export class ClusterFolder {
 
   static create(dir: string, request: ClusterRequest): ClusterFolder {
     refuseFileAsFolder(dir);
-    const { nodes = DEFAULT_NODE_COUNT, basePort, set } = request;
+    const { nodes = DEFAULT_NODE_COUNT, basePort, faults, set } = request;
     const settings = { 'cluster.id': newUuid({ bytes: randomBytes }), ...set };
-    const folder = new ClusterFolder(dir, { nodes, basePort, settings });
+    const plan = { founders: nodes, lastId: nodes, removed: [], basePort, faults, settings };
+    const folder = new ClusterFolder(dir, plan);
     const taken = folder.members.map(({ id }) => nodeFolder(dir, id)).find(existsSync);
     if (taken) throw unusable(`${taken} exists, but ${dir} has no ${PLAN_FILE}.`);
     folder.#madeDir = mkdirSync(dir, { recursive: true }) !== undefined;
@@ -85,25 +90,55 @@ export class ClusterFolder {
     return folder;
   }
 
-  get settings(): SettingTexts {
-    return this.#plan.settings;
+  get members(): LocalMember[] {
+    return membersOf(this.#plan);
   }
 
-  /** Takes new settings. The voters' ids and addresses are in the metadata log, so they stay. */
-  amend({ nodes, basePort, set }: ClusterRequest): void {
+  /** Its nodes run behind proxies, under a process that takes `keelson cluster fault`. */
+  get takesFaults(): boolean {
+    return this.#plan.faults === true;
+  }
+
+  member(id: number): LocalMember {
+    const member = this.members.find((one) => one.id === id);
+    if (member) return member;
+    throw new KeelsonError('INVALID_REQUEST', `The cluster in ${this.dir} has no node ${id}.`);
+  }
+
+  settingsOf(member: LocalMember): SettingTexts {
+    const founders = membersOf({ ...this.#plan, lastId: this.#plan.founders, removed: [] });
+    return { ...this.#plan.settings, ...memberSettings(member, founders) };
+  }
+
+  /** Takes new settings and more nodes. Addresses are in the metadata log, so they stay. */
+  amend({ nodes, basePort, faults, set }: ClusterRequest): void {
     const plan = this.#plan;
-    const keep = (what: string, asked: unknown, has: string | number | undefined) => {
+    const keep = (what: string, asked: unknown, has: string | number | boolean | undefined) => {
       if (asked === undefined || asked === has) return;
       const made = has === undefined ? `no ${what}` : `${what} ${has}`;
       throw unusable(`The cluster in ${this.dir} was made with ${made}, which cannot change.`);
     };
-    keep('--nodes', nodes, plan.nodes);
     keep('--base-port', basePort, plan.basePort);
+    keep('--faults', faults, plan.faults);
     keep('cluster.id', set?.['cluster.id'], plan.settings['cluster.id']);
-    if (!set) return;
-    checkLocalCluster(plan.nodes, set);
-    this.#plan = { ...plan, settings: { ...plan.settings, ...set } };
-    renameSync(this.#writePlan(`${PLAN_FILE}.new`, 'w'), join(this.dir, PLAN_FILE));
+    const count = this.members.length;
+    const added = (nodes ?? count) - count;
+    if (added < 0) {
+      throw unusable(
+        `The cluster in ${this.dir} has ${count} nodes. "keelson cluster remove" takes one away.`,
+      );
+    }
+    if (!set && added === 0) return;
+    this.#replacePlan({
+      ...plan,
+      lastId: plan.lastId + added,
+      settings: { ...plan.settings, ...set },
+    });
+  }
+
+  /** From now on the node is neither listed nor started. Its folder stays. */
+  forget(id: number): void {
+    this.#replacePlan({ ...this.#plan, removed: [...this.#plan.removed, this.member(id).id] });
   }
 
   /** Undoes `create`. */
@@ -115,11 +150,27 @@ export class ClusterFolder {
     if (this.#madeDir && readdirSync(this.dir).length === 0) rmdirSync(this.dir);
   }
 
+  #replacePlan(plan: Plan): void {
+    checkPlan(plan);
+    this.#plan = plan;
+    renameSync(this.#writePlan(`${PLAN_FILE}.new`, 'w'), join(this.dir, PLAN_FILE));
+  }
+
   #writePlan(name: string, flag: string): string {
     const path = join(this.dir, name);
     writeFileSync(path, `${JSON.stringify(this.#plan, null, 2)}\n`, { flag, flush: true });
     return path;
   }
+}
+
+function membersOf({ lastId, removed, basePort }: Plan): LocalMember[] {
+  const all = Array.from({ length: lastId }, (_, index) => layOut(index, basePort));
+  return all.filter(({ id }) => !removed.includes(id));
+}
+
+function checkPlan(plan: Plan): void {
+  checkLocalCluster(plan.lastId - plan.removed.length, plan.settings);
+  layOut(plan.lastId - 1, plan.basePort);
 }
 
 function layOut(index: number, basePort: number | undefined): LocalMember {
@@ -131,10 +182,9 @@ function layOut(index: number, basePort: number | undefined): LocalMember {
   const kafka = basePort === undefined ? defaultPorts.PLAINTEXT + index : first + 2;
   // The usual HTTP port lies below the others, so it counts down.
   const http = basePort === undefined ? defaultPorts.HTTP - index : first + 3;
-  // Each node runs in its own folder, so the cluster's folder can be moved.
   return {
     id: index + 1,
-    dataDir: 'data',
+    dataDir: DATA_FOLDER,
     grpc: at(first),
     peer: at(first + 1),
     kafka: at(kafka),

@@ -3,10 +3,9 @@
  * stale: a zombie has no command line, and whatever reuses a pid has another.
  */
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { nodeFolder } from './cluster-folder.ts';
+import { nodeArguments, realFolder } from '../../server/node-folder.ts';
 
 const KILL_AFTER_MS = 10_000;
 const POLL_MS = 20;
@@ -14,11 +13,6 @@ const POLL_MS = 20;
 export interface NodeProcess {
   readonly id: number;
   readonly pid: number;
-}
-
-export function nodeArguments(dir: string, id: number): [string, properties: string, string] {
-  const realDir = existsSync(dir) ? realpathSync(dir) : resolve(dir);
-  return ['start', join(nodeFolder(realDir, id), 'server.properties'), '--json'];
 }
 
 export function findNodeProcesses(dir: string): NodeProcess[] {
@@ -30,24 +24,36 @@ export function findNodeProcesses(dir: string): NodeProcess[] {
     .sort((one, other) => one.id - other.id);
 }
 
-/** Resolves, with the ids of those that were running, once they are gone. */
-export async function stopNodes(dir: string): Promise<number[]> {
-  const running = findNodeProcesses(dir);
-  const remaining = () =>
-    findNodeProcesses(dir).filter(({ pid }) => running.some((node) => node.pid === pid));
-  signal(running, 'SIGTERM');
+/** The process that holds the proxies and the nodes of a cluster that takes faults. */
+export function findKeepers(dir: string): number[] {
+  const ending = `/keeper.js ${realFolder(dir)}`;
+  return commandLines().flatMap(([pid, line]) => (line.endsWith(ending) ? [pid] : []));
+}
+
+/** Stops these nodes, or all. Resolves, with the ids of those that were running, once they are gone. */
+export async function stopNodes(dir: string, ids?: readonly number[]): Promise<number[]> {
+  const running = findNodeProcesses(dir).filter(({ id }) => ids?.includes(id) ?? true);
+  const pidsOf = (nodes: readonly NodeProcess[]) => nodes.map(({ pid }) => pid);
+  await terminate(pidsOf(running), () => pidsOf(findNodeProcesses(dir)));
+  // The nodes hand over through its proxies, so it goes last.
+  if (!ids) await terminate(findKeepers(dir), () => findKeepers(dir));
+  return running.map(({ id }) => id);
+}
+
+async function terminate(pids: readonly number[], findAlive: () => number[]): Promise<void> {
+  const remaining = () => findAlive().filter((pid) => pids.includes(pid));
+  signal(pids, 'SIGTERM');
   // A frozen process takes SIGTERM only once it runs again.
-  signal(running, 'SIGCONT');
+  signal(pids, 'SIGCONT');
   const killAtMs = performance.now() + KILL_AFTER_MS;
   for (let left = remaining(); left.length > 0; left = remaining()) {
     if (performance.now() > killAtMs) signal(left, 'SIGKILL');
     await sleep(POLL_MS);
   }
-  return running.map(({ id }) => id);
 }
 
-function signal(processes: readonly NodeProcess[], name: NodeJS.Signals): void {
-  for (const { pid } of processes) {
+function signal(pids: readonly number[], name: NodeJS.Signals): void {
+  for (const pid of pids) {
     try {
       process.kill(pid, name);
     } catch (error) {
