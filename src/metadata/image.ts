@@ -1,4 +1,5 @@
 import type { wire } from '#generated/internal';
+import { AccessImage } from '../access/image.ts';
 import type {
   BrokerState,
   ClusterView,
@@ -29,6 +30,7 @@ export class ClusterImage implements ClusterView {
   /** The highest `earlierProducerIds` of any topic. */
   earlierProducerIds = 0;
   partitionCount = 0;
+  readonly access = new AccessImage();
   readonly brokers = new Map<number, BrokerState>();
   readonly topicsByName = new Map<string, Topic>();
   readonly topicsById = new Map<Uuid, Topic>();
@@ -44,6 +46,7 @@ export class ClusterImage implements ClusterView {
     if (topic) this.#applyTopic(topic);
     if (partition) this.#applyPartition(partition);
     if (deletion) this.#applyDeletion(deletion);
+    if (record.access) this.access.apply(record.access);
     if (nextProducerId !== null) this.nextProducerId = nextProducerId;
     return topic?.id ?? partition?.topicId ?? deletion?.topicId;
   }
@@ -51,6 +54,7 @@ export class ClusterImage implements ClusterView {
   /** Forgets everything, and takes the snapshot's word for it. */
   load({ records, endOffset }: wire.MetadataSnapshot): void {
     this.partitionCount = 0;
+    this.access.clear();
     for (const map of [this.brokers, this.topicsByName, this.topicsById, this.deletedTopics]) {
       map.clear();
     }
@@ -62,6 +66,7 @@ export class ClusterImage implements ClusterView {
     const { clusterId, foundingId, offset, voters, nextProducerId, partitionCount } = this;
     const copy = new ClusterImage();
     Object.assign(copy, { clusterId, foundingId, offset, voters, nextProducerId, partitionCount });
+    for (const record of this.access.toRecords()) copy.access.apply(record);
     for (const [id, broker] of this.brokers) copy.brokers.set(id, broker);
     for (const [id, name] of this.deletedTopics) copy.deletedTopics.set(id, name);
     for (const topic of this.topicsById.values()) {
@@ -76,6 +81,7 @@ export class ClusterImage implements ClusterView {
       { founding: { clusterId: this.clusterId, foundingId: this.foundingId } },
       { voters: { voters: [...this.voters] } },
       { nextProducerId: this.nextProducerId },
+      ...this.access.toRecords().map((access) => ({ access })),
       ...Array.from(this.brokers.values(), brokerRecord),
       ...Array.from(this.deletedTopics, ([topicId, name]) => ({ deletion: { topicId, name } })),
       ...[...this.topicsById.values()].flatMap((topic) => [

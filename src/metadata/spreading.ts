@@ -12,7 +12,7 @@ interface Change {
 
 const interrupted = failure(
   'NOT_CONTROLLER',
-  'The controller changed before every broker had learnt of the deletion.',
+  'The controller changed before every broker had learnt of the change.',
   'unknown',
 );
 

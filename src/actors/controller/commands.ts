@@ -1,5 +1,6 @@
 /** From a command to the rule that decides it. */
 import type { wire } from '#generated/internal';
+import { decideAccess } from '../../access/changes.ts';
 import * as topics from '../../metadata/topic-rules.ts';
 import type { Voter } from '../../model/cluster.ts';
 import { failure, success, type Result } from '../../model/errors.ts';
@@ -26,6 +27,8 @@ export function decide(
       return topics.configureTopic(office, command.configureTopic!);
     case 'addPartitions':
       return topics.addPartitions(office, command.addPartitions!, node.random);
+    case 'access':
+      return decideAccess(office.image.access, command.access!, node.random);
     case 'reserveProducerIds': {
       const firstProducerId = office.image.nextProducerId;
       const nextProducerId = firstProducerId + command.reserveProducerIds!;

@@ -125,12 +125,14 @@ export const controllerMachine = setup({
         ...decided.value.decision,
         metadataOffset: office.image.offset + records.length,
       };
-      const mustSpread = records.some(
-        ({ topic, partition, deletion }) => topic ?? partition ?? deletion,
-      );
+      // Even with no records: it may repeat a change whose first answer was lost.
+      const takesRightsAway = command.kind === 'access' && !command.validateOnly;
+      const mustSpread =
+        takesRightsAway ||
+        records.some(({ topic, partition, deletion }) => topic ?? partition ?? deletion);
       office.runtime.run(success({ records, answer }), deadlineMs, (result) => {
         if (!result.ok || !mustSpread) return reply(result);
-        const isDeletion = command.kind === 'deleteTopic';
+        const isDeletion = command.kind === 'deleteTopic' || takesRightsAway;
         office.spreading.add({
           offset: answer.metadataOffset,
           isDeletion,
