@@ -115,7 +115,7 @@ export function authenticationIsOn(settings: ListenerSettings): boolean {
   };
   return (
     bootstrapAdmin(settings) !== undefined ||
-    ['GRPC', 'HTTP', ...settings.listeners.map(listenerNameOf)].some(
+    ['GRPC', 'HTTP', 'KAFKA', 'PLAINTEXT', ...settings.listeners.map(listenerNameOf)].some(
       (name) => !isPeerListener(settings, name) && authenticates(name),
     )
   );

@@ -40,6 +40,7 @@ interface Host {
   readonly operations: Operations;
   readonly clock: Clock;
   readonly logger: Logger;
+  readonly listener: string;
   readonly newSessionId: () => number;
   readonly producerConnections: ProducerConnections;
 }
@@ -121,11 +122,17 @@ export class Connection {
       leaving,
       pace: pacer(clock),
       fetchSessions,
+      listener: host.listener,
       clientHost: hostAndPort(transport.address).host,
       speakFor: host.producerConnections.open(),
     };
     this.#logger = logger;
     this.#frames = new FrameSplitter(operations.settings['socket.request.max.bytes']);
+  }
+
+  /** Whether its client is waiting for the node, and not the other way round. */
+  get isWorking(): boolean {
+    return this.#unanswered.length > 0 && !this.#transportFull;
   }
 
   /** Takes the chunk over: appended batches stay slices of it. */

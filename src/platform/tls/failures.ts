@@ -14,6 +14,7 @@ export function certificateFault(code: string): string {
 /** What the end that dialled can say. Undefined if the connection merely broke. */
 export function explainHandshake(address: string, error: Error): string | undefined {
   const { code = '', syscall, host, cert } = error as HandshakeError;
+  if (code === 'TLS_FAILED') return error.message;
   if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') {
     const names = cert?.subjectaltname?.replaceAll(/DNS:|IP Address:/g, '') ?? 'no host';
     return `The certificate of ${address} has the wrong name: it is for ${names}, not for ${host}.`;

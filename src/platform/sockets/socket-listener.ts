@@ -1,0 +1,154 @@
+/** A TCP port whose connections are counted, and taken through TLS, before any protocol sees them. */
+import { once } from 'node:events';
+import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
+import * as tls from 'node:tls';
+import { certificateFault } from '../tls/failures.ts';
+import type { KeyMaterial } from '../tls/key-material.ts';
+import type { ConnectionPool } from './connection-pool.ts';
+import type { Visitor } from './visitor.ts';
+
+export interface ServerTls {
+  /** As it is now. It is another object after a reload. */
+  readonly material: () => KeyMaterial;
+  readonly clientAuth: 'none' | 'requested' | 'required';
+}
+
+/** How the connections of one listener come in. */
+export interface Entrance {
+  readonly name: string;
+  readonly pool: ConnectionPool;
+  readonly tls: ServerTls | undefined;
+}
+
+export interface Protocol {
+  /** Its name in a TLS handshake. One with a name can tell a client why it is refused. */
+  readonly alpn?: 'h2' | 'http/1.1';
+  readonly allowHalfOpen?: boolean;
+  serve(visitor: Visitor): void;
+}
+
+const KEEP_ALIVE_DELAY_MS = 10_000;
+const TLS_HANDSHAKE_BYTE = 0x16;
+
+const ignore = () => {};
+
+export class SocketListener {
+  readonly #server: Server;
+  readonly #protocol: Protocol;
+  readonly #visitors = new Set<Visitor>();
+  readonly #visitorOf = new WeakMap<Socket, Visitor>();
+  #entrance: Entrance | undefined;
+  #handshakes: { readonly material: KeyMaterial; readonly server: tls.Server } | undefined;
+  #port = 0;
+
+  private constructor(protocol: Protocol) {
+    this.#protocol = protocol;
+    this.#server = createServer(
+      {
+        noDelay: true,
+        keepAlive: true,
+        keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS,
+        allowHalfOpen: protocol.allowHalfOpen ?? false,
+      },
+      (socket) => this.#accept(socket),
+    );
+  }
+
+  /** Rejects with the plain bind error. It takes no connection until it is opened. */
+  static async bind(host: string, port: number, protocol: Protocol): Promise<SocketListener> {
+    const listener = new SocketListener(protocol);
+    const server = listener.#server;
+    await once(server.listen(port, host), 'listening');
+    // A failed accept, for want of descriptors, loses only that connection.
+    server.on('error', ({ message: reason }) =>
+      listener.#entrance?.pool.warn('connection.accept.failed', { reason }),
+    );
+    listener.#port = (server.address() as AddressInfo).port;
+    return listener;
+  }
+
+  get port(): number {
+    return this.#port;
+  }
+
+  open(entrance: Entrance): this {
+    this.#entrance = entrance;
+    return this;
+  }
+
+  /** Stops listening, and cuts every connection. */
+  async close(): Promise<void> {
+    const closed = new Promise((resolve) => this.#server.close(resolve));
+    for (const visitor of this.#visitors) visitor.cut();
+    await closed;
+  }
+
+  #accept(socket: Socket): void {
+    const entrance = this.#entrance;
+    const visitor = entrance?.pool.take(socket.on('error', ignore), entrance.name);
+    if (!visitor) return void socket.destroy();
+    this.#visitors.add(visitor);
+    this.#visitorOf.set(socket, visitor);
+    visitor.whenGone(() => this.#visitors.delete(visitor));
+    const serverTls = entrance?.tls;
+    if (!serverTls) return this.#protocol.serve(visitor);
+
+    const leave = () => visitor.cut();
+    socket.once('end', leave).once('data', (first: Buffer) => {
+      socket.off('end', leave).pause().unshift(first);
+      if (first[0] !== TLS_HANDSHAKE_BYTE) {
+        return this.#refuse(visitor, 'This listener takes only TLS, and the connection has none.');
+      }
+      this.#handshakeServer(serverTls).emit('connection', socket);
+    });
+  }
+
+  /** It never listens. After a reload, handshakes that have begun finish on the one before. */
+  #handshakeServer({ material: current, clientAuth }: ServerTls): tls.Server {
+    const material = current();
+    if (this.#handshakes?.material === material) return this.#handshakes.server;
+    const { alpn } = this.#protocol;
+    const server = tls.createServer({
+      ...material.options,
+      requestCert: clientAuth !== 'none',
+      // A protocol that cannot say why leaves it to the handshake, whose alert clients report.
+      rejectUnauthorized: clientAuth === 'required' && !alpn,
+      ...(alpn && { ALPNProtocols: [alpn] }),
+    });
+    server.on('secureConnection', (socket) => this.#secured(socket.on('error', ignore)));
+    server.on('tlsClientError', ({ code = '' }: NodeJS.ErrnoException, socket) => {
+      const fault = faultOf(socket);
+      const reason =
+        fault ?? (code.startsWith('ERR_SSL_') && `The TLS handshake failed (${code}).`);
+      const visitor = this.#visitorOf.get(parentOf(socket));
+      if (reason) visitor?.warn('connection.refused', reason);
+      visitor?.cut();
+    });
+    this.#handshakes = { material, server };
+    return server;
+  }
+
+  #secured(socket: tls.TLSSocket): void {
+    const visitor = this.#visitorOf.get(parentOf(socket));
+    if (!visitor || visitor.isGone) return void socket.destroy();
+    visitor.socket = socket.once('close', () => visitor.cut());
+    const certificate = socket.getPeerX509Certificate();
+    if (certificate && !socket.authorized) return this.#refuse(visitor, faultOf(socket)!);
+    visitor.certificate = certificate;
+    this.#protocol.serve(visitor);
+  }
+
+  #refuse(visitor: Visitor, reason: string): void {
+    visitor.warn('connection.refused', reason);
+    visitor.refusal = reason;
+    if (this.#protocol.alpn) this.#protocol.serve(visitor);
+    else visitor.cut();
+  }
+}
+
+/** Node offers no public way from a TLS socket to the one beneath it. */
+const parentOf = (socket: tls.TLSSocket) => Reflect.get(socket, '_parent') as Socket;
+
+function faultOf({ authorizationError: code }: tls.TLSSocket): string | undefined {
+  return code ? `The client’s certificate ${certificateFault(String(code))}.` : undefined;
+}
