@@ -6,16 +6,18 @@ const layers = {
   transactions: [],
   groups: [],
   cleaning: [],
-  metadata: [],
+  access: [],
+  metadata: ['access'],
   raft: ['replication'],
   peers: ['replication'],
-  actors: ['replication', 'transactions', 'groups', 'metadata', 'raft', 'peers'],
+  actors: ['replication', 'transactions', 'groups', 'access', 'metadata', 'raft', 'peers'],
   broker: [
     'storage',
     'cleaning',
     'replication',
     'transactions',
     'groups',
+    'access',
     'metadata',
     'raft',
     'peers',
@@ -52,7 +54,7 @@ const layers = {
 };
 
 const deterministic =
-  'storage|cleaning|replication|transactions|groups|metadata|raft|peers|actors|broker';
+  'storage|cleaning|access|replication|transactions|groups|metadata|raft|peers|actors|broker';
 
 export default {
   forbidden: [

@@ -1,3 +1,4 @@
+import { NodeGatekeeper } from '../access/node-gatekeeper.ts';
 import type { Machines } from '../actors/machines.ts';
 import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
 import { ActorWatches } from '../actors/watches.ts';
@@ -9,6 +10,7 @@ import type { Peers } from '../peers/peers.ts';
 import type { Ports } from '../platform/ports.ts';
 import type { Member } from '../raft/majority.ts';
 import type { DataFolder } from '../storage/data-folder.ts';
+import { accessOperations } from './access-operations.ts';
 import type { Checkpoints } from './checkpoints.ts';
 import { Cleaner } from './cleaner.ts';
 import type { ControllerLink } from './controller-link.ts';
@@ -56,6 +58,7 @@ export class DataPlane {
   readonly local: PartitionServer;
   readonly calls: NodeCalls;
   readonly operations: BrokerOperations;
+  readonly gatekeeper: NodeGatekeeper;
   readonly inspector: Inspector;
   readonly #options: Options;
   readonly #watches: ActorWatches;
@@ -72,9 +75,10 @@ export class DataPlane {
     const settingsOf = (topic: Topic) => this.operations.settingsOf(topic);
     const calls = new NodeCalls({ ...options, nodeId, image });
     const watches = (this.#watches = new ActorWatches(clock));
+    const gatekeeper = new NodeGatekeeper({ ...options, image, operations: () => this.operations });
     const coordinators = new Coordinators({
       ...options,
-      node: { ...options, cluster: image, watches },
+      node: { ...options, cluster: image, watches, gatekeeper },
       machine: machines.coordinator,
       calls,
     });
@@ -101,7 +105,9 @@ export class DataPlane {
     this.calls = calls;
     this.inspector = new Inspector({ ...node, replicas, watches });
     const inspection = this.inspector.operations;
-    this.operations = new BrokerOperations({ ...node, ...served, inspection });
+    const access = accessOperations({ ...node, meter: gatekeeper.meter });
+    this.operations = new BrokerOperations({ ...node, ...served, inspection, access });
+    this.gatekeeper = gatekeeper;
     serveVitals({ ...node, replicas }, options.meters, this.operations.intake);
     this.#options = options;
     this.#router = router;
@@ -113,6 +119,7 @@ export class DataPlane {
 
   tick(): void {
     this.#options.meters.tick();
+    this.gatekeeper.tick();
     this.replicas.tick();
     this.#coordinators.tick();
     this.#retainer.tick();

@@ -1,6 +1,8 @@
 import type { wire } from '#generated/internal';
+import { withoutCredentials } from '../access/redaction.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import { unknownTopic } from '../metadata/topic-rules.ts';
+import type { AccessOperations } from '../model/access-operations.ts';
 import type { TopicState } from '../model/cluster.ts';
 import { failure, KeelsonError, success, type Reply, type Result } from '../model/errors.ts';
 import type { GroupOperations } from '../model/group-operations.ts';
@@ -40,6 +42,7 @@ interface Options {
   readonly controller: ControllerLink;
   readonly coordinators: Coordinators;
   readonly calls: NodeCalls;
+  readonly access: AccessOperations;
   readonly groups: GroupOperations;
   readonly transactions: TransactionOperations;
   readonly inspection: InspectionOperations;
@@ -65,6 +68,7 @@ const assignmentsOf = (lists: op.CreateTopic['assignments']) =>
 export class BrokerOperations implements op.Operations {
   readonly settings: NodeSettings;
   readonly cluster: ClusterImage;
+  readonly access: AccessOperations;
   readonly groups: GroupOperations;
   readonly transactions: TransactionOperations;
   readonly inspection: InspectionOperations;
@@ -77,6 +81,7 @@ export class BrokerOperations implements op.Operations {
     this.#options = options;
     this.settings = options.settings;
     this.cluster = options.image;
+    this.access = options.access;
     this.groups = options.groups;
     this.transactions = options.transactions;
     this.inspection = options.inspection;
@@ -221,7 +226,7 @@ export class BrokerOperations implements op.Operations {
     const from = Math.max(offset, log.startOffset);
     if (from >= image.offset) return success([]);
     try {
-      return success(await log.read(from, image.offset, maxBytes));
+      return success((await log.read(from, image.offset, maxBytes)).map(withoutCredentials));
     } catch (error) {
       if (error instanceof KeelsonError) return failure(error.code, error.message);
       throw error;

@@ -1,5 +1,6 @@
 import { createActor, toPromise } from 'xstate';
 import { machines as standardMachines, type Machines } from '../actors/machines.ts';
+import type { Gatekeeper } from '../model/access.ts';
 import type { Endpoints } from '../model/cluster.ts';
 import type { Operations } from '../model/operations.ts';
 import type { NodeSettings } from '../model/settings.ts';
@@ -22,6 +23,8 @@ export interface BrokerOptions {
 export interface RunningBroker {
   /** Usable at once. A call waits, up to its timeout, for the node to join its cluster. */
   readonly operations: Operations;
+  /** What listeners get in place of `operations`. */
+  readonly gatekeeper: Gatekeeper;
   /** The node is registered and unfenced. It stays pending if the node stops first. */
   readonly ready: Promise<void>;
   /** The node has closed everything. Gives the cause, if it stopped by itself. */
@@ -85,7 +88,8 @@ export async function startBroker(options: BrokerOptions): Promise<RunningBroker
     broker.send({ type: 'stop' });
     await stopped;
   };
-  return { operations: parts.data.operations, ready, stopped, stop };
+  const { operations, gatekeeper } = parts.data;
+  return { operations, gatekeeper, ready, stopped, stop };
 }
 
 /** A broken invariant stops the node, and leaves the process that embeds it running. */

@@ -131,6 +131,8 @@ const plainFields = [
   'clientHost',
   'rackId',
   'pattern',
+  'principal',
+  'principalHost',
   'assignor',
   'sessionTimeoutMs',
   'rebalanceTimeoutMs',
@@ -154,6 +156,8 @@ const areSameNames = (some: readonly string[], others: readonly string[]) =>
 const wantsTheSame = (one: Member, other: Member) =>
   areSameNames(one.topics, other.topics) &&
   one.pattern === other.pattern &&
+  one.principal === other.principal &&
+  one.principalHost === other.principalHost &&
   one.assignor === other.assignor;
 
 export function leave(

@@ -39,6 +39,9 @@ export interface Member {
   readonly rackId: string;
   readonly topics: readonly string[];
   readonly pattern: string;
+  /** Whose rights its pattern is matched with. Empty if ACLs were not enforced when it was set. */
+  readonly principal: string;
+  readonly principalHost: string;
   readonly assignor: string;
   /** An earlier epoch belongs to an earlier member with the same id. */
   readonly joinEpoch: number;

@@ -1,5 +1,6 @@
 /** Which topics a consumer group's members read, by list and by pattern. */
 import type { RE2JS } from 're2js';
+import type { TopicRights } from '../model/access.ts';
 import type { ClusterView, TopicState } from '../model/cluster.ts';
 import { unwrap, type Failure } from '../model/errors.ts';
 import type { Uuid } from '../model/ids.ts';
@@ -18,9 +19,11 @@ interface Pattern {
 /** One group's. It remembers what each pattern made of each topic. */
 export class Subscriptions {
   readonly #cluster: ClusterView;
+  readonly #rights: TopicRights;
   readonly #patterns = new Map<string, Pattern>();
 
-  constructor(cluster: ClusterView) {
+  constructor(cluster: ClusterView, rights: TopicRights) {
+    this.#rights = rights;
     this.#cluster = cluster;
   }
 
@@ -62,8 +65,8 @@ export class Subscriptions {
    */
   resolve(members: readonly Member[]): SubscribedTopic[] {
     const alike = new Map<string, number[]>();
-    members.forEach(({ isGrpc, pattern, topics }, number) =>
-      addTo(alike, JSON.stringify([isGrpc, pattern, topics]), number),
+    members.forEach(({ isGrpc, pattern, topics, principal, principalHost }, number) =>
+      addTo(alike, JSON.stringify([isGrpc, pattern, topics, principal, principalHost]), number),
     );
     const parties = [...alike.values()];
     const partiesOf = new Map<TopicState, number[]>();
@@ -89,7 +92,11 @@ export class Subscriptions {
   }
 
   #isMatch(member: Member, topic: TopicState): boolean {
-    return isOpenTo(member, topic) && matches(this.#patternOf(member.pattern), topic);
+    if (!isOpenTo(member, topic) || !matches(this.#patternOf(member.pattern), topic)) return false;
+    const { principal, principalHost: host, isGrpc } = member;
+    // Kafka asks only for Describe, and leaves its clients to fail at the fetch.
+    const operation = isGrpc ? 'Read' : 'Describe';
+    return !principal || this.#rights.permitsOnTopic({ principal, host }, operation, topic.name);
   }
 
   #patternOf(source: string): Pattern {

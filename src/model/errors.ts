@@ -28,6 +28,14 @@ export const errorTable = {
   UNAUTHENTICATED: kind('UNAUTHENTICATED', 58, 'final', 'The caller’s password or certificate is missing, or was not accepted.'),
   TLS_FAILED: kind('UNAUTHENTICATED', 58, 'final', 'A node’s certificate is untrusted, expired or for another name, or it does not speak TLS.'),
 
+  TOPIC_AUTHORIZATION_FAILED: kind('PERMISSION_DENIED', 29, 'final', 'The caller lacks a right on the topic, which may or may not exist.'),
+  GROUP_AUTHORIZATION_FAILED: kind('PERMISSION_DENIED', 30, 'final', 'The caller lacks a right on the group.'),
+  CLUSTER_AUTHORIZATION_FAILED: kind('PERMISSION_DENIED', 31, 'final', 'The caller lacks a right on the cluster.'),
+  TRANSACTIONAL_ID_AUTHORIZATION_FAILED: kind('PERMISSION_DENIED', 53, 'final', 'The caller lacks a right on the transactional id.'),
+  QUOTA_EXCEEDED: kind('RESOURCE_EXHAUSTED', 89, 'retriable', 'The user has as many connections as it may, or its byte rate allows nothing before the deadline.'),
+  UNKNOWN_USER: kind('NOT_FOUND', 91, 'final', 'No user has that name, or that credential.'),
+  UNACCEPTABLE_CREDENTIAL: kind('INVALID_ARGUMENT', 93, 'final', 'A user’s name, password or credential is not allowed.'),
+
   NOT_CONTROLLER: kind('UNAVAILABLE', 41, 'retriable', 'The metadata quorum has no leader, or another one.'),
   NOT_LEADER: kind('UNAVAILABLE', 6, 'retriable', 'The partition has no leader, or another one.'),
   NOT_ENOUGH_REPLICAS: kind('UNAVAILABLE', 19, 'retriable', 'Fewer replicas than `min.insync.replicas` are live and in sync.'),

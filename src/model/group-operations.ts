@@ -89,6 +89,9 @@ export interface Heartbeat extends GroupRequest {
   /** It reads these topics, and those whose whole name matches the RE2 pattern, if not empty. */
   readonly topics?: readonly string[] | undefined;
   readonly pattern?: string | undefined;
+  /** Set by the guard: the pattern matches only topics that this caller has a right to. */
+  readonly principal?: string | undefined;
+  readonly principalHost?: string | undefined;
   /** `range`, `roundrobin`, or `uniform`, also called `sticky`. The members' majority decides. */
   readonly assignor?: string | undefined;
   /** It lapses this long after its last heartbeat arrived. */
@@ -272,6 +275,8 @@ export interface GroupDescription extends GroupSummary {
   readonly epoch: number;
   readonly assignmentEpoch: number;
   readonly members: readonly MemberDescription[];
+  /** Set by the guard, if it has left out partitions of topics that the caller may not describe. */
+  readonly hidesAssignments?: boolean | undefined;
 }
 
 /** A text that the member lacks is empty. */

@@ -1,4 +1,5 @@
 /** The one set of operations that a broker offers. Each protocol is a thin adapter over it. */
+import type { AccessOperations } from './access-operations.ts';
 import type { ClusterView, TopicState } from './cluster.ts';
 import type { Reply, Result } from './errors.ts';
 import type { GroupOperations } from './group-operations.ts';
@@ -15,6 +16,7 @@ export interface Operations {
   readonly cluster: ClusterView;
   /** The quorum's leader as far as this node knows, or `NO_NODE`. */
   readonly controllerId: number;
+  readonly access: AccessOperations;
   readonly groups: GroupOperations;
   readonly transactions: TransactionOperations;
   readonly inspection: InspectionOperations;
@@ -69,7 +71,7 @@ export interface Operations {
   /** An id that this cluster has never given out, and never will again. */
   newProducerId(timeoutMs: number): Promise<Result<number>>;
 
-  /** Committed batches of this node's metadata log, from `offset` or from where it starts. None at its end. */
+  /** Committed batches of this node's metadata log, from `offset` or from where it starts. None at its end. Credentials are zeroed. */
   readMetadataLog(offset: number, maxBytes: number): Promise<Result<readonly Buffer[]>>;
   describeQuorum(timeoutMs: number): Promise<Result<QuorumState>>;
   /** The node must be a registered broker. It becomes a voter once it has caught up. */

@@ -1,4 +1,5 @@
 /** The one table of settings. Names are Kafka's wherever Kafka has the setting. */
+import { accessSettingTable } from './access-settings.ts';
 import { failure, success, unwrap, type Result } from './errors.ts';
 import { quote } from './ids.ts';
 import { listenerSettingTable, prefixedRow } from './listener-settings.ts';
@@ -74,6 +75,7 @@ const ownSettingTable = {
   'broker.rack': setting(text, '', 'The node’s failure domain. A partition’s replicas are spread across racks.'),
   'log.dirs': setting(text, 'keelson-data', 'The data folder.'),
   ...listenerSettingTable,
+  ...accessSettingTable,
   'http.host.names': setting(list, [], 'Further host names under which the `HTTP` listener answers without TLS, such as a proxy’s. IP addresses, `localhost` and its advertised host always work.'),
   'controller.quorum.voters': setting(voters, [], 'The first voters, as `id@host:port` of their `PEER` listeners. Unset, the node is a cluster of one. A node that is not listed joins as an observer.'),
   'controller.quorum.fetch.timeout.ms': setting(integer(300, MAX_INT32), 1000, 'How long a voter waits for a silent leader, and a leader for a silent majority.'),

@@ -1,5 +1,6 @@
 /** What a group or transaction coordinator is given, and what it provides. */
 import type { AnyActorRef } from 'xstate';
+import type { TopicRights } from '../../model/access.ts';
 import type { ClusterView } from '../../model/cluster.ts';
 import type { Reply } from '../../model/errors.ts';
 import type { Uuid } from '../../model/ids.ts';
@@ -21,6 +22,7 @@ export interface Seat {
   readonly logger: Logger;
   readonly settings: NodeSettings;
   readonly cluster: ClusterView;
+  readonly gatekeeper: TopicRights;
   /** Leaves out the node's own pauses, so deadlines count by it. */
   readonly uptime: { readonly nowMs: number };
   readonly topicId: Uuid;

@@ -52,7 +52,7 @@ const HEARTBEATS_PER_MEMBER = 4;
 export const contextOf = (input: GroupInput): GroupContext => ({
   ...input,
   sessions: new Sessions(input.seat.uptime),
-  subscriptions: new Subscriptions(input.seat.cluster),
+  subscriptions: new Subscriptions(input.seat.cluster, input.seat.gatekeeper),
   heartbeats: new HeldCalls(HEARTBEATS_PER_MEMBER),
   joins: new HeldCalls(1),
   syncs: new HeldCalls(1),

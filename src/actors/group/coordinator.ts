@@ -52,6 +52,7 @@ export class GroupCoordinator implements Coordinator {
   #nextSweepMs = 0;
   /** From `activate` to `close`. */
   #mayWrite = false;
+  #rightsVersion = 0;
 
   constructor(seat: Seat, machine: GroupMachine, admit: Admit) {
     this.#seat = seat;
@@ -108,6 +109,10 @@ export class GroupCoordinator implements Coordinator {
   }
 
   tick(): void {
+    // What a pattern matches follows its member's rights.
+    const { version } = this.#seat.gatekeeper;
+    if (version !== this.#rightsVersion) this.#charts.soonAll('topicsChanged');
+    this.#rightsVersion = version;
     this.#charts.tick();
     this.#fetches.retry();
     this.#sweepSome();
