@@ -36,6 +36,7 @@ import { offsetDelete } from './apis/offset-delete.ts';
 import { offsetFetch } from './apis/offset-fetch.ts';
 import { offsetForLeaderEpoch } from './apis/offset-for-leader-epoch.ts';
 import { produce } from './apis/produce.ts';
+import { saslAuthenticate, saslHandshake } from './apis/sasl.ts';
 import { syncGroup } from './apis/sync-group.ts';
 import { txnOffsetCommit } from './apis/txn-offset-commit.ts';
 import { writeTxnMarkers } from './apis/write-txn-markers.ts';
@@ -48,6 +49,8 @@ const handlers: readonly Handler[] = [
   listOffsets,
   metadata,
   apiVersions(() => servedApis),
+  saslHandshake,
+  saslAuthenticate,
   createTopics,
   deleteTopics,
   initProducerId,
