@@ -71,8 +71,14 @@ export class SecurityFolder {
       throw new KeelsonError('INVALID_REQUEST', message);
     }
     const request = { subject: NODE_SUBJECT, hosts: [...new Set([...hosts, ...OWN_HOSTS])], days };
+    await this.#issue(`node-${hosts[0]}`, request);
+    return this.settingsOf(hosts[0]);
+  }
+
+  /** For the node whose first name is `host`. */
+  settingsOf(host = OWN_HOSTS[0]): SettingTexts {
     return {
-      'ssl.keystore.location': await this.#issue(`node-${hosts[0]}`, request),
+      'ssl.keystore.location': this.#keyFile(`node-${host}`),
       'ssl.truststore.location': this.caFile,
       'admin.password.file': this.passwordFile,
     };
@@ -97,7 +103,7 @@ export class SecurityFolder {
     const { issue } = await import('../platform/tls/authority.ts');
     const { cert, key } = await issue(await this.#authority(), request);
     await this.#provideAdmin();
-    const path = this.#file(`${name.replaceAll(/[*:]/g, '_')}.pem`);
+    const path = this.#keyFile(name);
     await replaceFile(path, key + cert, PRIVATE);
     return path;
   }
@@ -144,6 +150,10 @@ export class SecurityFolder {
     ].map(inProperties);
     await replaceFile(this.environmentFile, `${environment.join('\n')}\n`, PRIVATE);
     await replaceFile(this.kafkaPropertiesFile, `${properties.join('\n')}\n`, PRIVATE);
+  }
+
+  #keyFile(name: string): string {
+    return this.#file(`${name.replaceAll(/[*:]/g, '_')}.pem`);
   }
 
   #file(name: string): string {

@@ -12,5 +12,6 @@ export const saslHandshake = answering(SaslHandshake, () => ({ errorCode, mechan
 
 export const saslAuthenticate = answering(SaslAuthenticate, () => ({
   errorCode,
+  authBytes: Buffer.alloc(0),
   errorMessage: 'This connection has already authenticated, or its listener does not use SASL.',
 }));
