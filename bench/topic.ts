@@ -27,14 +27,15 @@ export type Content = (partition: number, offset: number) => Buffer;
 
 export class Topic {
   readonly cluster: Cluster;
-  readonly name = `round-${++createdCount}`;
+  readonly name: string;
   readonly partitions: readonly number[];
   /** By partition, as last found. */
   leaders: readonly Broker[] = [];
   /** The broker that is asked about the topic. One that was frozen would tell of the past. */
   informant: Broker;
 
-  constructor(cluster: Cluster, partitionCount: number) {
+  constructor(cluster: Cluster, partitionCount: number, name = `round-${++createdCount}`) {
+    this.name = name;
     this.cluster = cluster;
     this.informant = cluster.brokers[0]!;
     this.partitions = Array.from({ length: partitionCount }, (_, partition) => partition);

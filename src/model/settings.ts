@@ -186,9 +186,14 @@ export function parseNodeSettings(texts: SettingTexts): Result<NodeSettings> {
   return success({ ...unwritten, ...given.value });
 }
 
+/** Kafka's topic settings that ask for nothing that matters here. Tools copy them, so they are taken. */
+const withoutEffect =
+  /^(compression\.(type|\w+\.level)|flush\.(messages|ms)|index\.interval\.bytes|segment\.(index\.bytes|jitter\.ms)|preallocate|file\.delete\.delay\.ms|message\.(format\.version|downconversion\.enable)|local\.retention\.(ms|bytes))=|^(unclean\.leader\.election|remote\.storage)\.enable=false$/;
+
 /** A topic's own settings, over the defaults of this node. */
 export function parseTopicSettings(texts: SettingTexts, node: NodeSettings): Result<TopicSettings> {
-  const given = parseAll(topicSettingTable, 'topic', texts);
+  const meaningful = Object.entries(texts).filter((pair) => !withoutEffect.test(pair.join('=')));
+  const given = parseAll(topicSettingTable, 'topic', Object.fromEntries(meaningful));
   if (!given.ok) return given;
   const defaults = Object.entries(topicSettingTable).map(([name, row]) => [
     name,

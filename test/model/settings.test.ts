@@ -39,6 +39,14 @@ test('an unknown setting is refused by name', (t) => {
   });
 });
 
+test('a Kafka topic setting is taken if it has no effect, and refused if it would change safety', (t) => {
+  const harmless = { 'compression.type': 'lz4', 'unclean.leader.election.enable': 'false' };
+  t.deepEqual(parseTopicSettings(harmless, node()), parseTopicSettings({}, node()));
+  t.like(parseTopicSettings({ 'unclean.leader.election.enable': 'true' }, node()), {
+    code: 'INVALID_CONFIG',
+  });
+});
+
 test('a bad value is refused with what is allowed', (t) => {
   t.like(parseNodeSettings({ 'log.roll.ms': 'soon' }), {
     code: 'INVALID_CONFIG',

@@ -8,13 +8,12 @@ export const KAFKA_VERSION = '4.4.0';
 
 const COPY_JARS = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies';
 
-const artifacts = [
-  ['org.apache.kafka', 'kafka_2.13', KAFKA_VERSION],
-  ['org.apache.kafka', 'kafka-tools', KAFKA_VERSION],
-  ['org.apache.logging.log4j', 'log4j-slf4j-impl', '2.25.5'],
-];
+/** Each is a group, a name and a version. */
+type Artifacts = readonly (readonly string[])[];
 
-const pom = `<project>
+const LOGGING = ['org.apache.logging.log4j', 'log4j-slf4j-impl', '2.25.5'];
+
+const pomOf = (artifacts: Artifacts) => `<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>keelson</groupId><artifactId>kafka-peer</artifactId><version>0</version>
   <dependencies>${artifacts
@@ -39,8 +38,16 @@ rootLogger.appenderRef.console.ref=console
 /** For short runs, in which starting is most of the work. Not for measuring. */
 export const LIGHT_JVM = ['-Xmx512M', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'];
 
-export async function installKafka(): Promise<{ classPath: string; clientsJar: string }> {
-  const folder = await installOnce('kafka', [pom, loggingSettings], async (cwd) => {
+export const installKafka = () =>
+  installArtifacts('kafka', [
+    ['org.apache.kafka', 'kafka_2.13', KAFKA_VERSION],
+    ['org.apache.kafka', 'kafka-tools', KAFKA_VERSION],
+  ]);
+
+/** With all that they depend on. */
+export async function installArtifacts(name: string, artifacts: Artifacts) {
+  const pom = pomOf([...artifacts, LOGGING]);
+  const folder = await installOnce(name, [pom, loggingSettings], async (cwd) => {
     await writeFile(join(cwd, 'pom.xml'), pom);
     await writeFile(join(cwd, 'log4j2.properties'), loggingSettings);
     const options = ['-DincludeScope=runtime', '-DoutputDirectory=jars', '-Dmdep.stripVersion'];
