@@ -7,7 +7,7 @@ import {
   type AclOperation,
   type ResourceType,
 } from '../model/access-operations.ts';
-import { canonicalAddress } from './acls.ts';
+import { canonicalAddress } from '../model/access-acls.ts';
 
 /** A set of operations, a bit for each. */
 export type OperationSet = number;

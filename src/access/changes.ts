@@ -13,7 +13,7 @@ import {
 import { failure, success, type Failure, type Result } from '../model/errors.ts';
 import { newUuid, quote } from '../model/ids.ts';
 import type { Random } from '../platform/ports.ts';
-import { checkAcl, checkFilter, matches } from './acls.ts';
+import { checkAcl, checkFilter, matches } from '../model/access-acls.ts';
 import { aclOf, entityOf, userRecord, type AccessImage, type AccessRecord } from './image.ts';
 
 /** With names at their longest, a snapshot still fits in one message between nodes. */

@@ -6,7 +6,7 @@ import { authenticationIsOn, bootstrapAdmin } from '../model/listener-settings.t
 import type { Operations } from '../model/operations.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { Clock, Logger } from '../platform/ports.ts';
-import { canonicalAddress } from './acls.ts';
+import { canonicalAddress } from '../model/access-acls.ts';
 import { BoundedLog } from './bounded-log.ts';
 import { guard } from './guard.ts';
 import { keepIn } from './keep-in.ts';

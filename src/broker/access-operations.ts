@@ -1,6 +1,6 @@
 /** A node's unguarded operations on users, ACLs and quotas. Each change is one controller command. */
 import type { wire } from '#generated/internal';
-import { checkFilter, matches } from '../access/acls.ts';
+import { checkFilter, matches } from '../model/access-acls.ts';
 import { aclOf } from '../access/image.ts';
 import type { QuotaMeter } from '../access/quota-meter.ts';
 import type { ClusterImage } from '../metadata/image.ts';

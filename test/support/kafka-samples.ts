@@ -10,6 +10,7 @@ export const anyScalars = {
   uint16: fc.nat(0xffff),
   int32: signed(32),
   int64: fc.maxSafeInteger(),
+  float64: fc.double({ noNaN: true, noDefaultInfinity: true }),
   uuid: fc.oneof(
     fc.constant(''),
     fc

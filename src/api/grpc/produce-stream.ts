@@ -17,6 +17,7 @@ interface Turn {
 export class ProduceStream implements ServedCall {
   readonly #call: ServerCall;
   readonly #runner: ProduceRunner;
+  readonly #context: ServiceContext;
   readonly #leftMs: () => number;
   readonly #unstarted: Buffer[] = [];
   readonly #unanswered: Turn[] = [];
@@ -30,7 +31,9 @@ export class ProduceStream implements ServedCall {
   #ending: { failure: Failure | undefined } | undefined;
   #over = false;
 
-  constructor(call: ServerCall, runner: ProduceRunner, { clock }: ServiceContext) {
+  constructor(call: ServerCall, runner: ProduceRunner, context: ServiceContext) {
+    const { clock } = context;
+    this.#context = context;
     this.#call = call;
     this.#runner = runner;
     this.#leftMs = call.timeoutMs === Infinity ? () => Infinity : countdown(clock, call.timeoutMs);
@@ -128,7 +131,7 @@ export class ProduceStream implements ServedCall {
         this.#advance();
       },
     };
-    const finding = this.#runner.run(request, this.#leftMs(), listener);
+    const finding = this.#runner.run(this.#context, request, this.#leftMs(), listener);
     if (!finding) return;
     this.#findingTopic = true;
     void finding.then(() => {

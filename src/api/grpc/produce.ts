@@ -35,46 +35,43 @@ const MESSAGE_BUDGET = 256 * 1024;
 
 /** Runs produce requests, unary or streamed. */
 export class ProduceRunner {
-  readonly #context: ServiceContext;
   readonly #router = new RecordRouter();
   /** Until a lookup has succeeded, the node's view may be as old as its last run. */
   #trustsView = false;
-
-  constructor(context: ServiceContext) {
-    this.#context = context;
-  }
 
   /**
    * The appends are made before this returns, unless the topic has to be looked up. Then it returns
    * a promise, which a later request must wait for if it is not to overtake this one.
    */
   run(
+    context: ServiceContext,
     request: ProduceRequest,
     callTimeoutMs: number,
     listener: ProduceListener,
   ): Promise<void> | undefined {
     const checked = checkRequest(request);
     if (!checked.ok) return refuse(listener, checked);
-    const { operations, clock } = this.#context;
+    const { operations, clock } = context;
     const timeoutMs = waitWithin(callTimeoutMs, request.timeoutMs);
     const topic = this.#trustsView && knownTopic(operations, checked.value);
-    if (topic) return this.#append(checked.value, topic, timeoutMs, listener);
+    if (topic) return this.#append(context, checked.value, topic, timeoutMs, listener);
 
     const leftMs = countdown(clock, timeoutMs);
     return resolveTopic(operations, checked.value, leftMs).then((found) => {
       if (!found.ok) return refuse(listener, found);
       this.#trustsView = true;
-      return this.#append(checked.value, found.value, leftMs(), listener);
+      return this.#append(context, checked.value, found.value, leftMs(), listener);
     });
   }
 
   #append(
+    context: ServiceContext,
     checked: CheckedRequest,
     topic: TopicState,
     timeoutMs: number,
     listener: ProduceListener,
   ): undefined {
-    const { operations, clock } = this.#context;
+    const { operations, clock } = context;
     const { request } = checked;
     let batches: readonly PlannedBatch[] = request.batches;
     if (batches.length === 0) {

@@ -1,4 +1,5 @@
 /** What every call does with its request: decode it, budget its time, and find its topic. */
+import type { ByteRate } from '../../model/access-operations.ts';
 import type { TopicState } from '../../model/cluster.ts';
 import {
   failure,
@@ -15,8 +16,12 @@ import { decode, type MethodName, type Received } from './contract.ts';
 import { checkProduceCounts, checkTransactCounts } from './produce-limits.ts';
 import type { Tails } from './reading/tails.ts';
 
+/** One per call. */
 export interface ServiceContext {
+  /** The caller's own. */
   readonly operations: Operations;
+  /** Counts bytes, or none, against the caller's quota. Gives how long it must then wait. */
+  readonly charge: (rate: ByteRate, bytes: number) => number;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly tails: Tails;

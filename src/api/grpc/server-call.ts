@@ -4,6 +4,8 @@ import type { Failure } from '../../model/errors.ts';
 export interface ServerCall {
   /** How long the caller will wait from the start of the call, or `Infinity`. */
   readonly timeoutMs: number;
+  /** The name that the caller gives itself, for quotas. */
+  readonly clientId?: string | undefined;
   /** False if the caller is behind: the message is kept, and `drained` follows. */
   send(message: Buffer): boolean;
   /** Sends the status after what was sent. The handler hears nothing more. */

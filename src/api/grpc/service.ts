@@ -1,6 +1,8 @@
+import { ANONYMOUS, type Caller, type Gatekeeper } from '../../model/access.ts';
 import { failure, unwrap, type Failure } from '../../model/errors.ts';
 import type { Operations } from '../../model/operations.ts';
 import type { Clock, Logger } from '../../platform/ports.ts';
+import { accessHandlers } from './access-handlers.ts';
 import { clusterHandlers } from './cluster-handlers.ts';
 import { encode, type MethodName } from './contract.ts';
 import { ConsumeStream } from './groups/consume-stream.ts';
@@ -8,6 +10,7 @@ import { groupHandlers } from './groups/handlers.ts';
 import { poll } from './groups/poll.ts';
 import type { Handlers, SimpleMethodName } from './handler.ts';
 import { logHandlers } from './log-handlers.ts';
+import { MeteredCall } from './metered-call.ts';
 import { ProduceStream } from './produce-stream.ts';
 import { ProduceRunner, type ProduceResponse } from './produce.ts';
 import { ReadStream } from './reading/read-stream.ts';
@@ -30,22 +33,34 @@ const handlers: Handlers = {
   ...groupHandlers,
   ...transactionHandlers,
   ...clusterHandlers,
+  ...accessHandlers,
 };
+
+const bringsRecords = new Set<MethodName>(['Produce', 'ProduceStream', 'Transact']);
+
+const nobody: Caller = { principal: ANONYMOUS, host: '' };
 
 /** The public API over a broker's operations, for any transport. */
 export class GrpcService {
-  readonly #context: ServiceContext;
-  readonly #produce: ProduceRunner;
+  readonly #gatekeeper: Pick<Gatekeeper, 'operationsFor'>;
+  readonly #shared: Pick<ServiceContext, 'clock' | 'logger' | 'tails'>;
+  readonly #produce = new ProduceRunner();
   readonly #calls = new Set<ServedCall>();
   #closed = false;
 
-  constructor(operations: Operations, clock: Clock, logger: Logger) {
-    this.#context = { operations, clock, logger, tails: new Tails(operations, clock) };
-    this.#produce = new ProduceRunner(this.#context);
+  constructor(from: Pick<Gatekeeper, 'operationsFor'> | Operations, clock: Clock, logger: Logger) {
+    this.#gatekeeper = 'operationsFor' in from ? from : { operationsFor: () => from };
+    this.#shared = { clock, logger, tails: new Tails(clock) };
   }
 
-  accept(method: MethodName, call: ServerCall): CallHandler {
-    const served = this.#serve(method, {
+  accept(method: MethodName, call: ServerCall, caller = nobody): CallHandler {
+    const operations = this.#gatekeeper.operationsFor(caller);
+    const { clock, logger, tails } = this.#shared;
+    const charge: ServiceContext['charge'] = (rate, bytes) =>
+      operations.access.charge(rate, call.clientId ?? '', bytes);
+    const context = { operations, charge, clock, logger, tails };
+    const serve = (inner: ServerCall) => this.#serve(method, inner, context);
+    const tracked: ServerCall = {
       timeoutMs: call.timeoutMs,
       send: (message) => call.send(message),
       pause: () => call.pause(),
@@ -54,7 +69,10 @@ export class GrpcService {
         this.#calls.delete(served);
         call.end(reason);
       },
-    });
+    };
+    const served = bringsRecords.has(method)
+      ? new MeteredCall(tracked, context, serve)
+      : serve(tracked);
     this.#calls.add(served);
     if (this.#closed) served.stop();
     return {
@@ -72,51 +90,58 @@ export class GrpcService {
   close(): void {
     this.#closed = true;
     for (const call of this.#calls) call.stop();
-    this.#context.tails.close();
+    this.#shared.tails.close();
   }
 
-  #serve(method: MethodName, call: ServerCall): ServedCall {
-    if (method === 'ProduceStream') return new ProduceStream(call, this.#produce, this.#context);
-    if (method === 'Consume') return new ConsumeStream(call, this.#context);
+  #serve(method: MethodName, call: ServerCall, context: ServiceContext): ServedCall {
+    if (method === 'ProduceStream') return new ProduceStream(call, this.#produce, context);
+    if (method === 'Consume') return new ConsumeStream(call, context);
     const answer: Serve = async (bytes, emit, over) => {
       try {
-        if (method === 'Read') await this.#read(bytes, call.timeoutMs, emit);
-        else if (method === 'Poll')
-          await emit(await poll(this.#context, bytes, call.timeoutMs, over));
-        else if (method === 'Produce') return await this.#produceOnce(bytes, call.timeoutMs, emit);
-        else await emit(await this.#answer(method, bytes, call.timeoutMs));
+        if (method === 'Read') await read(context, bytes, call.timeoutMs, emit);
+        else if (method === 'Poll') await emit(await poll(context, bytes, call.timeoutMs, over));
+        else if (method === 'Produce')
+          return await this.#produceOnce(context, bytes, call.timeoutMs, emit);
+        else await emit(await answerOnce(method, context, bytes, call.timeoutMs));
         return undefined;
       } catch (error) {
-        const reason = failureOf(error, this.#context.logger);
+        const reason = failureOf(error, context.logger);
         return method === 'Read' ? failure(reason.code, reason.message) : reason;
       }
     };
     return new SingleRequestCall(call, answer, method === 'Read' || method === 'Poll');
   }
 
-  #read(bytes: Buffer, timeoutMs: number, emit: Emit): Promise<void> {
-    return new ReadStream(this.#context, unwrap(decodeRequest('Read', bytes)), emit).run(timeoutMs);
-  }
-
-  async #produceOnce(bytes: Buffer, timeoutMs: number, emit: Emit): Promise<Failure | undefined> {
+  async #produceOnce(
+    context: ServiceContext,
+    bytes: Buffer,
+    timeoutMs: number,
+    emit: Emit,
+  ): Promise<Failure | undefined> {
     const request = unwrap(decodeRequest('Produce', bytes));
     const answer = await new Promise<ProduceResponse | Failure>((resolve, reject) => {
       const answered = (response: ProduceResponse, total?: Failure) => resolve(total ?? response);
       const listener = { refused: resolve, answered, settled() {} };
-      this.#produce.run(request, timeoutMs, listener)?.catch(reject);
+      this.#produce.run(context, request, timeoutMs, listener)?.catch(reject);
     });
     if ('ok' in answer) return answer;
     await emit(encode('Produce', 'response', answer));
     return undefined;
   }
+}
 
-  async #answer<Name extends SimpleMethodName>(
-    method: Name,
-    bytes: Buffer,
-    timeoutMs: number,
-  ): Promise<Buffer> {
-    const request = unwrap(decodeRequest(method, bytes));
-    const leftMs = countdown(this.#context.clock, waitWithin(timeoutMs));
-    return encode(method, 'response', await handlers[method](request, this.#context, leftMs));
-  }
+function read(context: ServiceContext, bytes: Buffer, timeoutMs: number, emit: Emit) {
+  return new ReadStream(context, unwrap(decodeRequest('Read', bytes)), emit).run(timeoutMs);
+}
+
+async function answerOnce<Name extends SimpleMethodName>(
+  method: Name,
+  context: ServiceContext,
+  bytes: Buffer,
+  timeoutMs: number,
+): Promise<Buffer> {
+  const request = unwrap(decodeRequest(method, bytes));
+  const leftMs = countdown(context.clock, waitWithin(timeoutMs));
+  unwrap(await context.operations.access.whenCurrent(leftMs()));
+  return encode(method, 'response', await handlers[method](request, context, leftMs));
 }

@@ -46,7 +46,9 @@ export const topicHandlers = {
 
   async DescribeTopic({ topic: name, firstPartition, placementOnly }, { operations }, leftMs) {
     const topic = await freshTopic(operations, name, firstPartition, leftMs);
-    const copies = placementOnly ? undefined : await findCopies(operations, topic, leftMs());
+    const { access } = operations;
+    const showsCopies = !placementOnly && access.permits('Describe', 'cluster');
+    const copies = showsCopies ? await findCopies(operations, topic, leftMs()) : undefined;
     const { items: partitions } = pageOf(
       topic.partitions
         .map((state, index) => describePartition(state, index, copies?.get(index) ?? []))
@@ -57,7 +59,9 @@ export const topicHandlers = {
           PARTITION_BYTES + REPLICA_BYTES * each.replicas.length,
         ),
     );
-    return { topic: summaryOf(topic), partitions, settings: describeSettings(operations, topic) };
+    const showsSettings = access.permits('DescribeConfigs', 'topic', name);
+    const settings = showsSettings ? describeSettings(operations, topic) : [];
+    return { topic: summaryOf(topic), partitions, settings };
   },
 
   async ConfigureTopic({ topic: name, set, unset }, { operations }, leftMs) {

@@ -5,6 +5,7 @@ import type { Operations } from '../../model/operations.ts';
 import { errorFields } from './error-codes.ts';
 import { DEFAULT_TIMEOUT_MS, type Context } from './handler.ts';
 import { changeEach, repeatedKeys } from './repeats.ts';
+import { checkResource } from './rights.ts';
 import { resourceTypes } from './setting-descriptions.ts';
 
 const [SET, DELETE, APPEND, SUBTRACT] = [0, 1, 2, 3];
@@ -44,6 +45,8 @@ async function alter(
   { resourceType, resourceName, configs }: Alteration,
   mode: Mode,
 ): Promise<Result<void>> {
+  const refusal = checkResource(operations.access, 'AlterConfigs', resourceType, resourceName);
+  if (refusal) return refusal;
   if (resourceType !== resourceTypes.TOPIC) {
     return failure(
       'INVALID_REQUEST',

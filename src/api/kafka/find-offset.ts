@@ -12,7 +12,8 @@ export async function findOffset(
 ): Promise<Result<FoundOffset>> {
   await pace();
   const { partition, currentLeaderEpoch, timeoutMs } = asked;
-  const topic = operations.cluster.topicsByName.get(asked.topic);
+  const topic = operations.access.findTopic('Describe', asked.topic);
+  if (topic && 'ok' in topic) return topic;
   const leaderEpoch = currentLeaderEpoch < 0 ? undefined : currentLeaderEpoch;
   return new Promise((resolve) => {
     if (!topic?.partitions[partition]) return resolve(unknownPartition);

@@ -1,4 +1,5 @@
 /** What the file for one API provides, and what it is given. */
+import type { ByteRate } from '../../model/access-operations.ts';
 import type { Operations } from '../../model/operations.ts';
 import type { Clock } from '../../platform/ports.ts';
 import type { Api, Decoded, Draft } from './codec/schema.ts';
@@ -26,6 +27,8 @@ export interface Context {
   readonly pace: () => Promise<void>;
   readonly fetchSessions: FetchSessions;
   readonly clientHost: string;
+  /** The name of the listener that it came through. It is told only the addresses of that one. */
+  readonly listener: string;
   /** Throws, and so closes the connection, if the producer has gone on to a later one. */
   readonly speakFor: SpeakFor;
 }
@@ -37,6 +40,8 @@ export interface Handler<Of extends Api = Api> {
    * request runs alone, as in Kafka, and so sees the effects of all before it.
    */
   readonly overlaps?: boolean;
+  /** The quota that its bytes count against. It does not start while its client is past that. */
+  readonly rate?: ByteRate;
   handle(call: Call<Of>, context: Context): void;
 }
 
@@ -59,6 +64,16 @@ export function answering<Of extends Api>(
       );
     },
   };
+}
+
+/** Counts the call's bytes, and gives what its reply says in `throttle_time_ms`. */
+export function throttleTime(
+  call: { clientId: string },
+  { access }: Operations,
+  rate: ByteRate,
+  bytes: number,
+) {
+  return access.isMetered ? Math.min(access.charge(rate, call.clientId, bytes), 2 ** 31 - 1) : 0;
 }
 
 /** How long an operation may take when the request names no time, or leaves it none. */

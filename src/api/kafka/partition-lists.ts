@@ -1,10 +1,12 @@
 /** Kafka lists partitions by topic, by name or id. Operations take flat lists, by id. */
+import type { AclOperation } from '../../model/access-operations.ts';
 import type { ClusterView } from '../../model/cluster.ts';
 import { errorTable } from '../../model/errors.ts';
 import type { TopicPartition } from '../../model/group-operations.ts';
-import { unknownTopicError } from './error-codes.ts';
+import type { Operations } from '../../model/operations.ts';
 import type { Context } from './handler.ts';
 import { distinct } from './repeats.ts';
+import { topicFor } from './rights.ts';
 
 /** A version has the name or the id, and the other is empty. */
 export interface TopicName {
@@ -12,17 +14,26 @@ export interface TopicName {
   readonly topicId?: string | undefined;
 }
 
+/** What a request wants of the topics that it lists, and how it names them. */
+interface Purpose {
+  readonly operation: AclOperation;
+  readonly byId?: boolean;
+  /** Set if the whole request is refused, which every partition is then told. */
+  readonly errorCode?: number | undefined;
+}
+
 /** The partition, or the error to report for it. */
 export function locate(
-  { topicsById, topicsByName }: ClusterView,
+  operations: Operations,
   { name, topicId = '' }: TopicName,
   partition: number,
-  byId = false,
+  { operation, byId, errorCode }: Purpose,
 ): TopicPartition | number {
-  const topic = byId ? topicsById.get(topicId) : topicsByName.get(name);
-  return topic?.partitions[partition]
+  const topic = errorCode ?? topicFor(operations, operation, byId ? topicId : name, byId);
+  if (typeof topic === 'number') return topic;
+  return topic.partitions[partition]
     ? { topicId: topic.id, partition }
-    : unknownTopicError(byId && !topic);
+    : errorTable.UNKNOWN_PARTITION.kafka;
 }
 
 /**
@@ -30,9 +41,9 @@ export function locate(
  * the error of each of those, by its place among them.
  */
 export async function changeTogether<Item extends { readonly partitionIndex: number }>(
-  cluster: ClusterView,
+  operations: Operations,
   topics: readonly (TopicName & { readonly partitions: readonly Item[] })[],
-  byId: boolean,
+  purpose: Purpose,
   change: (known: (Item & TopicPartition)[]) => Promise<(place: number) => number>,
 ) {
   const known: (Item & TopicPartition)[] = [];
@@ -42,7 +53,7 @@ export async function changeTogether<Item extends { readonly partitionIndex: num
     topicId: topic.topicId,
     partitions: topic.partitions.map((item) => {
       const { partitionIndex } = item;
-      const found = locate(cluster, topic, partitionIndex, byId);
+      const found = locate(operations, topic, partitionIndex, purpose);
       if (typeof found === 'number') return { partitionIndex, errorCode: found };
       const reply = { partitionIndex, errorCode: errorTable.INTERNAL.kafka };
       known.push({ ...item, ...found });
@@ -59,13 +70,14 @@ export async function changeTogether<Item extends { readonly partitionIndex: num
 export function askEach<Item, Answer>(
   { operations, pace }: Context,
   topics: readonly { readonly name: string; readonly partitions: readonly Item[] }[],
+  purpose: Purpose,
   indexOf: (item: Item) => number,
   ask: (partition: TopicPartition, item: Item) => Promise<Answer>,
 ) {
   const answer = async (name: string, item: Item) => {
     await pace();
     const partitionIndex = indexOf(item);
-    const found = locate(operations.cluster, { name }, partitionIndex);
+    const found = locate(operations, { name }, partitionIndex, purpose);
     return {
       partitionIndex,
       ...(typeof found === 'number' ? { errorCode: found } : await ask(found, item)),

@@ -21,13 +21,14 @@ async function open() {
   const lookups = [];
   const operations = {
     settings: { 'node.id': 1 },
+    access: { isMetered: false },
     cluster: { topicsByName: new Map([['known', topicOf(1)]]) },
     refreshCluster: async () => failure('NOT_CONTROLLER', 'No quorum.'),
     findTopic: () => new Promise((resolve) => lookups.push(resolve)),
     append: (request, reply) => appends.push({ ...request, reply }),
   };
   const caller = { sent: [], paused: false, reads: true, status: undefined };
-  const service = new GrpcService(operations, nodeClock, silentLogger);
+  const service = new GrpcService({ operationsFor: () => operations }, nodeClock, silentLogger);
   // The first request after a start never trusts the node's view.
   service
     .accept('Produce', { timeoutMs: Infinity })

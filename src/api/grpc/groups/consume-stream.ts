@@ -183,16 +183,18 @@ export class ConsumeStream implements ServedCall {
   }
 
   async #respond(member: Member, processingTimeoutMs: number): Promise<void> {
-    const { clock, logger } = this.#context;
+    const { clock, logger, charge } = this.#context;
     const { holdings } = member;
     let sentMs = clock.monotonicMs();
     while (!this.#isOver) {
-      const withRecords = this.#credit.isOpen && !this.#isCongested;
+      const isReady = this.#credit.isOpen && !this.#isCongested;
+      const restMs = charge('consumer_byte_rate', 0);
+      const withRecords = isReady && restMs === 0;
       if (withRecords) await holdings.reader.gather();
       if (this.#isOver) return;
       const nowMs = clock.monotonicMs();
       const isAwaited =
-        holdings.groupId && this.#waiting.length === 0 && (this.#owesWord || !withRecords);
+        holdings.groupId && this.#waiting.length === 0 && (this.#owesWord || !isReady);
       const stuckInMs = isAwaited ? this.#heardMs + processingTimeoutMs - nowMs : Infinity;
       if (stuckInMs <= 0) {
         logger.warn('grpc.stuck', { group: holdings.groupId, member: holdings.member.memberId });
@@ -201,7 +203,9 @@ export class ConsumeStream implements ServedCall {
       }
       if (this.#isCongested) sentMs = nowMs;
       else if (this.#send(member, withRecords, nowMs - sentMs >= HEARTBEAT_MS)) sentMs = nowMs;
-      await this.#signal.wait(Math.min(sentMs + HEARTBEAT_MS - nowMs, stuckInMs));
+      await this.#signal.wait(
+        Math.min(sentMs + HEARTBEAT_MS - nowMs, stuckInMs, restMs || Infinity),
+      );
     }
   }
 
@@ -210,6 +214,7 @@ export class ConsumeStream implements ServedCall {
     if (!delivery) return false;
     this.#owesReceipt = false;
     if (delivery.partitions.length > 0) {
+      this.#context.charge('consumer_byte_rate', delivery.bytes);
       this.#credit.charge(delivery.partitions, holdings.serial);
       if (!this.#owesWord) this.#heardMs = this.#context.clock.monotonicMs();
       this.#owesWord = true;

@@ -18,6 +18,7 @@ import { NO_OFFSET, type Place } from './cursor.ts';
 import { Holdings, keyOf, type Pace } from './holdings.ts';
 import { resolveSeeks } from './seeks.ts';
 import {
+  checkRights,
   checkSubscription,
   processingTimeoutOf,
   type Opening,
@@ -77,6 +78,8 @@ export class Member {
   async open(places: readonly Place[] | undefined, leftMs: () => number): Promise<void> {
     const { operations, logger } = this.#context;
     const { holdings } = this;
+    unwrap(await operations.access.whenCurrent(leftMs()));
+    checkRights(operations, this.#subscription, places ?? []);
     if (places) await learnPartitions(operations, places, leftMs);
     else await this.#checkTopics(this.#subscription, leftMs);
     for (const place of places ?? []) {
@@ -108,8 +111,9 @@ export class Member {
    * be one that its client has long given up, and would take partitions that nobody reads.
    */
   async keep(): Promise<void> {
-    const { clock } = this.#context;
+    const { clock, operations } = this.#context;
     while (!this.#isClosed) {
+      checkRights(operations, this.#subscription, this.holdings.all);
       const silenceMs = Math.min(this.#sessionTimeoutMs / 2 || Infinity, MAX_SILENCE_MS);
       const leftMs = countdown(clock, HOLD_MS + silenceMs);
       const waitMs = this.#isUrgent ? 0 : this.holdings.hasUnplaced ? UNPLACED_HOLD_MS : HOLD_MS;
@@ -155,6 +159,7 @@ export class Member {
     for (const topic of topics) dropped.delete(topic);
     const changed = Object.assign(new wire.Subscription(this.#subscription), { topics, pattern });
     enforce(checkSubscription(changed));
+    checkRights(this.#context.operations, changed, []);
     await this.#checkTopics(changed, leftMs);
     this.#subscription = changed;
     if (holdings.groupId) return this.#hurry();

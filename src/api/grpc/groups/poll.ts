@@ -32,7 +32,7 @@ export async function poll(
   callTimeoutMs: number,
   over: Promise<void>,
 ): Promise<Buffer> {
-  const { clock } = context;
+  const { clock, charge } = context;
   const request = unwrap(decodeRequest('Poll', bytes));
   const opening = openingOf(request);
   enforce(checkWholeNumber('max_records', request.maxRecords));
@@ -71,18 +71,22 @@ export async function poll(
     seek();
 
     for (let keeping: Promise<void> | undefined; ;) {
-      await holdings.reader.gather();
+      const restMs = charge('consumer_byte_rate', 0);
+      if (restMs === 0) await holdings.reader.gather();
       if (obstacle) throw obstacle.error;
       const nowMs = clock.monotonicMs();
       // With no wait, an empty response says that nothing is left, which takes every leader's word.
       const isUnsure = maxWaitMs === 0 && (holdings.reader.isBusy || holdings.hasUnplaced);
       const isLast = nowMs >= lastMs || (maxWaitMs === 0 && !isUnsure);
-      const delivery = holdings.deliver({ withRecords: true, always: isLast && !isUnsure });
+      const delivery = holdings.deliver({ withRecords: restMs === 0, always: isLast && !isUnsure });
+      if (delivery?.partitions.length) charge('consumer_byte_rate', delivery.bytes);
       if (delivery) return respond(delivery, member.sessionLeftMs);
-      if (isLast) throw unanswered();
+      if (isLast) throw restMs > 0 ? throttled(restMs) : unanswered();
       const keepInMs = startMs + KEEP_AFTER_MS - nowMs;
       if (keepInMs <= 0) keeping ??= member.keep().catch(stop);
-      await signal.wait(Math.min(lastMs - nowMs, keeping ? Infinity : keepInMs));
+      await signal.wait(
+        Math.min(lastMs - nowMs, keeping ? Infinity : keepInMs, restMs || Infinity),
+      );
     }
   } catch (error) {
     member.abandonJoin(leftMs());
@@ -96,6 +100,12 @@ const unanswered = () =>
   new KeelsonError(
     'TIMED_OUT',
     'Some partitions could not be read: they have no leader, or an open transaction holds their offsets.',
+  );
+
+const throttled = (restMs: number) =>
+  new KeelsonError(
+    'QUOTA_EXCEEDED',
+    `The caller's consumer_byte_rate allows nothing more for ${restMs} ms.`,
   );
 
 function respond(delivery: Delivery, sessionTimeoutMs: number): Buffer {

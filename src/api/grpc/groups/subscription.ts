@@ -1,6 +1,8 @@
 import type { keelson } from '#generated/api';
 import { KeelsonError, type Failure } from '../../../model/errors.ts';
+import type { TopicPartition } from '../../../model/group-operations.ts';
 import { quote } from '../../../model/ids.ts';
+import type { Operations } from '../../../model/operations.ts';
 import { wire } from '../contract.ts';
 import { checkResponseLimit } from '../reading/room.ts';
 import { checkWholeNumber, enforce, invalid } from '../requests.ts';
@@ -42,6 +44,25 @@ export function openingOf(request: {
 export function checkGroup({ groupId }: ParsedCursor, group: string): Failure | undefined {
   if (groupId === group) return undefined;
   return invalid(`The cursor belongs to group ${quote(groupId)}, not to ${quote(group)}.`);
+}
+
+/**
+ * Each fetch is checked by itself, but an idle partition is not fetched, and a hidden topic looks
+ * like a deleted one. This has such a call end with the true cause. Throws a `KeelsonError`.
+ */
+export function checkRights(
+  { access }: Operations,
+  { group, topics }: Subscription,
+  held: Iterable<TopicPartition>,
+): void {
+  if (!access.isEnforced) return;
+  if (group) enforce(access.check('Read', 'group', group));
+  for (const name of topics) enforce(access.check('Read', 'topic', name));
+  // A group takes back by itself what a member's pattern may no longer match.
+  for (const { topicId } of group ? [] : held) {
+    const found = access.findTopic('Read', topicId, true);
+    if (found && 'ok' in found) enforce(found);
+  }
 }
 
 export function checkSubscription(subscription: Subscription): Failure | undefined {

@@ -122,14 +122,27 @@ export class ReadStream {
     const form = raw ? 'raw' : encoded ? 'batches' : 'records';
     const unread = new Unread(fetched, form, this.#nextOffset, this.#endOffset);
     while (this.#open && !unread.isSpent) {
+      if (await this.#restedForQuota(fetched)) continue;
       const room = new Room(maxResponseBytes, ENVELOPE_BYTES);
       const { records, batches, failure: obstacle } = unread.take(room);
       if (unread.offset > this.#nextOffset) {
         this.#nextOffset = unread.offset;
+        this.#context.charge('consumer_byte_rate', room.usedBytes);
         await this.#send(fetched, { records, batches }, room.usedBytes);
       }
       enforce(obstacle);
     }
+  }
+
+  /** Waits a while if the caller is past its rate. The stream is never silent for longer than usual. */
+  async #restedForQuota(fetched: Fetched): Promise<boolean> {
+    const { charge, clock, operations } = this.#context;
+    const waitMs = Math.min(charge('consumer_byte_rate', 0), HEARTBEAT_MS);
+    if (waitMs === 0) return false;
+    await new Promise<void>((resolve) => clock.setTimeout(resolve, waitMs));
+    enforce(operations.access.check('Read', 'topic', this.#request.topic));
+    await this.#send(fetched, {});
+    return true;
   }
 
   async #send(

@@ -179,7 +179,7 @@ export class Reader<Item extends Feed> {
       if (this.#fetchCount >= this.#fetchLimit) break;
       this.#due.delete(run);
       const { topicId, partition, offset } = run.feed;
-      const tail = (run.tail = this.#tails.of(topicId, partition, isolation));
+      const tail = (run.tail = this.#tails.of(this.#operations, topicId, partition, isolation));
       if (!fromLeaders && tail.isIdleAt(offset)) {
         tail.sleep(run.wake);
         continue;

@@ -21,7 +21,7 @@ interface Lookout {
   stop(): void;
 }
 
-/** The end of one partition, watched once for all of this node's readers. */
+/** The end of one partition, watched once for all of one caller's readers on this node. */
 export class Tail {
   unusedSweeps = 0;
   readonly #operations: Operations;
@@ -142,32 +142,33 @@ export class Tail {
   }
 }
 
+type ByTopic = Map<Uuid, Map<number, Tail>>;
+
 /**
  * The tails that were read lately. They outlast a call, so a poll of partitions in which nothing
  * has happened asks nobody. They are only a cache: a node without them gives the same answers.
+ * Callers share none, since a tail fetches with its caller's rights.
  */
 export class Tails {
-  readonly #operations: Operations;
   readonly #clock: Clock;
-  readonly #byTopic = {
-    committed: new Map<Uuid, Map<number, Tail>>(),
-    uncommitted: new Map<Uuid, Map<number, Tail>>(),
-  };
+  readonly #byCaller = new Map<Operations, Record<Isolation, ByTopic>>();
   #timer: unknown;
   #isClosed = false;
 
-  constructor(operations: Operations, clock: Clock) {
-    this.#operations = operations;
+  constructor(clock: Clock) {
     this.#clock = clock;
   }
 
   /** Ask again for each use: one that nobody sleeps on is dropped after a while. */
-  of(topicId: Uuid, partition: number, isolation: Isolation): Tail {
-    let tails = this.#byTopic[isolation].get(topicId);
-    if (!tails) this.#byTopic[isolation].set(topicId, (tails = new Map()));
+  of(operations: Operations, topicId: Uuid, partition: number, isolation: Isolation): Tail {
+    let own = this.#byCaller.get(operations);
+    if (!own)
+      this.#byCaller.set(operations, (own = { committed: new Map(), uncommitted: new Map() }));
+    let tails = own[isolation].get(topicId);
+    if (!tails) own[isolation].set(topicId, (tails = new Map()));
     let tail = tails.get(partition);
     if (!tail) {
-      tails.set(partition, (tail = new Tail(this.#operations, topicId, partition, isolation)));
+      tails.set(partition, (tail = new Tail(operations, topicId, partition, isolation)));
       this.#sweepLater();
     }
     tail.unusedSweeps = 0;
@@ -185,15 +186,21 @@ export class Tails {
 
   #sweep(): void {
     this.#timer = undefined;
-    for (const topics of Object.values(this.#byTopic)) {
-      for (const [topicId, tails] of topics) {
-        for (const [partition, tail] of tails) {
-          tail.sweep();
-          if (tail.unusedSweeps > UNUSED_SWEEPS && tails.delete(partition)) tail.wake();
-        }
-        if (tails.size === 0) topics.delete(topicId);
-        else this.#sweepLater();
-      }
+    for (const [operations, { committed, uncommitted }] of this.#byCaller) {
+      sweep(committed);
+      sweep(uncommitted);
+      if (committed.size + uncommitted.size === 0) this.#byCaller.delete(operations);
+      else this.#sweepLater();
     }
+  }
+}
+
+function sweep(topics: ByTopic): void {
+  for (const [topicId, tails] of topics) {
+    for (const [partition, tail] of tails) {
+      tail.sweep();
+      if (tail.unusedSweeps > UNUSED_SWEEPS && tails.delete(partition)) tail.wake();
+    }
+    if (tails.size === 0) topics.delete(topicId);
   }
 }

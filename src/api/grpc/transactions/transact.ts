@@ -1,5 +1,6 @@
 /** The two calls that commit. A repeat of either gets the first outcome, whatever has changed since. */
 import type { keelson } from '#generated/api';
+import { isRefusal } from '../../../model/access-operations.ts';
 import { KeelsonError, unwrap } from '../../../model/errors.ts';
 import type { Operations } from '../../../model/operations.ts';
 import type { NamedTransaction, TransactionWrite } from '../../../model/transaction-operations.ts';
@@ -49,7 +50,14 @@ export async function transact(
     return { writes: writes.flat(), consumed: consumed?.offsets.length ? consumed : undefined };
   });
   const whole = { ...named(name, leftMs), writes: [], ...content };
-  return { baseOffsets: [...unwrap(await operations.transactions.transact(whole)).baseOffsets] };
+  let result = await operations.transactions.transact(whole);
+  if (!result.ok && isRefusal(result)) {
+    // An earlier attempt may have committed before the right was taken away.
+    const refusal = KeelsonError.from(result);
+    await unlessSettled(operations, name, leftMs, () => Promise.reject(refusal));
+    result = await operations.transactions.transact({ ...named(name, leftMs), writes: [] });
+  }
+  return { baseOffsets: [...unwrap(result).baseOffsets] };
 }
 
 export async function commitTransaction(

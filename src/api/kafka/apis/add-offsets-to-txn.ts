@@ -7,7 +7,7 @@ export const addOffsetsToTxn = answering(
   AddOffsetsToTxn,
   async (request, { operations, speakFor }, version) => {
     const { transactionalId, producerId: id, producerEpoch: epoch, groupId } = request;
-    speakFor('coordinator', id, epoch);
+    speakFor(operations, 'coordinator', request);
     const result = await operations.transactions.enrol({
       ...HERE,
       transactionalId,

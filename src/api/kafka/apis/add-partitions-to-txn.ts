@@ -8,15 +8,19 @@ export const addPartitionsToTxn = answering(
   AddPartitionsToTxn,
   async (request, { operations, speakFor }, version) => {
     const producer = { id: request.v3AndBelowProducerId, epoch: request.v3AndBelowProducerEpoch };
-    speakFor('coordinator', producer.id, producer.epoch);
+    const transactionalId = request.v3AndBelowTransactionalId;
+    const speaker = { transactionalId, producerId: producer.id, producerEpoch: producer.epoch };
+    speakFor(operations, 'coordinator', speaker);
+    const refusal = operations.access.check('Write', 'transactional-id', transactionalId);
+    const errorCode = refusal && coordinatorError(refusal, AddPartitionsToTxn, version);
+    const purpose = { operation: 'Write', errorCode } as const;
     const topics = request.v3AndBelowTopics.map(({ name, partitions }) => ({
       name,
       partitions: partitions.map((partitionIndex) => ({ partitionIndex })),
     }));
     const count = topics.reduce((sum, { partitions }) => sum + partitions.length, 0);
-    const replies = await changeTogether(operations.cluster, topics, false, async (partitions) => {
+    const replies = await changeTogether(operations, topics, purpose, async (partitions) => {
       if (partitions.length < count) return () => kafkaError.OPERATION_NOT_ATTEMPTED;
-      const transactionalId = request.v3AndBelowTransactionalId;
       const result = await operations.transactions.enrol({
         ...HERE,
         transactionalId,

@@ -27,19 +27,23 @@ export const refuseApiVersion: Draft<typeof ApiVersions.response> = {
   apiKeys: [rangeOf(ApiVersions)],
 };
 
-export function apiVersions(served: () => readonly Api[]): Handler {
-  return answering(ApiVersions, (_request, { operations }) => ({
-    apiKeys: served().map(rangeOf),
-    supportedFeatures: features.map(([name, level]) => ({
-      name,
-      minVersion: level,
-      maxVersion: level,
-    })),
-    finalizedFeaturesEpoch: operations.cluster.offset,
-    finalizedFeatures: features.map(([name, level]) => ({
-      name,
-      minVersionLevel: level,
-      maxVersionLevel: level,
-    })),
-  }));
-}
+export const describeApis = (
+  served: readonly Api[],
+  metadataOffset: number,
+): Draft<typeof ApiVersions.response> => ({
+  apiKeys: served.map(rangeOf),
+  supportedFeatures: features.map(([name, level]) => ({
+    name,
+    minVersion: level,
+    maxVersion: level,
+  })),
+  finalizedFeaturesEpoch: metadataOffset,
+  finalizedFeatures: features.map(([name, level]) => ({
+    name,
+    minVersionLevel: level,
+    maxVersionLevel: level,
+  })),
+});
+
+export const apiVersions = (served: () => readonly Api[]): Handler =>
+  answering(ApiVersions, (_, { operations }) => describeApis(served(), operations.cluster.offset));

@@ -1,18 +1,28 @@
 /** ConsumerGroupDescribe. Members that came over gRPC are listed like the others. */
 import { failure } from '../../../model/errors.ts';
-import type { TopicPartitions } from '../../../model/group-operations.ts';
-import { GROUP_OPERATIONS } from '../cluster-descriptions.ts';
+import type { GroupDescription, TopicPartitions } from '../../../model/group-operations.ts';
 import { coordinatorError } from '../error-codes.ts';
 import { describeHost } from '../group-members.ts';
 import { answering, HERE } from '../handler.ts';
 import { ConsumerGroupDescribe } from '../messages/groups.ts';
 import { byTopic } from '../partition-lists.ts';
 import { answerEach } from '../repeats.ts';
+import { authorizedOperations } from '../rights.ts';
 
 const CONSUMER_MEMBER = 1;
 
 /** On this error the Java client asks again with DescribeGroups. */
 const isClassic = failure('UNKNOWN_GROUP', 'That group is of the classic protocol.');
+
+const isPartlyHidden = failure(
+  'TOPIC_AUTHORIZATION_FAILED',
+  'The group reads a topic that the caller may not describe.',
+);
+
+function checkShowable({ type, hidesAssignments }: GroupDescription) {
+  if (type === 'classic') return isClassic;
+  return hidesAssignments ? isPartlyHidden : undefined;
+}
 
 export const consumerGroupDescribe = answering(
   ConsumerGroupDescribe,
@@ -26,7 +36,7 @@ export const consumerGroupDescribe = answering(
     });
     const groups = await answerEach(pace, request.groupIds, async (groupId) => {
       const found = await operations.groups.describe({ ...HERE, groupId });
-      const result = found.ok && found.value.type === 'classic' ? isClassic : found;
+      const result = (found.ok && checkShowable(found.value)) || found;
       if (!result.ok) {
         const errorCode = coordinatorError(result, ConsumerGroupDescribe, version);
         return { groupId, errorCode, errorMessage: result.message };
@@ -51,7 +61,9 @@ export const consumerGroupDescribe = answering(
           targetAssignment: named(member.target),
           memberType: CONSUMER_MEMBER,
         })),
-        authorizedOperations: request.includeAuthorizedOperations ? GROUP_OPERATIONS : undefined,
+        authorizedOperations: request.includeAuthorizedOperations
+          ? authorizedOperations(operations, 'group', groupId)
+          : undefined,
       };
     });
     return { groups };

@@ -1,8 +1,8 @@
 /** CreateTopics. Unlike Kafka, it returns only when every live broker knows of the topic. */
-import { failure, success, type Result } from '../../../model/errors.ts';
+import { errorTable, failure, success, type Result } from '../../../model/errors.ts';
 import { quote } from '../../../model/ids.ts';
 import type { CreateTopic } from '../../../model/operations.ts';
-import type { Decoded } from '../codec/schema.ts';
+import type { Decoded, Draft } from '../codec/schema.ts';
 import { errorFields } from '../error-codes.ts';
 import { answering, timeoutFor } from '../handler.ts';
 import { CreateTopics } from '../messages/topics.ts';
@@ -10,6 +10,8 @@ import { changeEach } from '../repeats.ts';
 import { describeTopicSettings } from '../setting-descriptions.ts';
 
 type Wanted = Decoded<typeof CreateTopics.request>['topics'][number];
+
+type Created = Draft<typeof CreateTopics.response>['topics'][number];
 
 const unlessUnset = (count: number) => (count === -1 ? undefined : count);
 
@@ -19,7 +21,7 @@ export const createTopics = answering(CreateTopics, async (request, { operations
     pace,
     request.topics,
     ({ name }) => name,
-    async (wanted) => {
+    async (wanted): Promise<Result<Omit<Created, 'name'>>> => {
       const topic = translate(wanted);
       if (!topic.ok) return topic;
       const created = await operations.createTopic(
@@ -28,6 +30,12 @@ export const createTopics = answering(CreateTopics, async (request, { operations
       );
       if (!created.ok) return created;
       const { topicId, partitionCount, replicaCount } = created.value;
+      if (!operations.access.permits('DescribeConfigs', 'topic', wanted.name)) {
+        return success({
+          topicId,
+          topicConfigErrorCode: errorTable.TOPIC_AUTHORIZATION_FAILED.kafka,
+        });
+      }
       const configs = describeTopicSettings(
         operations.settings,
         topic.value.settings,

@@ -9,6 +9,7 @@ export const deleteRecords = answering(DeleteRecords, async (request, context, v
   const topics = await askEach(
     context,
     request.topics,
+    { operation: 'Delete' },
     ({ partitionIndex }) => partitionIndex,
     async (partition, { offset }) => {
       const result = await context.operations.trim({ ...partition, offset }, timeoutMs);

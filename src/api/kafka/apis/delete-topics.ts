@@ -8,13 +8,12 @@ import { changeEach } from '../repeats.ts';
 export const deleteTopics = answering(DeleteTopics, async (request, { operations, pace }) => {
   const timeoutMs = timeoutFor(request.timeoutMs);
   const refreshed = await operations.refreshCluster(timeoutMs);
-  const { topicsById, topicsByName } = operations.cluster;
   const wanted = [
     ...request.topicNames.map((name) => ({ name, topicId: '' })),
     ...request.topics,
   ].map((asked) => ({
     ...asked,
-    topic: asked.name === null ? topicsById.get(asked.topicId) : topicsByName.get(asked.name),
+    topic: operations.access.findTopic('Delete', asked.name ?? asked.topicId, asked.name === null),
   }));
   const outcomes = await changeEach(
     pace,
@@ -26,12 +25,13 @@ export const deleteTopics = answering(DeleteTopics, async (request, { operations
       }
       if (!refreshed.ok) return refreshed;
       if (!topic) return failure('UNKNOWN_TOPIC', 'There is no such topic.');
+      if ('ok' in topic) return topic;
       return operations.deleteTopic({ name: topic.name, topicId: topic.id }, timeoutMs);
     },
   );
   const responses = outcomes.map(({ item: { name, topicId, topic }, result }) => {
-    if (result.ok) return { name: topic?.name, topicId: topic?.id };
-    const isUnknownId = name === null && result.code === 'UNKNOWN_TOPIC';
+    if (result.ok && topic && 'id' in topic) return { name: topic.name, topicId: topic.id };
+    const isUnknownId = name === null && !result.ok && result.code === 'UNKNOWN_TOPIC';
     return {
       name,
       topicId,

@@ -1,13 +1,14 @@
 /** DescribeCluster. Unlike Kafka, the controller that it names is the quorum's leader, not a random broker. */
 import {
+  addressOf,
   advertisedControllerId,
-  CLUSTER_OPERATIONS,
   describeBroker,
   untilBrokersAreKnown,
 } from '../cluster-descriptions.ts';
 import { kafkaError } from '../error-codes.ts';
 import { answering } from '../handler.ts';
 import { DescribeCluster } from '../messages/cluster.ts';
+import { authorizedOperations } from '../rights.ts';
 
 const endpointTypes = { BROKERS: 1, CONTROLLERS: 2 } as const;
 
@@ -27,19 +28,20 @@ export const describeCluster = answering(DescribeCluster, async (request, contex
   const { cluster } = context.operations;
   return {
     clusterId: cluster.clusterId,
-    controllerId: advertisedControllerId(context.operations),
+    controllerId: advertisedControllerId(context),
     brokers: [...cluster.brokers.values()]
       .filter(
-        ({ fenced, endpoints }) =>
-          endpoints.kafka !== '' && (!fenced || request.includeFencedBrokers),
+        (broker) =>
+          addressOf(broker, context.listener) !== '' &&
+          (!broker.fenced || request.includeFencedBrokers),
       )
       .map((broker) => ({
-        ...describeBroker(broker),
+        ...describeBroker(broker, context.listener),
         brokerId: broker.id,
         isFenced: broker.fenced,
       })),
     clusterAuthorizedOperations: request.includeClusterAuthorizedOperations
-      ? CLUSTER_OPERATIONS
+      ? authorizedOperations(context.operations, 'cluster')
       : undefined,
   };
 });

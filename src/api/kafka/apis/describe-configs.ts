@@ -11,6 +11,7 @@ import { errorFields } from '../error-codes.ts';
 import { answering } from '../handler.ts';
 import { DescribeConfigs } from '../messages/configs.ts';
 import { distinct } from '../repeats.ts';
+import { checkResource } from '../rights.ts';
 import {
   describeNodeSettings,
   describeTopicSettings,
@@ -42,13 +43,16 @@ export const describeConfigs = answering(DescribeConfigs, async (request, { oper
 });
 
 function describeResource(
-  { cluster, settings }: Operations,
+  { access, settings }: Operations,
   type: number,
   name: string,
 ): Result<SettingDescription[]> {
+  const refusal = checkResource(access, 'DescribeConfigs', type, name);
+  if (refusal) return refusal;
   switch (type) {
     case resourceTypes.TOPIC: {
-      const topic = cluster.topicsByName.get(name);
+      const topic = access.findTopic('DescribeConfigs', name);
+      if (topic && 'ok' in topic) return topic;
       if (!topic)
         return (
           checkTopicName(name) ?? failure('UNKNOWN_TOPIC', `There is no topic ${quote(name)}.`)

@@ -1,24 +1,30 @@
-/** DescribeGroups, for classic groups. Unlike Kafka, a group that is named twice is described once. */
+/**
+ * DescribeGroups, for classic groups. Unlike Kafka:
+ * - A group that is named twice is described once.
+ * - A member's bytes are left out if they name a topic that the caller may not describe.
+ */
 import { errorTable } from '../../../model/errors.ts';
-import { GROUP_OPERATIONS } from '../cluster-descriptions.ts';
 import { coordinatorError } from '../error-codes.ts';
 import { describeHost } from '../group-members.ts';
 import { answering, HERE } from '../handler.ts';
 import { DescribeGroups } from '../messages/groups.ts';
 import { answerEach } from '../repeats.ts';
+import * as rights from '../rights.ts';
 
 const NOT_FOUND_SINCE = 6;
 
 export const describeGroups = answering(
   DescribeGroups,
   async (request, { operations, pace }, version) => {
-    const authorizedOperations = request.includeAuthorizedOperations ? GROUP_OPERATIONS : undefined;
     const groups = await answerEach(pace, request.groups, async (groupId) => {
       const result = await operations.groups.describe({ ...HERE, groupId });
       if (!result.ok && result.code !== 'UNKNOWN_GROUP') {
         const errorCode = coordinatorError(result, DescribeGroups, version);
         return { groupId, errorCode, errorMessage: result.message };
       }
+      const authorizedOperations = request.includeAuthorizedOperations
+        ? rights.authorizedOperations(operations, 'group', groupId)
+        : undefined;
       if (!result.ok || result.value.type !== 'classic') {
         const dead = { groupId, groupState: 'Dead' };
         if (version < NOT_FOUND_SINCE) return { ...dead, authorizedOperations };

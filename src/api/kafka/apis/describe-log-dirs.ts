@@ -1,5 +1,6 @@
 /** DescribeLogDirs. Unlike Kafka, a broker has one folder, and sizes leave out its shared journal. */
 import { errorTable } from '../../../model/errors.ts';
+import { errorFields } from '../error-codes.ts';
 import { answering, DEFAULT_TIMEOUT_MS } from '../handler.ts';
 import { DescribeLogDirs } from '../messages/data.ts';
 import { byTopic } from '../partition-lists.ts';
@@ -17,6 +18,8 @@ export const describeLogDirs = answering(DescribeLogDirs, async ({ topics }, { o
   const topicIds = wanted ? [...wanted.keys()] : undefined;
   const held = await operations.describeReplicas(settings['node.id'], topicIds, DEFAULT_TIMEOUT_MS);
   if (!held.ok) {
+    const refusal = operations.access.check('Describe', 'cluster');
+    if (refusal) return { ...errorFields(refusal), results: [] };
     const errorCode = errorTable.STORAGE_FAILED.kafka;
     return { results: [{ errorCode, logDir: settings['log.dirs'], topics: [] }] };
   }

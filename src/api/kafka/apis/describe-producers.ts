@@ -10,6 +10,7 @@ export const describeProducers = answering(
     topics: await askEach(
       context,
       request.topics.map(({ name, partitionIndexes }) => ({ name, partitions: partitionIndexes })),
+      { operation: 'Read' },
       Number,
       async (partition) => {
         const result = await context.operations.transactions.describeProducers({

@@ -5,14 +5,11 @@
 import { errorTable } from '../../../model/errors.ts';
 import { checkTopicName } from '../../../model/ids.ts';
 import { isInternalTopic } from '../../../model/internal-topics.ts';
-import {
-  describePartition,
-  REFRESH_TIMEOUT_MS,
-  TOPIC_OPERATIONS,
-} from '../cluster-descriptions.ts';
+import { describePartition, REFRESH_TIMEOUT_MS } from '../cluster-descriptions.ts';
 import type { Draft } from '../codec/schema.ts';
 import { answering } from '../handler.ts';
 import { DescribeTopicPartitions } from '../messages/topics.ts';
+import { authorizedOperations, isTopicRefusal, topicFor, untilRightsAreKnown } from '../rights.ts';
 
 const MAX_PARTITIONS_PER_PAGE = 2000;
 
@@ -20,7 +17,7 @@ type TopicResponse = Draft<typeof DescribeTopicPartitions.response>['topics'][nu
 
 export const describeTopicPartitions = answering(
   DescribeTopicPartitions,
-  async (request, { operations }) => {
+  async (request, { operations, listener }) => {
     const { cursor } = request;
     const asked = new Set(request.topics.map(({ name }) => name));
     if (cursor && (cursor.partitionIndex < 0 || (asked.size > 0 && !asked.has(cursor.topicName)))) {
@@ -28,6 +25,7 @@ export const describeTopicPartitions = answering(
       return { topics: request.topics.map(({ name }) => ({ errorCode, name, partitions: [] })) };
     }
     await operations.refreshCluster(REFRESH_TIMEOUT_MS);
+    await untilRightsAreKnown(operations);
     const { cluster } = operations;
     const names = [...(asked.size > 0 ? asked : cluster.topicsByName.keys())]
       .filter((name) => name >= (cursor?.topicName ?? ''))
@@ -37,11 +35,16 @@ export const describeTopicPartitions = answering(
     let room = Math.max(1, Math.min(request.responsePartitionLimit, MAX_PARTITIONS_PER_PAGE));
     for (const name of names) {
       if (room === 0) return { topics, nextCursor: { topicName: name, partitionIndex: 0 } };
+      const found = topicFor(operations, 'Describe', name);
+      if (isTopicRefusal(found)) {
+        topics.push({ errorCode: found, name, partitions: [] });
+        continue;
+      }
       const topic = cluster.topicsByName.get(name);
       const first = name === cursor?.topicName ? cursor.partitionIndex : 0;
       const partitions = (topic?.partitions.slice(first, first + room) ?? []).map(
         (state, index) => ({
-          ...describePartition(cluster, state, first + index),
+          ...describePartition(cluster, state, first + index, listener),
           eligibleLeaderReplicas: [],
           lastKnownElr: [],
         }),
@@ -55,7 +58,7 @@ export const describeTopicPartitions = answering(
         topicId: topic?.id,
         isInternal: topic && isInternalTopic(name),
         partitions,
-        topicAuthorizedOperations: TOPIC_OPERATIONS,
+        topicAuthorizedOperations: authorizedOperations(operations, 'topic', name),
       });
       if (topic && first + room < topic.partitions.length) {
         return { topics, nextCursor: { topicName: name, partitionIndex: first + room } };

@@ -8,7 +8,7 @@ const BUMPS_EPOCH_SINCE = 5;
 export const endTxn = answering(EndTxn, async (request, { operations, speakFor }, version) => {
   const { transactionalId, producerId: id, producerEpoch: epoch, committed: commit } = request;
   const bumpsEpoch = version >= BUMPS_EPOCH_SINCE;
-  if (!bumpsEpoch) speakFor('coordinator', id, epoch);
+  if (!bumpsEpoch) speakFor(operations, 'coordinator', request);
   const result = await operations.transactions.end({
     ...HERE,
     transactionalId,

@@ -4,6 +4,7 @@
  * - A session belongs to its connection, which holds one at a time.
  * - `client.rack` needs no selector on the broker, and only a client that sends it is served by a follower.
  * - It returns whole batches, never the start of one that did not fit.
+ * - A fetch past `consumer_byte_rate` waits, where Kafka answers it with no records.
  * - It reads on past batches that compaction has emptied, and they do not count toward `min_bytes`.
  */
 import { errorTable } from '../../../model/errors.ts';
@@ -11,7 +12,7 @@ import type { AbortedTransaction } from '../../../model/operations.ts';
 import { LeaderHints } from '../cluster-descriptions.ts';
 import type { Draft } from '../codec/schema.ts';
 import type { PartitionNews } from '../fetching/long-poll.ts';
-import type { Handler } from '../handler.ts';
+import { throttleTime, type Handler } from '../handler.ts';
 import { isolationOf } from '../isolation.ts';
 import { Fetch } from '../messages/data.ts';
 import { distinct } from '../repeats.ts';
@@ -34,10 +35,11 @@ const inOrder = (aborted: AbortedTransaction[]) =>
 
 export const fetch: Handler<typeof Fetch> = {
   api: Fetch,
-  handle(call, { operations, fetchSessions }) {
+  rate: 'consumer_byte_rate',
+  handle(call, { operations, fetchSessions, listener }) {
     const { request, version } = call;
     fetchSessions.fetch(request, version, ({ errorCode, sessionId, partitions }) => {
-      const hints = new LeaderHints(operations.cluster);
+      const hints = new LeaderHints(operations.cluster, listener);
       const describe = ({ source, errorCode, ...news }: PartitionNews): PartitionResponse => ({
         partitionIndex: source.partition,
         errorCode,
@@ -65,7 +67,10 @@ export const fetch: Handler<typeof Fetch> = {
         topicId: key,
         partitions,
       }));
-      call.respond({ errorCode, sessionId, responses, nodeEndpoints: hints.nodeEndpoints });
+      const bytes = partitions.reduce((sum, news) => sum + news.bytes, 0);
+      const throttleTimeMs = throttleTime(call, operations, 'consumer_byte_rate', bytes);
+      const { nodeEndpoints } = hints;
+      call.respond({ throttleTimeMs, errorCode, sessionId, responses, nodeEndpoints });
     });
   },
 };

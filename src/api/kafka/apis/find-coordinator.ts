@@ -1,4 +1,5 @@
 /** FindCoordinator. Unlike Kafka, it waits for there to be one, also the first time. */
+import { isRefusal } from '../../../model/access-operations.ts';
 import { errorTable, failure } from '../../../model/errors.ts';
 import { NO_NODE } from '../../../model/ids.ts';
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '../../../model/internal-topics.ts';
@@ -18,7 +19,7 @@ const nobody = { nodeId: NO_NODE, host: '', port: -1 };
 
 export const findCoordinator = answering(
   FindCoordinator,
-  async (request, { operations, pace }, version) => {
+  async (request, { operations, pace, listener }, version) => {
     const topic = topicsByKeyType[request.keyType];
 
     async function find(key: string) {
@@ -26,8 +27,9 @@ export const findCoordinator = answering(
         ? await operations.findCoordinator(topic, key, WAIT_MS)
         : failure('INVALID_REQUEST', 'Only groups and transactions have coordinators.');
       const broker = found.ok ? operations.cluster.brokers.get(found.value) : undefined;
-      if (isReachable(broker)) return { key, ...describeBroker(broker) };
-      const errorCode = errorTable[topic ? 'COORDINATOR_NOT_AVAILABLE' : 'INVALID_REQUEST'].kafka;
+      if (isReachable(broker, listener)) return { key, ...describeBroker(broker, listener) };
+      const isFinal = !found.ok && (!topic || isRefusal(found));
+      const errorCode = errorTable[isFinal ? found.code : 'COORDINATOR_NOT_AVAILABLE'].kafka;
       return { key, ...nobody, errorCode, errorMessage: errorFields(found).errorMessage };
     }
 

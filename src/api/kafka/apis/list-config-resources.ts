@@ -1,13 +1,17 @@
 /** ListConfigResources. Unlike Kafka, it lists no loggers, since they have no settings. */
 import { reachableBrokers, REFRESH_TIMEOUT_MS } from '../cluster-descriptions.ts';
-import { kafkaError } from '../error-codes.ts';
+import { errorFields, kafkaError } from '../error-codes.ts';
 import { answering } from '../handler.ts';
 import { ListConfigResources } from '../messages/configs.ts';
+import { untilRightsAreKnown } from '../rights.ts';
 import { resourceTypes } from '../setting-descriptions.ts';
 
 export const listConfigResources = answering(
   ListConfigResources,
   async (request, { operations }, version) => {
+    await untilRightsAreKnown(operations);
+    const refusal = operations.access.check('DescribeConfigs', 'cluster');
+    if (refusal) return { ...errorFields(refusal), configResources: [] };
     // Version 0 knows only of client metrics.
     const known: number[] =
       version === 0 ? [resourceTypes.CLIENT_METRICS] : Object.values(resourceTypes);

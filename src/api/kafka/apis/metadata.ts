@@ -11,12 +11,10 @@ import { checkTopicName, NO_NODE } from '../../../model/ids.ts';
 import { isInternalTopic } from '../../../model/internal-topics.ts';
 import {
   advertisedControllerId,
-  CLUSTER_OPERATIONS,
   describeBroker,
   describePartition,
   reachableBrokers,
   REFRESH_TIMEOUT_MS,
-  TOPIC_OPERATIONS,
   untilBrokersAreKnown,
 } from '../cluster-descriptions.ts';
 import type { Decoded, Draft } from '../codec/schema.ts';
@@ -24,6 +22,7 @@ import { kafkaError, unknownTopicError } from '../error-codes.ts';
 import { answering, DEFAULT_TIMEOUT_MS, type Context } from '../handler.ts';
 import { Metadata } from '../messages/cluster.ts';
 import { distinct } from '../repeats.ts';
+import { authorizedOperations, isTopicRefusal, topicFor, untilRightsAreKnown } from '../rights.ts';
 
 const LOOKUP_BY_ID_SINCE = 12;
 
@@ -31,7 +30,7 @@ type Wanted = NonNullable<Decoded<typeof Metadata.request>['topics']>[number];
 type TopicResponse = Draft<typeof Metadata.response>['topics'][number];
 
 export const metadata = answering(Metadata, async (request, context, version) => {
-  const { operations } = context;
+  const { operations, listener } = context;
   const { topics: wanted, allowAutoTopicCreation } = request;
   if (
     version < LOOKUP_BY_ID_SINCE &&
@@ -44,37 +43,44 @@ export const metadata = answering(Metadata, async (request, context, version) =>
     };
   }
   await untilBrokersAreKnown(context);
+  await untilRightsAreKnown(operations);
   const mayCreate = allowAutoTopicCreation && operations.settings['auto.create.topics.enable'];
   // Version 0 has no null, and asks for all topics with an empty list.
   const topics =
     wanted === null || (version === 0 && wanted.length === 0)
       ? [...operations.cluster.topicsByName.values()].map((topic) =>
-          describeTopic(operations.cluster, topic),
+          describeTopic(operations.cluster, topic, listener),
         )
       : await describeWanted(context, wanted, mayCreate);
   if (request.includeTopicAuthorizedOperations) {
-    for (const topic of topics) if (topic.name) topic.topicAuthorizedOperations = TOPIC_OPERATIONS;
+    for (const topic of topics) {
+      if (!topic.name || topic.errorCode === errorTable.TOPIC_AUTHORIZATION_FAILED.kafka) continue;
+      topic.topicAuthorizedOperations = authorizedOperations(operations, 'topic', topic.name);
+    }
   }
   return {
-    brokers: reachableBrokers(operations.cluster).map(describeBroker),
+    brokers: reachableBrokers(operations.cluster, listener).map((broker) =>
+      describeBroker(broker, listener),
+    ),
     clusterId: operations.cluster.clusterId,
-    controllerId: advertisedControllerId(operations),
+    controllerId: advertisedControllerId(context),
     topics,
     clusterAuthorizedOperations: request.includeClusterAuthorizedOperations
-      ? CLUSTER_OPERATIONS
+      ? authorizedOperations(operations, 'cluster')
       : undefined,
   };
 });
 
 async function describeWanted(
-  { operations, pace }: Context,
+  { operations, pace, listener }: Context,
   wanted: readonly Wanted[],
   mayCreate: boolean,
 ): Promise<TopicResponse[]> {
-  const find = ({ topicId, name }: Wanted) =>
-    topicId
-      ? operations.cluster.topicsById.get(topicId)
-      : operations.cluster.topicsByName.get(name ?? '');
+  /** The topic, the error that refuses it, or undefined. */
+  const find = ({ topicId, name }: Wanted) => {
+    const found = topicFor(operations, 'Describe', topicId || (name ?? ''), topicId !== '');
+    return typeof found !== 'number' || isTopicRefusal(found) ? found : undefined;
+  };
   const isCurrent = wanted.every(find) || (await operations.refreshCluster(REFRESH_TIMEOUT_MS)).ok;
 
   /** Creates the topic if it may, and gives the error to report if it is still missing then. */
@@ -94,21 +100,33 @@ async function describeWanted(
   const descriptions = distinct(wanted, ({ topicId, name }) =>
     topicId ? `#${topicId}` : `=${name}`,
   ).map(async (one) => {
-    const errorCode = find(one) ? kafkaError.NONE : await tryToProvide(one);
-    const topic = find(one);
-    if (topic) return describeTopic(operations.cluster, topic);
-    return { errorCode, name: one.topicId ? null : one.name, topicId: one.topicId, partitions: [] };
+    let found = find(one);
+    if (!found) {
+      const errorCode = await tryToProvide(one);
+      found = find(one) ?? errorCode;
+    }
+    if (typeof found !== 'number') return describeTopic(operations.cluster, found, listener);
+    return {
+      errorCode: found,
+      name: one.topicId ? null : one.name,
+      topicId: one.topicId,
+      partitions: [],
+    };
   });
   return Promise.all(descriptions);
 }
 
-function describeTopic(cluster: ClusterView, { name, id, partitions }: TopicState): TopicResponse {
+function describeTopic(
+  cluster: ClusterView,
+  { name, id, partitions }: TopicState,
+  listener: string,
+): TopicResponse {
   return {
     name,
     topicId: id,
     isInternal: isInternalTopic(name),
     partitions: partitions.map((state, index) => {
-      const partition = describePartition(cluster, state, index);
+      const partition = describePartition(cluster, state, index, listener);
       return partition.leaderId === NO_NODE
         ? { ...partition, errorCode: kafkaError.LEADER_NOT_AVAILABLE }
         : partition;

@@ -8,12 +8,17 @@ export const offsetDelete = answering(
   OffsetDelete,
   async ({ groupId, topics }, { operations }, version) => {
     let errorCode: number = kafkaError.NONE;
-    const replies = await changeTogether(operations.cluster, topics, false, async (partitions) => {
-      const result = await operations.groups.deleteOffsets({ ...HERE, groupId, partitions });
-      errorCode = coordinatorError(result, OffsetDelete, version);
-      return (place) =>
-        coordinatorError((result.ok && result.value.get(place)) || result, OffsetDelete, version);
-    });
+    const replies = await changeTogether(
+      operations,
+      topics,
+      { operation: 'Read' },
+      async (partitions) => {
+        const result = await operations.groups.deleteOffsets({ ...HERE, groupId, partitions });
+        errorCode = coordinatorError(result, OffsetDelete, version);
+        return (place) =>
+          coordinatorError((result.ok && result.value.get(place)) || result, OffsetDelete, version);
+      },
+    );
     return { errorCode, topics: errorCode === kafkaError.NONE ? replies : [] };
   },
 );

@@ -34,11 +34,14 @@ const noOffset = (partitionIndex: number, errorCode: number) => ({
   errorCode,
 });
 
+const isUnknown = (found: unknown) =>
+  found === errorTable.UNKNOWN_TOPIC.kafka || found === kafkaError.UNKNOWN_TOPIC_ID;
+
 export const offsetFetch = answering(
   OffsetFetch,
   async (request, { operations, pace }, version) => {
     const { cluster, groups } = operations;
-    const byId = version >= TOPIC_IDS_SINCE;
+    const purpose = { operation: 'Describe', byId: version >= TOPIC_IDS_SINCE } as const;
     let refresh: Promise<Result<void>> | undefined;
 
     async function fetchFor({ groupId, memberId, memberEpoch, topics }: Query) {
@@ -46,7 +49,7 @@ export const offsetFetch = answering(
       // "No offset" makes a consumer jump, so it must not come of metadata that is behind.
       const isAllKnown = (topics ?? []).every((topic) =>
         topic.partitionIndexes.every(
-          (index) => typeof locate(cluster, topic, index, byId) !== 'number',
+          (index) => !isUnknown(locate(operations, topic, index, purpose)),
         ),
       );
       const refreshed = isAllKnown
@@ -59,7 +62,7 @@ export const offsetFetch = answering(
         places: topic.partitionIndexes
           .map((index) => ({
             index,
-            found: locate(cluster, topic, index, byId),
+            found: locate(operations, topic, index, purpose),
           }))
           .filter(
             ({ index, found }) =>
@@ -98,7 +101,10 @@ export const offsetFetch = answering(
         partitions: places.map(({ index, found }) => {
           if (!result.ok) return noOffset(index, errorCode);
           if (typeof found !== 'number') return describe(fetched[next++]!);
-          return noOffset(index, found === kafkaError.UNKNOWN_TOPIC_ID ? found : kafkaError.NONE);
+          return noOffset(
+            index,
+            found === errorTable.UNKNOWN_TOPIC.kafka ? kafkaError.NONE : found,
+          );
         }),
       }));
       return { groupId, topics: answers };

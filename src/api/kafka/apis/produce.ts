@@ -22,9 +22,16 @@ import type { Appended, Operations, TransactionClaim } from '../../../model/oper
 import { compressionOf } from '../../../model/records.ts';
 import { LeaderHints } from '../cluster-descriptions.ts';
 import type { Draft } from '../codec/schema.ts';
-import { appendError, kafkaError, unknownTopicError } from '../error-codes.ts';
-import { DEFAULT_TIMEOUT_MS, timeoutFor, type Call, type Handler } from '../handler.ts';
+import { appendError, kafkaError } from '../error-codes.ts';
+import {
+  DEFAULT_TIMEOUT_MS,
+  throttleTime,
+  timeoutFor,
+  type Call,
+  type Handler,
+} from '../handler.ts';
 import { Produce } from '../messages/data.ts';
+import { topicFor } from '../rights.ts';
 
 const ACKS_ALL = -1;
 const ZSTD_SINCE = 7;
@@ -38,7 +45,8 @@ type PartitionResponse = TopicResponse['partitionResponses'][number];
 export const produce: Handler<typeof Produce> = {
   api: Produce,
   overlaps: true,
-  handle(call, { operations, speakFor }) {
+  rate: 'producer_byte_rate',
+  handle(call, { operations, speakFor, listener }) {
     const { transactionalId, topicData } = call.request;
     const transaction =
       transactionalId === null
@@ -46,10 +54,12 @@ export const produce: Handler<typeof Produce> = {
         : { transactionalId, enrols: call.version >= ENROLS_SINCE };
     if (transaction?.enrols === false) {
       const first = topicData[0]?.partitionData[0]?.records ?? NO_BATCH;
-      if (first.length >= BATCH_HEADER_BYTES)
-        speakFor('records', producerIdOf(first), producerEpochOf(first));
+      if (first.length >= BATCH_HEADER_BYTES) {
+        const producer = { producerId: producerIdOf(first), producerEpoch: producerEpochOf(first) };
+        speakFor(operations, 'records', { ...transaction, ...producer });
+      }
     }
-    new Appends(call, operations, transaction).start();
+    new Appends(call, operations, transaction, listener).start();
   },
 };
 
@@ -69,18 +79,22 @@ function checkRecordsField(records: Buffer, version: number): Failure | undefine
 class Appends {
   readonly #call: Call<typeof Produce>;
   readonly #operations: Operations;
+  readonly #listener: string;
   readonly #transaction: TransactionClaim | undefined;
   readonly #responses: TopicResponse[] = [];
   /** Counts `start` too, since an append may be answered before the next has been made. */
   #unfinished = 1;
   #firstErrorCode: number = kafkaError.NONE;
+  #throttleTimeMs = 0;
   #hints: LeaderHints | undefined;
 
   constructor(
     call: Call<typeof Produce>,
     operations: Operations,
     transaction: TransactionClaim | undefined,
+    listener: string,
   ) {
+    this.#listener = listener;
     this.#transaction = transaction;
     this.#call = call;
     this.#operations = operations;
@@ -88,10 +102,18 @@ class Appends {
 
   start(): void {
     const { request, version } = this.#call;
-    const { cluster } = this.#operations;
+    const operations = this.#operations;
+    const transactionalId = this.#transaction?.transactionalId;
+    const refusal =
+      transactionalId === undefined
+        ? undefined
+        : operations.access.check('Write', 'transactional-id', transactionalId);
+    let bytes = 0;
     const byId = version >= TOPIC_IDS_SINCE;
     for (const { name, topicId, partitionData } of request.topicData) {
-      const topic = byId ? cluster.topicsById.get(topicId) : cluster.topicsByName.get(name);
+      const topic = refusal
+        ? appendError(refusal, Produce, version)
+        : topicFor(operations, 'Write', byId ? topicId : name, byId);
       const partitionResponses = partitionData.map(({ index, records }) => {
         const response: PartitionResponse = {
           index,
@@ -102,12 +124,15 @@ class Appends {
           errorMessage: null,
           currentLeader: undefined,
         };
-        if (!topic?.partitions[index]) this.#fail(response, unknownTopicError(byId && !topic));
+        bytes += records?.length ?? 0;
+        if (typeof topic === 'number') this.#fail(response, topic);
+        else if (!topic.partitions[index]) this.#fail(response, errorTable.UNKNOWN_PARTITION.kafka);
         else this.#append(topic.id, records ?? NO_BATCH, response);
         return response;
       });
       this.#responses.push({ name, topicId, partitionResponses });
     }
+    this.#throttleTimeMs = throttleTime(this.#call, operations, 'producer_byte_rate', bytes);
     this.#finishOne();
   }
 
@@ -146,7 +171,7 @@ class Appends {
       this.#fail(response, appendError(result, Produce, this.#call.version));
       response.errorMessage = result.message;
       if (response.errorCode === errorTable.NOT_LEADER.kafka) {
-        this.#hints ??= new LeaderHints(this.#operations.cluster);
+        this.#hints ??= new LeaderHints(this.#operations.cluster, this.#listener);
         response.currentLeader = this.#hints.currentLeader(topicId, response.index);
       }
     }
@@ -161,7 +186,11 @@ class Appends {
   #finishOne(): void {
     if (--this.#unfinished > 0) return;
     if (this.#call.request.acks !== 0) {
-      this.#call.respond({ responses: this.#responses, nodeEndpoints: this.#hints?.nodeEndpoints });
+      this.#call.respond({
+        responses: this.#responses,
+        nodeEndpoints: this.#hints?.nodeEndpoints,
+        throttleTimeMs: this.#throttleTimeMs,
+      });
     } else if (this.#firstErrorCode === kafkaError.NONE) {
       this.#call.omitResponse();
     } else {

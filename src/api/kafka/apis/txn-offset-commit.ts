@@ -11,7 +11,7 @@ export const txnOffsetCommit = answering(
   async (request, { operations, speakFor }, version) => {
     const { transactionalId, producerId, producerEpoch } = request;
     const enrols = version >= ENROLS_SINCE;
-    if (!enrols) speakFor('offsets', producerId, producerEpoch);
+    if (!enrols) speakFor(operations, 'offsets', request);
     const committer = {
       member: claimOf(request, request.generationIdOrMemberEpoch),
       transaction: { transactionalId, producerId, producerEpoch, enrols },

@@ -61,6 +61,10 @@ export class Reader {
     return readInt64(this.#bytes, this.skip(8));
   }
 
+  float64(): number {
+    return this.#bytes.readDoubleBE(this.skip(8));
+  }
+
   varint(): number {
     let value = 0;
     for (let shift = 0; shift < 35; shift += 7) {

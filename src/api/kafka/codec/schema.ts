@@ -8,6 +8,7 @@ export type WireType =
   | 'uint16'
   | 'int32'
   | 'int64'
+  | 'float64'
   | 'uuid'
   | 'string'
   | 'bytes'
@@ -83,6 +84,7 @@ export const uint16 = field<number>('uint16', 0);
 export const int32 = field<number>('int32', 0);
 /** Exact up to 2^53, which no offset, time or id of ours passes. */
 export const int64 = field<number>('int64', 0);
+export const float64 = field<number>('float64', 0);
 /** Kafka's zero id, which means "none", is the empty string. */
 export const uuid = field<Uuid>('uuid', '');
 export const string = field<string>('string', '');

@@ -60,6 +60,11 @@ export class Writer {
     writeInt64(this.#slab, Math.min(value, MAX_INT64), at);
   }
 
+  float64(value: number): void {
+    const at = this.#claim(8);
+    this.#slab.writeDoubleBE(value, at);
+  }
+
   varint(value: number): void {
     let rest = value;
     for (; rest > 0x7f; rest >>>= 7) this.int8(rest | 0x80);

@@ -9,7 +9,7 @@ import { fillerBatch } from '../../../model/filler.ts';
 import { NO_NODE } from '../../../model/ids.ts';
 import type { AbortedTransaction, Fetched, Operations } from '../../../model/operations.ts';
 import type { Clock } from '../../../platform/ports.ts';
-import { kafkaError, readError, unknownTopicError } from '../error-codes.ts';
+import { kafkaError, readError } from '../error-codes.ts';
 import { DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS } from '../handler.ts';
 import { isolationOf } from '../isolation.ts';
 import { Fetch } from '../messages/data.ts';
@@ -150,10 +150,9 @@ export class LongPoll {
 
   #read(news: PartitionNews, onRead: () => void): void {
     const { source } = news;
-    const topic = this.#partitions.resolve(source);
-    const state = topic?.partitions[source.partition];
-    if (!state) {
-      this.#fail(news, unknownTopicError(this.#partitions.byTopicId && !topic));
+    const state = this.#partitions.resolve(source);
+    if (typeof state === 'number') {
+      this.#fail(news, state);
       return onRead();
     }
     const { rackId } = this.#request;

@@ -1,8 +1,10 @@
-import type { TopicState } from '../../../model/cluster.ts';
+import type { PartitionState } from '../../../model/cluster.ts';
+import { errorTable } from '../../../model/errors.ts';
 import type { Uuid } from '../../../model/ids.ts';
 import type { Operations } from '../../../model/operations.ts';
 import type { Decoded } from '../codec/schema.ts';
 import type { Fetch } from '../messages/data.ts';
+import { topicFor } from '../rights.ts';
 
 export type FetchMessage = Decoded<typeof Fetch.request>;
 
@@ -61,14 +63,13 @@ export class WatchedPartitions {
     }
   }
 
-  /** Finds the topic, and watches the partition if it has it. A name may have passed to a new topic. */
-  resolve(watched: WatchedPartition): TopicState | undefined {
-    const { topicsById, topicsByName } = this.#operations.cluster;
-    const topic = (this.byTopicId ? topicsById : topicsByName).get(watched.topicKey);
-    if (
-      topic?.partitions[watched.partition] &&
-      (!watched.unwatch || topic.id !== watched.topicId)
-    ) {
+  /** Finds and watches the partition, or gives its error. A name may have passed to a new topic. */
+  resolve(watched: WatchedPartition): PartitionState | number {
+    const topic = topicFor(this.#operations, 'Read', watched.topicKey, this.byTopicId);
+    if (typeof topic === 'number') return topic;
+    const state = topic.partitions[watched.partition];
+    if (!state) return errorTable.UNKNOWN_PARTITION.kafka;
+    if (!watched.unwatch || topic.id !== watched.topicId) {
       watched.unwatch?.();
       watched.topicId = topic.id;
       watched.unwatch = this.#operations.watch(topic.id, watched.partition, () => {
@@ -76,7 +77,7 @@ export class WatchedPartitions {
         this.onDue?.();
       });
     }
-    return topic;
+    return state;
   }
 
   /** A watch is on one replica. After an error there may be none, or soon another, so `resolve` starts anew. */

@@ -42,6 +42,7 @@ export const CreateTopics = defineApi({
       topicId: uuid.since(7),
       errorCode,
       errorMessage,
+      topicConfigErrorCode: int16.since(5).tag(0),
       numPartitions: int32.since(5).or(-1),
       replicationFactor: int16.since(5).or(-1),
       configs: structs({

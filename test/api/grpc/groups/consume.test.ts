@@ -189,7 +189,11 @@ test('a caller that does not read stops the fetching, whatever its credit', (t) 
     let fetchCount = 0;
     operations.fetch = (request, reply) => fetch(request, ++fetchCount && reply);
     const sent = [];
-    const service = new GrpcService(operations, cluster.scheduler.clock(), {});
+    const service = new GrpcService(
+      { operationsFor: () => operations },
+      cluster.scheduler.clock(),
+      {},
+    );
     const handler = service.accept('Consume', {
       timeoutMs: Infinity,
       send: (bytes) => sent.push(decode('Consume', 'response', bytes)) && false,

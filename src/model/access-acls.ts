@@ -1,5 +1,5 @@
 /** What makes an ACL or a filter well formed, and which ACLs a filter picks. */
-import { USER_PREFIX } from '../model/access.ts';
+import { USER_PREFIX } from './access.ts';
 import {
   aclOperations,
   CLUSTER_NAME,
@@ -7,9 +7,9 @@ import {
   WILDCARD,
   type Acl,
   type AclFilter,
-} from '../model/access-operations.ts';
-import { failure, type Failure } from '../model/errors.ts';
-import { quote } from '../model/ids.ts';
+} from './access-operations.ts';
+import { failure, type Failure } from './errors.ts';
+import { quote } from './ids.ts';
 
 const MAX_NAME_BYTES = 256;
 const MAX_PRINCIPAL_BYTES = 512;
