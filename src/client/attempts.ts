@@ -1,4 +1,10 @@
-import { errorTable, KeelsonError, type Failure, type Outcome } from '../model/errors.ts';
+import {
+  errorTable,
+  KeelsonError,
+  type ErrorCode,
+  type Failure,
+  type Outcome,
+} from '../model/errors.ts';
 import type { Random } from '../platform/ports.ts';
 
 /**
@@ -7,6 +13,14 @@ import type { Random } from '../platform/ports.ts';
  * `settles`: get the first attempt's outcome, so a final refusal speaks for every attempt.
  */
 export type Effect = 'reads' | 'idempotent' | 'writes' | 'settles';
+
+/** A call that ends so may not have reached the coordinator, and says nothing of an earlier one. */
+const unheard = new Set<ErrorCode>([
+  'INTERNAL',
+  'UNAUTHENTICATED',
+  'TLS_FAILED',
+  'TRANSACTIONAL_ID_AUTHORIZATION_FAILED',
+]);
 
 const FIRST_BACKOFF_MS = 10;
 const MAX_BACKOFF_MS = 250;
@@ -25,7 +39,7 @@ export class Attempts {
   allowRetryAfter({ code, outcome }: Failure): boolean {
     this.#count++;
     if (outcome === 'unknown' && this.#effect !== 'reads') this.#outcome = 'unknown';
-    if (this.#effect === 'settles' && !errorTable[code].retriable && code !== 'INTERNAL') {
+    if (this.#effect === 'settles' && !errorTable[code].retriable && !unheard.has(code)) {
       this.#outcome = outcome;
     }
     return errorTable[code].retriable && (this.#effect !== 'writes' || this.#outcome === 'failed');

@@ -32,7 +32,7 @@ export const errorTable = {
   GROUP_AUTHORIZATION_FAILED: kind('PERMISSION_DENIED', 30, 'final', 'The caller lacks a right on the group.'),
   CLUSTER_AUTHORIZATION_FAILED: kind('PERMISSION_DENIED', 31, 'final', 'The caller lacks a right on the cluster.'),
   TRANSACTIONAL_ID_AUTHORIZATION_FAILED: kind('PERMISSION_DENIED', 53, 'final', 'The caller lacks a right on the transactional id.'),
-  QUOTA_EXCEEDED: kind('RESOURCE_EXHAUSTED', 89, 'retriable', 'The user has as many connections as it may, or its byte rate allows nothing before the deadline.'),
+  QUOTA_EXCEEDED: kind('RESOURCE_EXHAUSTED', 7, 'retriable', 'The user has as many connections as it may, or its byte rate allows nothing before the deadline.'),
   UNKNOWN_USER: kind('NOT_FOUND', 91, 'final', 'No user has that name, or that credential.'),
   UNACCEPTABLE_CREDENTIAL: kind('INVALID_ARGUMENT', 93, 'final', 'A user’s name, password or credential is not allowed.'),
 

@@ -49,6 +49,15 @@ export const methods = {
   DescribeTransaction: method('TransactionService', wire.DescribeTransactionRequest, wire.DescribeTransactionResponse),
   TerminateTransaction: method('TransactionService', wire.TerminateTransactionRequest, wire.TerminateTransactionResponse),
   DescribeProducers: method('TransactionService', wire.DescribeProducersRequest, wire.DescribeProducersResponse),
+  WhoAmI: method('AccessService', wire.WhoAmIRequest, wire.WhoAmIResponse),
+  SetPassword: method('AccessService', wire.SetPasswordRequest, wire.SetPasswordResponse),
+  DeleteUser: method('AccessService', wire.DeleteUserRequest, wire.DeleteUserResponse),
+  ListUsers: method('AccessService', wire.ListUsersRequest, wire.ListUsersResponse),
+  CreateAcls: method('AccessService', wire.CreateAclsRequest, wire.CreateAclsResponse),
+  DeleteAcls: method('AccessService', wire.DeleteAclsRequest, wire.DeleteAclsResponse),
+  ListAcls: method('AccessService', wire.ListAclsRequest, wire.ListAclsResponse),
+  SetQuota: method('AccessService', wire.SetQuotaRequest, wire.SetQuotaResponse),
+  ListQuotas: method('AccessService', wire.ListQuotasRequest, wire.ListQuotasResponse),
   DescribeCluster: method('ClusterService', wire.DescribeClusterRequest, wire.DescribeClusterResponse),
   DescribeQuorum: method('ClusterService', wire.DescribeQuorumRequest, wire.DescribeQuorumResponse),
   AddVoter: method('ClusterService', wire.AddVoterRequest, wire.AddVoterResponse),
@@ -98,6 +107,9 @@ export function decode<Name extends MethodName, Which extends Side>(
 
 export const CODE_TRAILER = 'keelson-code';
 export const OUTCOME_TRAILER = 'keelson-outcome';
+
+/** The name by which quotas know a client, URI-encoded. */
+export const CLIENT_ID_HEADER = 'keelson-client-id';
 
 /** What a gRPC client takes by default. No response is larger, unless the caller asked for that. */
 export const MAX_RESPONSE_BYTES = 4 * 1024 * 1024;

@@ -1,8 +1,10 @@
 /** Every API that is served. ApiVersions advertises this list and nothing else. */
+import { createAcls, deleteAcls, describeAcls } from './apis/acls.ts';
 import { addOffsetsToTxn } from './apis/add-offsets-to-txn.ts';
 import { addPartitionsToTxn } from './apis/add-partitions-to-txn.ts';
 import { alterConfigs } from './apis/alter-configs.ts';
 import { apiVersions } from './apis/api-versions.ts';
+import { alterClientQuotas, describeClientQuotas } from './apis/client-quotas.ts';
 import { consumerGroupDescribe } from './apis/consumer-group-describe.ts';
 import { consumerGroupHeartbeat } from './apis/consumer-group-heartbeat.ts';
 import { createPartitions } from './apis/create-partitions.ts';
@@ -37,6 +39,10 @@ import { offsetFetch } from './apis/offset-fetch.ts';
 import { offsetForLeaderEpoch } from './apis/offset-for-leader-epoch.ts';
 import { produce } from './apis/produce.ts';
 import { saslAuthenticate, saslHandshake } from './apis/sasl.ts';
+import {
+  alterUserScramCredentials,
+  describeUserScramCredentials,
+} from './apis/scram-credentials.ts';
 import { syncGroup } from './apis/sync-group.ts';
 import { txnOffsetCommit } from './apis/txn-offset-commit.ts';
 import { writeTxnMarkers } from './apis/write-txn-markers.ts';
@@ -65,6 +71,13 @@ const handlers: readonly Handler[] = [
   describeTopicPartitions,
   deleteRecords,
   describeLogDirs,
+  describeAcls,
+  createAcls,
+  deleteAcls,
+  describeClientQuotas,
+  alterClientQuotas,
+  describeUserScramCredentials,
+  alterUserScramCredentials,
   findCoordinator,
   joinGroup,
   syncGroup,

@@ -91,6 +91,8 @@ test('the versions that KafkaJS sends get no error above 88, which it takes for 
     'INVALID_PATTERN',
     'UNRELEASED_INSTANCE_ID',
     'UNKNOWN_TRANSACTIONAL_ID',
+    'UNKNOWN_USER',
+    'UNACCEPTABLE_CREDENTIAL',
   ];
   for (const code of codes.filter((code) => !ofOtherApis.includes(code))) {
     const refusal = failure(code, '');
