@@ -4,6 +4,7 @@ import type { Machines } from '../actors/machines.ts';
 import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
 import { failure, success, type Reply, type Result } from '../model/errors.ts';
 import { NO_NODE } from '../model/ids.ts';
+import type { LogPosition } from '../model/log.ts';
 import type { Peers } from '../peers/peers.ts';
 import type { Clock } from '../platform/ports.ts';
 import { isPassing, type Retries } from './retries.ts';
@@ -42,6 +43,13 @@ export class ControllerLink {
 
   get controllerId(): number {
     return this.#options.quorum.getSnapshot().context.leaderId;
+  }
+
+  /** Says whether this node has begun to take the quorum over. */
+  recoverQuorum(position: LogPosition): boolean {
+    const { quorum } = this.#options;
+    quorum.send({ type: 'recover', position });
+    return quorum.getSnapshot().matches({ electing: 'seizing' });
   }
 
   /** Neither this nor a proposal is answered. Their senders repeat them until the metadata changes. */

@@ -67,6 +67,11 @@ export class Repairs {
     this.#options.clock.defer(() => this.tick());
   }
 
+  /** Whether several attempts have found no copy of its damaged offsets. */
+  hasGivenUp(replica: Replica): boolean {
+    return !!this.#cases.get(replica)?.reported;
+  }
+
   forget(replica: Replica): void {
     this.#cases.delete(replica);
   }
@@ -208,6 +213,15 @@ export class Repairs {
         if (isLastResort) batches = [fillerFor(log, { baseOffset, endOffset: resumeOffset })];
         else if (resumeOffset <= partition.storedOffset && resumeOffset > log.startOffset)
           return log.trim(resumeOffset);
+      }
+      const missing = { baseOffset, endOffset: resumeOffset };
+      const [abandoned] = overlapping(replica.state.recovery?.abandoned ?? [], [missing]);
+      if (batches.length === 0 && abandoned) {
+        const isInside = abandoned.baseOffset <= baseOffset;
+        resumeOffset = isInside
+          ? Math.min(resumeOffset, abandoned.endOffset)
+          : abandoned.baseOffset;
+        if (isInside) batches = [fillerFor(log, { baseOffset, endOffset: resumeOffset })];
       }
       baseOffset = batches.length > 0 ? endOffsetOf(batches.at(-1)!) : resumeOffset;
       if (batches.length > 0) yield batches;

@@ -1,9 +1,12 @@
 import type { ReplicaHost } from '../actors/replica/context.ts';
+import type { ClusterImage } from '../metadata/image.ts';
+import { MoveRates } from '../metadata/move-rates.ts';
 import type { ClusterView } from '../model/cluster.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { Uptime } from '../model/uptime.ts';
 import type { Peers } from '../peers/peers.ts';
 import type { Ports } from '../platform/ports.ts';
+import { MoveThrottle } from '../replication/move-throttle.ts';
 import type { LogStore } from '../storage/log-store.ts';
 import type { ControllerLink } from './controller-link.ts';
 import type { Coordinators } from './coordinators.ts';
@@ -11,7 +14,7 @@ import type { Repairs } from './repairs.ts';
 
 interface Node extends Pick<Ports, 'clock' | 'logger'> {
   readonly settings: NodeSettings;
-  readonly image: ClusterView;
+  readonly image: ClusterImage;
   readonly metadata: { readonly imageAtStart: ClusterView };
   readonly uptime: Uptime;
   readonly peers: Peers;
@@ -67,6 +70,7 @@ export function replicaHost({
     get isKnownToBeFull() {
       return image.brokers.get(nodeId)!.isFull;
     },
+    throttle: new MoveThrottle(new MoveRates(image, settings), uptime),
     fail,
     liveBrokerEpoch(id) {
       const broker = image.brokers.get(id);

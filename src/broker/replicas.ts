@@ -4,9 +4,10 @@ import type { Machines } from '../actors/machines.ts';
 import type { ReplicaHost } from '../actors/replica/context.ts';
 import { Partition, type Assignment } from '../actors/replica/partition.ts';
 import type { ClusterImage, Topic } from '../metadata/image.ts';
-import type { PartitionState } from '../model/cluster.ts';
+import { isNewcomer, replicaCountOf, targetOf, type PartitionState } from '../model/cluster.ts';
 import type { Uuid } from '../model/ids.ts';
 import { inSlices } from '../model/in-slices.ts';
+import type { LogName } from '../model/log.ts';
 import { minInSyncReplicas, type SettingTexts, type TopicSettings } from '../model/settings.ts';
 import type { LogStore } from '../storage/log-store.ts';
 import type { Checkpoints } from './checkpoints.ts';
@@ -70,7 +71,12 @@ export class Replicas {
     if (!this.#isHosting || !state) return undefined;
     const known = this.#byTopic.get(topicId)?.get(index);
     if (known?.state === state && known.settings === topic.settings) return known;
-    return state.replicas.includes(host.nodeId) ? this.#assign(topic, index, known) : undefined;
+    const isReplica = state.replicas.includes(host.nodeId);
+    if (!known || (isReplica && !this.#isStale(state, known.partition.joinedEpoch))) {
+      return isReplica ? this.#assign(topic, index, known) : undefined;
+    }
+    this.#discard(known.partition.log.name);
+    return this.get(topicId, index);
   }
 
   *all(): Iterable<Replica> {
@@ -92,6 +98,7 @@ export class Replicas {
   tick(): void {
     const { host, repairs } = this.#options;
     repairs.tick();
+    host.throttle.tick();
     if (this.#ticking.size > 0) return;
     this.#ticking = this.#wantTick;
     this.#wantTick = new Set();
@@ -127,13 +134,19 @@ export class Replicas {
   };
 
   *#openAll(): Generator<void> {
+    const { image, host, logs } = this.#options;
+    // The image holds this node's registration, and so every move that ended while it was away.
+    for (const { name } of Array.from(logs.all())) {
+      const state = image.topicsById.get(name.topicId)?.partitions[name.partition];
+      if (state?.replicas.includes(host.nodeId) === false) yield this.#discard(name);
+    }
     yield* this.#reconcile();
     // The metadata now holds this node's doubts, and each log that may have been lost is marked.
-    this.#options.logs.trustUnopened();
+    logs.trustUnopened();
   }
 
   *#reconcile(): Generator<void> {
-    const { image, logs, checkpoints } = this.#options;
+    const { image, logs } = this.#options;
     while (this.#changedTopics.size > 0) {
       const deleted = new Set<Uuid>();
       for (const id of this.#changedTopics) {
@@ -143,11 +156,8 @@ export class Replicas {
         for (let index = 0; index < count; index++) yield void this.get(id, index);
       }
       // Only a committed record that names its id deletes a topic, never its absence from the image.
-      for (const log of deleted.size > 0 ? Array.from(logs.all()) : []) {
-        if (!deleted.has(log.name.topicId)) continue;
-        this.#retire(log.name.topicId, log.name.partition);
-        checkpoints.delete(log.name);
-        yield logs.delete(log);
+      for (const { name } of deleted.size > 0 ? Array.from(logs.all()) : []) {
+        if (deleted.has(name.topicId)) yield this.#discard(name);
       }
     }
   }
@@ -157,7 +167,8 @@ export class Replicas {
     const settings = this.#options.settingsOf(topic);
     const assignment = {
       state,
-      minInSyncReplicas: minInSyncReplicas(settings, state.replicas.length),
+      minInSyncReplicas: minInSyncReplicas(settings, replicaCountOf(state)),
+      minInSyncAfterMove: minInSyncReplicas(settings, targetOf(state).length),
       earlierProducerIds: topic.earlierProducerIds,
     };
     const replica = known ?? this.#create(topic, index, assignment);
@@ -173,11 +184,23 @@ export class Replicas {
 
   #create(topic: Topic, index: number, assignment: Assignment): Replica {
     const { host, image, machine, logs, checkpoints, repairs, fail } = this.#options;
-    const log = logs.open({ topicId: topic.id, topic: topic.name, partition: index });
-    const stored = checkpoints.take(log.name);
+    const name = { topicId: topic.id, topic: topic.name, partition: index };
+    const found = checkpoints.take(name);
+    const checkpoint = found && wire.PartitionCheckpoint.decode(found.bytes);
+    const isStale = this.#isStale(assignment.state, checkpoint?.joinedEpoch);
+    if (isStale) this.#discard(name);
+    const log = logs.open(name);
+    const stored = isStale ? undefined : found;
     const partition = new Partition(log, host.clock, stored, image.nextProducerId);
-    const checkpoint = stored && wire.PartitionCheckpoint.decode(stored.bytes);
-    const storedCommit = checkpoint && { epoch: checkpoint.epoch, endOffset: checkpoint.offset };
+    partition.joinedEpoch =
+      (isStale ? assignment.state.move!.joined[host.nodeId] : checkpoint?.joinedEpoch) ?? 0;
+    const storedCommit = stored && { epoch: checkpoint!.epoch, endOffset: checkpoint!.offset };
+    const startOver = () =>
+      host.clock.defer(() => {
+        if (this.get(topic.id, index) !== replica) return;
+        this.#discard(name);
+        this.get(topic.id, index);
+      });
     const wantTick = () => void this.#wantTick.add(replica);
     const wantCheckpoint = () => checkpoints.want(partition);
     const saveCheckpoint = (bytes: Buffer) => checkpoints.replace(partition, bytes);
@@ -189,6 +212,7 @@ export class Replicas {
       wantTick,
       wantCheckpoint,
       saveCheckpoint,
+      startOver,
     };
     const actor = createActor(machine, { input, clock: host.clock });
     const replica: Replica = {
@@ -205,14 +229,31 @@ export class Replicas {
     return replica;
   }
 
-  #retire(topicId: Uuid, index: number): void {
-    const replicas = this.#byTopic.get(topicId);
-    const replica = replicas?.get(index);
-    if (!replicas || !replica) return;
-    replica.actor.send({ type: 'stop' });
-    this.#options.checkpoints.forget(replica.partition);
-    this.#options.repairs.forget(replica);
-    replicas.delete(index);
-    if (replicas.size === 0) this.#byTopic.delete(topicId);
+  /**
+   * Whether a copy is from before the move that added this node. While it was no replica, the others
+   * may have dropped tombstones and markers that it never saw, so it must not be built on. It is kept
+   * while no replica is trusted, since it may then be the last.
+   */
+  #isStale(state: PartitionState, joinedEpoch: number | undefined): boolean {
+    const { nodeId } = this.#options.host;
+    if (!isNewcomer(state, nodeId) || state.move!.joined[nodeId] === joinedEpoch) return false;
+    return state.isr.length > state.doubted.length;
+  }
+
+  /** Stops the replica, if one runs, and deletes all that this node has of the partition. */
+  #discard(name: LogName): void {
+    const { logs, checkpoints, repairs } = this.#options;
+    const log = logs.open(name);
+    const replicas = this.#byTopic.get(name.topicId);
+    const replica = replicas?.get(name.partition);
+    if (replicas && replica) {
+      replicas.delete(name.partition);
+      if (replicas.size === 0) this.#byTopic.delete(name.topicId);
+      replica.actor.send({ type: 'stop' });
+      checkpoints.forget(replica.partition);
+      repairs.forget(replica);
+    }
+    checkpoints.delete(name);
+    logs.delete(log);
   }
 }

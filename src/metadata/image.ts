@@ -20,6 +20,12 @@ export interface Topic extends TopicState {
   readonly earlierProducerIds: number;
 }
 
+export interface PlacedPartition {
+  readonly topic: Topic;
+  readonly index: number;
+  readonly state: PartitionState;
+}
+
 /** The cluster as the metadata log describes it. `apply` is the only way in which it changes. */
 export class ClusterImage implements ClusterView {
   clusterId: Uuid = '';
@@ -36,6 +42,8 @@ export class ClusterImage implements ClusterView {
   readonly topicsById = new Map<Uuid, Topic>();
   /** Kept for good, with their names, for brokers that were away. */
   readonly deletedTopics = new Map<Uuid, string>();
+  /** The partitions of each topic that have a move under way. */
+  readonly #moving = new Map<Uuid, Set<number>>();
 
   /** Returns the id of the topic that the record concerns, if any. */
   apply(record: wire.MetadataRecord): Uuid | undefined {
@@ -43,6 +51,7 @@ export class ClusterImage implements ClusterView {
     if (founding) ({ clusterId: this.clusterId, foundingId: this.foundingId } = founding);
     if (voters) this.voters = votersOf(voters);
     if (broker) this.#applyBroker(broker);
+    if (record.unregistered !== null) this.brokers.delete(record.unregistered);
     if (topic) this.#applyTopic(topic);
     if (partition) this.#applyPartition(partition);
     if (deletion) this.#applyDeletion(deletion);
@@ -55,6 +64,7 @@ export class ClusterImage implements ClusterView {
   load({ records, endOffset }: wire.MetadataSnapshot): void {
     this.partitionCount = 0;
     this.access.clear();
+    this.#moving.clear();
     for (const map of [this.brokers, this.topicsByName, this.topicsById, this.deletedTopics]) {
       map.clear();
     }
@@ -69,6 +79,7 @@ export class ClusterImage implements ClusterView {
     for (const record of this.access.toRecords()) copy.access.apply(record);
     for (const [id, broker] of this.brokers) copy.brokers.set(id, broker);
     for (const [id, name] of this.deletedTopics) copy.deletedTopics.set(id, name);
+    for (const [id, indexes] of this.#moving) copy.#moving.set(id, new Set(indexes));
     for (const topic of this.topicsById.values()) {
       copy.#addTopic({ ...topic, partitions: [...topic.partitions] });
     }
@@ -95,10 +106,24 @@ export class ClusterImage implements ClusterView {
     return this.brokers.get(nodeId)?.fenced === false;
   }
 
+  *partitions(): Generator<PlacedPartition> {
+    for (const topic of this.topicsById.values()) {
+      for (const [index, state] of topic.partitions.entries()) yield { topic, index, state };
+    }
+  }
+
+  *movingPartitions(): Generator<PlacedPartition> {
+    for (const [id, indexes] of this.#moving) {
+      const topic = this.topicsById.get(id)!;
+      for (const index of indexes) yield { topic, index, state: topic.partitions[index]! };
+    }
+  }
+
   #applyBroker(record: wire.BrokerRecord): void {
     const { id, epoch, incarnation, diskId, voterDiskId, rack, fenced, isFull } = record;
     const { peerAddress: peer, grpcAddress: grpc, kafkaAddress: kafka } = record;
     const endpoints = { peer, grpc, kafka, kafkaListeners: record.kafkaListeners };
+    const { isControllerOnly, isBrokerOnly, isDraining, sendRate, receiveRate } = record;
     this.brokers.set(id, {
       id,
       epoch,
@@ -109,6 +134,11 @@ export class ClusterImage implements ClusterView {
       endpoints,
       fenced,
       isFull,
+      isControllerOnly,
+      isBrokerOnly,
+      isDraining,
+      sendRate,
+      receiveRate,
     });
   }
 
@@ -126,7 +156,7 @@ export class ClusterImage implements ClusterView {
 
   #applyPartition(record: wire.PartitionRecord): void {
     const { topicId, partition, replicas, isr, leader, leaderEpoch, partitionEpoch } = record;
-    const { doubted, lostDiskId, startOffset } = record;
+    const { doubted, lostDiskId, startOffset, move, recovery } = record;
     const partitions = this.topicsById.get(topicId)?.partitions;
     invariant(partitions && partition <= partitions.length, 'partitions are added in order');
     if (partition === partitions.length) this.partitionCount++;
@@ -139,7 +169,12 @@ export class ClusterImage implements ClusterView {
       partitionEpoch,
       lostDiskId,
       startOffset,
+      move: move ? { from: move.from, to: move.to, joined: move.joined } : undefined,
+      recovery: recovery ?? undefined,
     };
+    const moving = this.#moving.get(topicId);
+    if (move) this.#moving.set(topicId, (moving ?? new Set<number>()).add(partition));
+    else if (moving?.delete(partition) && moving.size === 0) this.#moving.delete(topicId);
   }
 
   #applyDeletion({ topicId, name }: wire.DeletionRecord): void {
@@ -147,6 +182,7 @@ export class ClusterImage implements ClusterView {
     const topic = this.topicsById.get(topicId);
     if (!topic) return;
     this.partitionCount -= topic.partitions.length;
+    this.#moving.delete(topicId);
     this.topicsById.delete(topicId);
     this.topicsByName.delete(name);
   }

@@ -26,20 +26,20 @@ function chooseLeader(members: Members, isLive: IsLive): number {
   return live.find((id) => isTrusted(members, id)) ?? live[0] ?? NO_NODE;
 }
 
-function changed(
+/** The next state, in a partition epoch that voids every proposal in flight. */
+export function changed(
   state: PartitionState,
-  change: Partial<Pick<PartitionState, 'isr' | 'doubted' | 'leader'>>,
+  change: Partial<Pick<PartitionState, keyof Members | 'leader' | 'move' | 'recovery'>>,
 ): PartitionState {
-  const { isr, doubted, leader } = { ...state, ...change };
+  const next = { ...state, ...change };
+  const isr = next.replicas.filter((id) => next.isr.includes(id));
   return {
-    replicas: state.replicas,
-    isr: state.replicas.filter((id) => isr.includes(id)),
-    doubted: isr.filter((id) => doubted.includes(id)),
-    leader,
-    leaderEpoch: state.leaderEpoch + (leader === state.leader ? 0 : 1),
+    ...next,
+    isr,
+    doubted: isr.filter((id) => next.doubted.includes(id)),
+    leaderEpoch: state.leaderEpoch + (next.leader === state.leader ? 0 : 1),
     partitionEpoch: state.partitionEpoch + 1,
-    startOffset: state.startOffset,
-    lostDiskId: '',
+    lostDiskId: isr.length > 0 ? '' : state.lostDiskId,
   };
 }
 
@@ -138,7 +138,12 @@ function changeMembers(image: ClusterImage, state: PartitionState, proposal: wir
     isr: isAdmissible ? proposal.isr : state.isr,
     doubted: state.doubted.filter((id) => !proven.includes(id)),
   };
-  const leader = proposal.resign ? chooseHeir(image, members, state.leader) : state.leader;
+  if (!proposal.resign) return changed(state, members);
+  // A leader that a move is about to drop passes to one that stays, or the move would never end.
+  const staying = state.move?.to.includes(state.leader) === false ? state.move.to : [];
+  const heir = staying.find((id) => isTrusted(members, id) && image.isLive(id));
+  const hasRoom = !image.brokers.get(state.leader)!.isFull;
+  const leader = heir !== undefined && hasRoom ? heir : chooseHeir(image, members, state.leader);
   return changed(state, { ...members, leader });
 }
 

@@ -29,7 +29,12 @@ export function partitionRecord(
   state: PartitionState,
 ): NewRecord {
   const nodes = { replicas: [...state.replicas], isr: [...state.isr], doubted: [...state.doubted] };
-  return { partition: { ...state, ...nodes, topicId, partition } };
+  const move = state.move && { ...state.move, from: [...state.move.from], to: [...state.move.to] };
+  const recovery = state.recovery && {
+    ...state.recovery,
+    abandoned: [...state.recovery.abandoned],
+  };
+  return { partition: { ...state, ...nodes, move, recovery, topicId, partition } };
 }
 
 export function encodeRecords(records: readonly NewRecord[], timestampMs: number): Buffer {

@@ -1,5 +1,6 @@
 /** The controller's decisions on topics. */
 import { wire } from '#generated/internal';
+import { takesReplicas, targetOf, type BrokerState } from '../model/cluster.ts';
 import { failure, success, type Failure, type Result } from '../model/errors.ts';
 import { checkTopicName, newUuid, quote, type Uuid } from '../model/ids.ts';
 import { checkNotInternal, OFFSETS_TOPIC } from '../model/internal-topics.ts';
@@ -14,6 +15,7 @@ import {
 } from '../model/settings.ts';
 import type { Random } from '../platform/ports.ts';
 import type { Cluster } from './broker-rules.ts';
+import type { ClusterImage } from './image.ts';
 import { newPartition } from './partition-rules.ts';
 import { placeReplicas } from './placement.ts';
 import { partitionRecord, topicRecord, type NewRecord } from './records.ts';
@@ -31,6 +33,8 @@ const MAX_SETTING_LENGTH = 256;
 export const unknownTopic = (name: string): Failure =>
   failure('UNKNOWN_TOPIC', `There is no topic ${quote(name)}.`);
 
+const openBrokers = ({ brokers }: ClusterImage) => [...brokers.values()].filter(takesReplicas);
+
 export const createTopic = (cluster: Cluster, request: wire.CreateTopic, random: Random) =>
   checkNotInternal(request.name, 'create') ?? newTopic(cluster, request, random);
 
@@ -38,12 +42,16 @@ export const createTopic = (cluster: Cluster, request: wire.CreateTopic, random:
 export function createInternalTopic(cluster: Cluster, name: string, random: Random) {
   const { image, settings: node } = cluster;
   const prefix = name === OFFSETS_TOPIC ? 'offsets.topic' : 'transaction.state.log';
+  const minimum = name === OFFSETS_TOPIC ? null : node['transaction.state.log.min.isr'];
   const request = new wire.CreateTopic({
     name,
     partitionCount: node[`${prefix}.num.partitions`],
-    replicaCount: Math.max(defaultReplicaCount(node), Math.min(3, image.brokers.size)),
+    replicaCount:
+      node[`${prefix}.replication.factor`] ??
+      Math.max(defaultReplicaCount(node), Math.min(3, openBrokers(image).length)),
     settings: {
       'cleanup.policy': 'compact',
+      ...(minimum !== null && { 'min.insync.replicas': String(minimum) }),
       'segment.bytes': String(node[`${prefix}.segment.bytes`]),
     },
   });
@@ -98,7 +106,9 @@ export function deleteTopic(
 export function configureTopic(cluster: Cluster, request: wire.ConfigureTopic): Result<Decided> {
   const topic = cluster.image.topicsByName.get(request.name);
   if (!topic) return unknownTopic(request.name);
-  const unknown = request.unset.find((name) => !Object.hasOwn(topicSettingTable, name));
+  const unknown = request.unset.find(
+    (name) => ![topicSettingTable, topic.settings].some((known) => Object.hasOwn(known, name)),
+  );
   if (unknown !== undefined) {
     return failure('INVALID_CONFIG', `Unknown topic setting ${quote(unknown)}.`);
   }
@@ -118,9 +128,10 @@ export function configureTopic(cluster: Cluster, request: wire.ConfigureTopic): 
     settings[name] = [...all].filter((item) => !removed.includes(item)).join();
   }
   const keepsPolicy = settings['cleanup.policy'] === topic.settings['cleanup.policy'];
+  const replicaCount = Math.min(...topic.partitions.map((state) => targetOf(state).length));
   const badSetting =
     (keepsPolicy ? undefined : checkNotInternal(topic.name, 'change the cleanup.policy of')) ??
-    checkSettings(cluster, settings, topic.partitions[0]!.replicas.length);
+    checkSettings(cluster, settings, replicaCount);
   return badSetting ?? success({ records: [topicRecord({ ...topic, settings })] });
 }
 
@@ -139,7 +150,7 @@ export function addPartitions(
     const message = `Topic ${quote(name)} has ${from} partitions. Partitions can only be added, so the new count must be above that, not ${to}.`;
     return failure('INVALID_PARTITIONS', message);
   }
-  const replicaCount = topic.partitions[0]!.replicas.length;
+  const replicaCount = targetOf(topic.partitions[0]!).length;
   const placed = place(cluster, { from, to, replicaCount, assignments }, random);
   return placed.ok
     ? success({ records: newPartitions(cluster, topic, from, placed.value) })
@@ -193,34 +204,50 @@ function place({ image }: Cluster, range: NewPartitions, random: Random): Result
     const message = `A cluster holds at most ${MAX_CLUSTER_PARTITIONS} partitions, and this one has ${image.partitionCount}.`;
     return failure('INVALID_PARTITIONS', message);
   }
-  const brokers = [...image.brokers.values()];
+  const brokers = openBrokers(image);
   if (assignments.length > 0) {
     const flaw = findAssignmentFlaw(range, image.brokers);
     if (flaw) return failure('INVALID_REPLICA_ASSIGNMENT', flaw);
     return success(assignments.map(({ replicas }) => replicas));
   }
   if (replicaCount < 1 || replicaCount > brokers.length) {
-    const message = `A topic cannot have ${replicaCount} replicas: it needs at least 1, and the cluster has ${brokers.length} broker${brokers.length === 1 ? '' : 's'}.`;
+    const others = image.brokers.size > brokers.length ? ' that can take new replicas' : '';
+    const message = `A topic cannot have ${replicaCount} replicas: it needs at least 1, and the cluster has ${brokers.length} broker${brokers.length === 1 ? '' : 's'}${others}.`;
     return failure('INVALID_REPLICATION_FACTOR', message);
   }
   if (brokers.every(({ fenced }) => fenced)) return failure('UNAVAILABLE', 'No broker is live.');
   return success(placeReplicas(brokers, to - from, replicaCount, random));
 }
 
-function findAssignmentFlaw(range: NewPartitions, brokers: ReadonlyMap<number, unknown>) {
+type Brokers = ReadonlyMap<number, BrokerState>;
+
+function findAssignmentFlaw(range: NewPartitions, brokers: Brokers) {
   const { from, to, replicaCount, assignments } = range;
   if (assignments.length !== to - from) {
     return `${assignments.length} assignments were given for ${to - from} new partitions.`;
   }
   for (const [index, { replicas }] of assignments.entries()) {
-    const partition = `Partition ${from + index}`;
-    const stranger = replicas.find((id) => !brokers.has(id));
-    if (replicas.length === 0) return `${partition} has no replicas.`;
-    if (replicas.length !== replicaCount) {
-      return `${partition} has ${replicas.length} replicas, but the others have ${replicaCount}.`;
-    }
-    if (new Set(replicas).size < replicaCount) return `${partition} names a broker twice.`;
-    if (stranger !== undefined) return `${partition} names ${stranger}, which is not a broker.`;
+    const flaw =
+      replicas.length > 0 && replicas.length !== replicaCount
+        ? `has ${replicas.length} replicas, but the others have ${replicaCount}`
+        : findReplicasFlaw(replicas, brokers);
+    if (flaw) return `Partition ${from + index} ${flaw}.`;
+  }
+  return undefined;
+}
+
+/** Completes "The partition …". The brokers that it is `held` on need not take new replicas. */
+export function findReplicasFlaw(
+  replicas: readonly number[],
+  brokers: Brokers,
+  held: readonly number[] = [],
+): string | undefined {
+  if (replicas.length === 0) return 'has no replicas';
+  if (new Set(replicas).size < replicas.length) return 'names a broker twice';
+  for (const id of replicas) {
+    const broker = brokers.get(id);
+    if (!broker || broker.isControllerOnly) return `names ${id}, which is not a broker`;
+    if (broker.isDraining && !held.includes(id)) return `names ${id}, which is being drained`;
   }
   return undefined;
 }

@@ -1,5 +1,6 @@
 /** What the metadata log says of a cluster. */
 import type { Uuid } from './ids.ts';
+import type { OffsetRange } from './log.ts';
 import type { SettingTexts } from './settings.ts';
 
 /** Advertised addresses, each `host:port`. */
@@ -28,10 +29,22 @@ export interface BrokerState {
   readonly endpoints: Endpoints;
   /** A fenced broker is taken for dead: it leads nothing and joins no in-sync set. */
   readonly fenced: boolean;
+  /** It holds no replicas, and Kafka clients are not told of it. */
+  readonly isControllerOnly: boolean;
+  /** It cannot be made a voter. */
+  readonly isBrokerOnly: boolean;
+  /** It gets no new replicas. This and the rates outlast its restarts. */
+  readonly isDraining: boolean;
+  /** Its throttles on moves, in bytes a second, or 0 for the default. */
+  readonly sendRate: number;
+  readonly receiveRate: number;
 }
 
+export const takesReplicas = ({ isControllerOnly, isDraining }: BrokerState): boolean =>
+  !isControllerOnly && !isDraining;
+
 export interface PartitionState {
-  /** In order of preference for leading. */
+  /** In order of preference for leading. During a move, the new ones and then those that will go. */
   readonly replicas: readonly number[];
   readonly isr: readonly number[];
   /** Members of `isr` that may have lost their last writes. None leads before it has compared logs. */
@@ -45,7 +58,39 @@ export interface PartitionState {
   readonly lostDiskId: Uuid;
   /** Retention or a trim has deleted all before this, whatever a replica still has on disk. */
   readonly startOffset: number;
+  readonly move?: MoveState | undefined;
+  readonly recovery?: RecoveryState | undefined;
 }
+
+export interface MoveState {
+  readonly from: readonly number[];
+  /** The same as `from` once the move has been cancelled. */
+  readonly to: readonly number[];
+  /** For each replica that is not in `from`, the partition epoch in which it was added. */
+  readonly joined: Readonly<Record<number, number>>;
+}
+
+/** What an operator last gave up of a partition. */
+export interface RecoveryState {
+  /** Records of earlier leader epochs count only if the leader has them. */
+  readonly leaderEpoch: number;
+  /** No new record gets an offset below this. */
+  readonly resumeOffset: number;
+  /** Damaged offsets that may be left empty. */
+  readonly abandoned: readonly OffsetRange[];
+}
+
+/** The replicas that it will have once its move, if any, has ended. */
+export const targetOf = ({ move, replicas }: PartitionState): readonly number[] =>
+  move?.to ?? replicas;
+
+/** What its default `min.insync.replicas` follows. That changes only when a move ends. */
+export const replicaCountOf = ({ move, replicas }: PartitionState): number =>
+  (move?.from ?? replicas).length;
+
+/** Whether a move has added that replica, and no commit rests on it. */
+export const isNewcomer = ({ move, isr }: PartitionState, nodeId: number): boolean =>
+  move?.joined[nodeId] !== undefined && !isr.includes(nodeId);
 
 /** Whether that replica is known to hold all that is committed. */
 export const isTrusted = (

@@ -25,7 +25,7 @@ export interface PlacementOperations {
   unregister(nodeId: number, timeoutMs: number): Promise<Result<void>>;
 
   /** It answers with no controller too, from what this node last knew. */
-  checkHealth(timeoutMs: number): Promise<Health>;
+  checkHealth(timeoutMs: number): Promise<Result<Health>>;
 
   /** The partitions that cannot go on without giving records up. It changes nothing. */
   planRecovery(timeoutMs: number): Promise<Result<readonly PartitionRecovery[]>>;

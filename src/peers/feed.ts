@@ -4,12 +4,15 @@ import type { Uuid } from '../model/ids.ts';
 import type { LogPosition } from '../model/log.ts';
 import type { Follower, Leadership } from '../replication/leadership.ts';
 import { isDamage } from '../replication/mending.ts';
+import type { MoveThrottle } from '../replication/move-throttle.ts';
 import type { Channel } from './channel.ts';
 
 /** What the feeds of one channel share. */
 export interface FeedScheduler {
   readonly channel: Channel;
   readonly hasCredit: boolean;
+  /** So much is left that a move may take some, and still hold up no write. */
+  readonly hasSpareCredit: boolean;
   spend(bytes: number): void;
   refund(bytes: number): void;
   pumpNow(feed: Feed): void;
@@ -23,6 +26,14 @@ export interface FeedScheduler {
 const TURN_BYTES = 1024 * 1024;
 const NO_BATCHES: readonly Buffer[] = [];
 
+type OnRead = (bytes: number) => void;
+
+function bytesOf(batches: readonly Buffer[]): number {
+  let bytes = 0;
+  for (const batch of batches) bytes += batch.length;
+  return bytes;
+}
+
 /** The leader's end of a session: it streams one log to one follower. */
 export class Feed implements Follower {
   readonly session: number;
@@ -30,6 +41,7 @@ export class Feed implements Follower {
   readonly diskId: Uuid;
   readonly brokerEpoch: number;
   readonly leaderEpoch: number;
+  readonly joinedEpoch: number;
   readonly position: LogPosition;
   syncedOffset = -1;
   confirmedRound = 0;
@@ -44,6 +56,9 @@ export class Feed implements Follower {
   #isDue = false;
   #isDueSoon = false;
   #isReading = false;
+  #isHeldBack = false;
+  /** How much of what the leader has appended a throttled feed has made up for. */
+  #matchedBytes = 0;
 
   constructor(scheduler: FeedScheduler, follow: wire.Follow) {
     this.#scheduler = scheduler;
@@ -52,12 +67,14 @@ export class Feed implements Follower {
     this.diskId = scheduler.channel.diskId;
     this.brokerEpoch = follow.brokerEpoch;
     this.leaderEpoch = follow.leaderEpoch;
+    this.joinedEpoch = follow.joinedEpoch;
     this.position = { epoch: follow.lastEpoch, endOffset: follow.endOffset };
     this.#nextOffset = follow.endOffset;
   }
 
   start(leadership: Leadership): void {
     this.#leadership = leadership;
+    this.#matchedBytes = leadership.appendedBytes;
     this.wake();
   }
 
@@ -100,12 +117,13 @@ export class Feed implements Follower {
     this.syncedOffset = syncedOffset;
     this.confirmedRound = round;
     this.#refund(syncedOffset);
+    if (this.#isHeldBack) this.wake();
     this.#leadership?.reportProgress(this);
   }
 
   /** Sends what is new, as far as credit allows. */
   pump(): void {
-    this.#isDue = false;
+    this.#isDue = this.#isHeldBack = false;
     const leadership = this.#leadership;
     if (!this.isOpen || !leadership) return;
     const { log } = leadership;
@@ -113,23 +131,45 @@ export class Feed implements Follower {
 
     let batches = NO_BATCHES;
     if (this.#nextOffset < log.endOffset && !this.#isReading) {
-      if (this.#scheduler.hasCredit) {
-        batches = leadership.readRecent(this.#nextOffset, TURN_BYTES) ?? NO_BATCHES;
-        if (batches.length === 0) this.#readFromDisk(leadership);
-      } else {
-        this.#scheduler.pumpWithCredit(this);
-      }
+      const throttle = leadership.throttleOf(this);
+      if (throttle) batches = this.#readThrottled(leadership, throttle);
+      else if (this.#scheduler.hasCredit) batches = this.#read(leadership, TURN_BYTES);
+      else this.#scheduler.pumpWithCredit(this);
     }
     this.#send(leadership, batches);
   }
 
-  #readFromDisk(leadership: Leadership): void {
+  /** It may send as much as is appended meanwhile on top of the throttle, so a move always ends. */
+  #readThrottled(leadership: Leadership, throttle: MoveThrottle): readonly Buffer[] {
+    const freeBytes = Math.min(TURN_BYTES, leadership.appendedBytes - this.#matchedBytes);
+    if (!this.#scheduler.hasSpareCredit) {
+      this.#isHeldBack = true;
+    } else if (freeBytes > 0) {
+      return this.#read(leadership, freeBytes, (bytes) => (this.#matchedBytes += bytes));
+    } else {
+      const grant = throttle.take(this.nodeId, TURN_BYTES);
+      if (grant) return this.#read(leadership, grant.bytes, grant.settle);
+    }
+    throttle.wakeLater(this);
+    return NO_BATCHES;
+  }
+
+  /** What memory has. If that is nothing, batches follow from the disk. */
+  #read(leadership: Leadership, maxBytes: number, onRead?: OnRead): readonly Buffer[] {
+    const batches = leadership.readRecent(this.#nextOffset, maxBytes) ?? NO_BATCHES;
+    if (batches.length === 0) this.#readFromDisk(leadership, maxBytes, onRead);
+    else onRead?.(bytesOf(batches));
+    return batches;
+  }
+
+  #readFromDisk(leadership: Leadership, maxBytes: number, onRead?: OnRead): void {
     const { log } = leadership;
     this.#isReading = true;
     // Paid in advance, or a follower that returns would start a read for every partition at once.
     this.#scheduler.spend(TURN_BYTES);
-    log.read(this.#nextOffset, log.endOffset, TURN_BYTES).then(
+    log.read(this.#nextOffset, log.endOffset, maxBytes).then(
       (batches) => {
+        onRead?.(bytesOf(batches));
         this.#isReading = false;
         this.#scheduler.refund(TURN_BYTES);
         if (this.isOpen) this.#send(leadership, batches);
@@ -149,8 +189,7 @@ export class Feed implements Follower {
     const { channel } = this.#scheduler;
     let firstBatch = 0;
     if (batches.length > 0) {
-      let bytes = 0;
-      for (const batch of batches) bytes += batch.length;
+      const bytes = bytesOf(batches);
       this.#nextOffset = endOffsetOf(batches[batches.length - 1]!);
       this.#unsynced.push({ endOffset: this.#nextOffset, bytes });
       this.#scheduler.spend(bytes);

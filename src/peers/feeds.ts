@@ -60,6 +60,10 @@ export class Feeds implements FeedScheduler {
     return this.#creditBytes > 0;
   }
 
+  get hasSpareCredit(): boolean {
+    return this.#creditBytes > CREDIT_BYTES / 2;
+  }
+
   spend(bytes: number): void {
     this.#creditBytes -= bytes;
   }

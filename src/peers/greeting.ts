@@ -1,9 +1,13 @@
 /** What two nodes tell each other first, and when they refuse to go on. */
 import { wire } from '#generated/internal';
-import type { Uuid } from '../model/ids.ts';
+import { quote, type Uuid } from '../model/ids.ts';
 import type { Lane } from './channel.ts';
 
-const PROTOCOL_VERSION = 1;
+/**
+ * The versions of the peer protocol that this release speaks. A release that changes it keeps the
+ * one before in its range, so that it can be rolled in a node at a time.
+ */
+const PROTOCOL = { minProtocolVersion: 1, maxProtocolVersion: 1 };
 
 export interface Identity {
   readonly nodeId: number;
@@ -25,7 +29,7 @@ export function encodeHello(
   refusal = '',
 ): Buffer {
   const hello = {
-    protocolVersion: PROTOCOL_VERSION,
+    ...PROTOCOL,
     clusterId,
     foundingId,
     nodeId,
@@ -44,10 +48,19 @@ const differ = (a: Uuid, b: Uuid) => a !== '' && b !== '' && a !== b;
 export const isForeign = (own: Identity, hello: wire.Hello): boolean =>
   differ(own.clusterId, hello.clusterId) || differ(own.foundingId, hello.foundingId);
 
+const versions = ({ minProtocolVersion: min, maxProtocolVersion: max }: typeof PROTOCOL) =>
+  min === max ? `${min}` : `${min} to ${max}`;
+
 /** Why these two must never talk, if so. It reads the same from either end. */
 export function findMismatch(own: Identity, hello: wire.Hello): string | undefined {
-  if (hello.protocolVersion !== PROTOCOL_VERSION) {
-    return `node ${hello.nodeId} speaks peer protocol ${hello.protocolVersion}, and node ${own.nodeId} speaks ${PROTOCOL_VERSION}`;
+  if (
+    hello.minProtocolVersion > PROTOCOL.maxProtocolVersion ||
+    hello.maxProtocolVersion < PROTOCOL.minProtocolVersion
+  ) {
+    return `node ${hello.nodeId} speaks peer protocol ${versions(hello)}, and node ${own.nodeId} speaks ${versions(PROTOCOL)}; go through a release that speaks both`;
+  }
+  if (differ(own.clusterId, hello.clusterId)) {
+    return `node ${hello.nodeId} belongs to cluster ${quote(hello.clusterId)}, and node ${own.nodeId} to ${quote(own.clusterId)}`;
   }
   if (isForeign(own, hello)) {
     return `nodes ${hello.nodeId} and ${own.nodeId} belong to clusters that were founded apart`;

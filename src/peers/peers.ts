@@ -35,12 +35,13 @@ interface Link {
   heardAtMs: number;
   /** When a stream last ended, if none has opened since. */
   brokenAtMs?: number | undefined;
-  complaint?: string | undefined;
 }
 
 /** Time enough to redial after a reset, before the broken connection counts as a death. */
 const BROKEN_GRACE_MS = 3 * TICK_MS;
 const MAX_REDIAL_DELAY_MS = 500;
+/** A stranger may claim any id. */
+const MAX_COMPLAINTS = 1000;
 
 /** Keeps one channel to each other node on each lane, whichever end dials, and judges who is lost. */
 export class Peers {
@@ -48,6 +49,8 @@ export class Peers {
   readonly #links = { control: new Map<number, Link>(), data: new Map<number, Link>() };
   /** Streams that were accepted and have not greeted yet, and since when. */
   readonly #strangers = new Map<PeerStream, number>();
+  /** What has been logged of each node that is refused, until a channel to it opens. */
+  readonly #complaints = new Map<string, number>();
   #greetings = 0;
   #isClosed = false;
 
@@ -173,7 +176,7 @@ export class Peers {
     stream: PeerStream,
     hello: wire.Hello | undefined,
   ): Conversation | undefined {
-    const { identity, logger, onForeign } = this.#options;
+    const { identity, onForeign } = this.#options;
     const complaint = hello
       ? hello.refusal || findMismatch(identity, hello)
       : 'it is no Keelson node';
@@ -182,8 +185,7 @@ export class Peers {
       return this.#open(link, stream, hello);
     }
     this.#abandonDial(link);
-    if (complaint !== link.complaint) logger.warn('peer.refused', { peer: link.nodeId, complaint });
-    link.complaint = complaint;
+    this.#complain(link.nodeId, complaint!);
     if (hello && isForeign(identity, hello)) onForeign(link.nodeId, hello.clusterId);
     return undefined;
   }
@@ -195,6 +197,7 @@ export class Peers {
     if (hello && !this.#isClosed) {
       const to = { nodeId: hello.nodeId, lane: laneOf(hello) };
       const refusal = findMismatch(identity, hello) ?? this.#findRival(hello);
+      if (refusal) this.#complain(hello.nodeId, refusal);
       const link = refusal ? undefined : this.#link(to.nodeId, to.lane);
       if (!link || !this.#isOvertaken(link, hello)) {
         stream.send(encodeHello(identity, to, ++this.#greetings, refusal));
@@ -203,6 +206,13 @@ export class Peers {
     }
     stream.close();
     return undefined;
+  }
+
+  #complain(peer: number, complaint: string): void {
+    const key = `${peer} ${complaint}`;
+    if (this.#complaints.has(key) || this.#complaints.size >= MAX_COMPLAINTS) return;
+    this.#complaints.set(key, peer);
+    this.#options.logger.warn('peer.refused', { peer, complaint });
   }
 
   #checkAgain(link: Link, hello: wire.Hello): void {
@@ -242,7 +252,8 @@ export class Peers {
     link.conversation = conversation;
     link.hello = hello;
     link.failures = 0;
-    link.brokenAtMs = link.complaint = undefined;
+    link.brokenAtMs = undefined;
+    for (const [key, id] of this.#complaints) if (id === nodeId) this.#complaints.delete(key);
     logger.info('peer.connected', { peer: nodeId, lane });
     onOpen(channel);
     return conversation;

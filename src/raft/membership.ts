@@ -27,6 +27,9 @@ export function addVoter(membership: Membership, nodeId: number): Result<Voter[]
   const broker = membership.brokers.get(nodeId);
   if (!broker) return refuse(`Node ${nodeId} is not a broker of this cluster. Start it first.`);
   const joining = asVoter(broker);
+  if (broker.isBrokerOnly && !membership.voters.some(({ id }) => id === nodeId)) {
+    return refuse(`Node ${nodeId} cannot vote: its process.roles lacks "controller".`);
+  }
   if (membership.voters.some((voter) => isSameMember(voter, joining))) {
     return refuse(`Node ${nodeId} is already a voter.`);
   }

@@ -1,4 +1,4 @@
-import { isTrusted, type PartitionState } from '../model/cluster.ts';
+import { isNewcomer, isTrusted, type PartitionState } from '../model/cluster.ts';
 import type { CommitRule, Follower, Leadership } from './leadership.ts';
 
 /** What a leader knows of the other nodes. */
@@ -112,6 +112,15 @@ export class InSyncSet implements CommitRule {
     this.#paces.clear();
   }
 
+  /** Whether a move is copying to that replica, and no write waits for it. */
+  mayThrottle(nodeId: number): boolean {
+    return (
+      isNewcomer(this.#state, nodeId) &&
+      !this.#awaited.includes(nodeId) &&
+      this.hasEnoughLiveMembers
+    );
+  }
+
   /** It follows, and has yet to prove that it holds all that is committed. */
   isOutside({ nodeId, isOpen }: Follower): boolean {
     return isOpen && (!this.#awaited.includes(nodeId) || this.#state.doubted.includes(nodeId));
@@ -119,11 +128,14 @@ export class InSyncSet implements CommitRule {
 
   /**
    * The high watermark alone is not enough: a new leader's may be behind what its predecessor
-   * committed, all of which lies before the start of its epoch.
+   * committed, all of which lies before the start of its epoch. And a replica that was moved off and
+   * back on may still follow with its old copy, which it drops when it hears of that.
    */
   mayJoin(follower: Follower, { highWatermark, epochStartOffset }: Leadership): boolean {
     return (
       follower.isOpen &&
+      follower.joinedEpoch ===
+        (this.#state.move?.joined[follower.nodeId] ?? follower.joinedEpoch) &&
       follower.syncedOffset >= Math.max(highWatermark, epochStartOffset) &&
       follower.brokerEpoch === this.#around.liveBrokerEpoch(follower.nodeId) &&
       this.#around.isReachable(follower.nodeId) &&

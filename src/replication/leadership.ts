@@ -4,6 +4,7 @@ import type { Uuid } from '../model/ids.ts';
 import { invariant } from '../model/invariant.ts';
 import type { Log, LogPosition } from '../model/log.ts';
 import { findDivergence } from './epochs.ts';
+import type { MoveThrottle } from './move-throttle.ts';
 import { WaitQueue, type Settle } from './wait-queue.ts';
 
 /** A leader's end of one follower's session. What it reported stays true after it closes. */
@@ -11,6 +12,8 @@ export interface Follower {
   readonly nodeId: number;
   readonly diskId: Uuid;
   readonly brokerEpoch: number;
+  /** The partition epoch in which a move added its copy, or 0. */
+  readonly joinedEpoch: number;
   /** Where its log ended when the session began. */
   readonly position: LogPosition;
   /** -1 until it reports. */
@@ -43,6 +46,8 @@ export interface LeadershipOptions {
   readonly onProgress: (follower: Follower) => void;
   /** The follower needs batches that were trimmed away. */
   readonly onBehindStart: (follower: Follower) => void;
+  /** What limits that follower now, if anything does. */
+  readonly throttleOf?: (follower: Follower) => MoveThrottle | undefined;
 }
 
 const timedOut = failure('TIMED_OUT', 'The replicas did not answer in time.');
@@ -63,6 +68,7 @@ export class Leadership {
   /** What was appended since the last sync, as it came. The log would hand each follower a copy. */
   #fresh: Buffer[] = [];
   #freshOffset = 0;
+  #appendedBytes = 0;
   #highWatermark: number;
   #round = 1;
   #roundWasSent = false;
@@ -85,6 +91,10 @@ export class Leadership {
 
   get highWatermark(): number {
     return this.#highWatermark;
+  }
+
+  get appendedBytes(): number {
+    return this.#appendedBytes;
   }
 
   get round(): number {
@@ -115,6 +125,7 @@ export class Leadership {
     const baseOffset = this.log.endOffset;
     stamp(batch, baseOffset, this.epoch);
     this.log.append(batch);
+    this.#appendedBytes += batch.length;
     if (this.#fresh.push(batch) === 1) this.#freshOffset = baseOffset;
     for (const follower of this.followers.values()) follower.wake();
     return baseOffset;
@@ -170,6 +181,10 @@ export class Leadership {
   sendRound(): number {
     this.#roundWasSent = true;
     return this.#round;
+  }
+
+  throttleOf(follower: Follower): MoveThrottle | undefined {
+    return this.#options.throttleOf?.(follower);
   }
 
   reportProgress(follower: Follower): void {

@@ -52,6 +52,21 @@ const furthest = (standings: readonly Standing[]): Standing | undefined =>
 const listed = (nodeIds: readonly number[]) =>
   `${nodeIds.length > 1 ? 'nodes' : 'node'} ${nodeIds.join(', ')}`;
 
+/** The points that these replicas know to be committed, but for what a recovery has given up. */
+export const knownCommits = ({ recovery }: PartitionState, standings: readonly Standing[]) =>
+  standings
+    .map(({ committed }) => committed)
+    .filter(({ epoch }) => epoch >= (recovery?.leaderEpoch ?? -Infinity));
+
+/** For an operator who gives the others up: the log that loses least of what is known. */
+export function chooseSurvivor(state: PartitionState, standings: readonly Standing[]) {
+  const commits = knownCommits(state, standings);
+  const heldOffset = (log: Standing) =>
+    Math.max(0, ...commits.filter((one) => holds(log, one)).map(({ endOffset }) => endOffset));
+  const most = Math.max(...standings.map(heldOffset));
+  return furthest(standings.filter((log) => heldOffset(log) === most));
+}
+
 /** For a leader in doubt. */
 export function chooseSuccessor({ state, minimum, standings, isPatient }: Inquest): Verdict {
   const trusted = standings.find(({ nodeId }) => isTrusted(state, nodeId));
@@ -75,9 +90,9 @@ export function chooseSuccessor({ state, minimum, standings, isPatient }: Inques
   // Beyond the committed records, a later epoch proves nothing: its batches may have lost to these.
   const best = anchor && furthest(standings.filter((log) => holds(log, positionOf(anchor))));
   const { endOffset } = best ?? longest;
-  const lost = standings.filter(({ committed }) => !holds(best ?? longest, committed));
+  const lost = knownCommits(state, standings).filter((one) => !holds(best ?? longest, one));
   if (lost.length > 0) {
-    const lastOffset = Math.max(...lost.map(({ committed }) => committed.endOffset)) - 1;
+    const lastOffset = Math.max(...lost.map((one) => one.endOffset)) - 1;
     const firstOffset = Math.min(endOffset, lastOffset);
     if (absent.length > 0) return onlyOn(absent, firstOffset);
     return {

@@ -42,7 +42,7 @@ test('a stranger is told why it is refused, and the cluster carries on', (t) =>
   scenario(t, {}, async (cluster) => {
     const [node] = cluster.nodes;
     const cases = [
-      [{ nodeId: 9, clusterId: 'other' }, /founded apart/],
+      [{ nodeId: 9, clusterId: 'other' }, /node 9 belongs to cluster "other", and node 1 to/],
       [{ nodeId: 9, toNodeId: 2 }, /given for node 2 is that of node 1/],
       [{ nodeId: 2, diskId: 'other' }, /another node 2/],
     ];

@@ -1,9 +1,14 @@
 /** From a command to the rule that decides it. */
 import type { wire } from '#generated/internal';
 import { decideAccess } from '../../access/changes.ts';
+import * as brokers from '../../metadata/broker-rules.ts';
+import { decideMoves } from '../../metadata/move-rules.ts';
+import type { NewRecord } from '../../metadata/records.ts';
+import { recoverPartitions } from '../../metadata/recovery-rules.ts';
 import * as topics from '../../metadata/topic-rules.ts';
 import type { Voter } from '../../model/cluster.ts';
 import { failure, success, type Result } from '../../model/errors.ts';
+import { encodeFailure } from '../../peers/calls.ts';
 import { addVoter, removeVoter } from '../../raft/membership.ts';
 import type { ControllerInput, Office } from './office.ts';
 
@@ -46,9 +51,26 @@ export function decide(
     }
     case 'transferLeadership':
       return transfer(node, office, command.transferLeadership!);
+    case 'move': {
+      const { records, refused } = decideMoves(office, command.move!);
+      const refusals = Array.from(refused, ([at, why]) => [at, encodeFailure(why)] as const);
+      return success({ records, decision: { refusals: Object.fromEntries(refusals) } });
+    }
+    case 'throttle':
+      return record(brokers.throttle(office, command.throttle!));
+    case 'setDraining':
+      return record(brokers.setDraining(office, command.setDraining!));
+    case 'unregister':
+      return record(brokers.unregister(office, command.unregister!));
+    case 'recover':
+      return record(recoverPartitions(office, command.recover!));
     case undefined:
       return failure('INVALID_REQUEST', 'The controller does not know that command.');
   }
+}
+
+function record(records: Result<NewRecord[]>): Result<topics.Decided> {
+  return records.ok ? success({ records: records.value }) : records;
 }
 
 function recordVoters(voters: Result<Voter[]>): Result<topics.Decided> {

@@ -1,6 +1,7 @@
 import { assign, setup } from 'xstate';
 import type { wire } from '#generated/internal';
 import { fenceBroker, registerBroker, unfenceBroker } from '../../metadata/broker-rules.ts';
+import { finishMoves } from '../../metadata/move-rules.ts';
 import { decideProposals } from '../../metadata/partition-rules.ts';
 import { brokerRecord } from '../../metadata/records.ts';
 import type { BrokerState } from '../../model/cluster.ts';
@@ -113,6 +114,7 @@ export const controllerMachine = setup({
       const voters = repairVoters(office);
       if (voters) office.runtime.write([{ voters: { voters } }]);
     }),
+    finishMoves: on('tick', ({ office }) => office.runtime.write(finishMoves(office))),
     decideProposals: on('proposals', ({ office }, { from, proposals }) => {
       office.runtime.write(decideProposals(office.image, from, proposals));
     }),
@@ -171,7 +173,7 @@ export const controllerMachine = setup({
         ],
         proposals: { actions: 'decideProposals' },
         command: { actions: 'runCommand' },
-        tick: { actions: ['fenceTheLost', 'repairVoters', 'answerWhatHasSpread'] },
+        tick: { actions: ['fenceTheLost', 'repairVoters', 'finishMoves', 'answerWhatHasSpread'] },
       },
     },
   },

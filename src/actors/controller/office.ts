@@ -133,12 +133,18 @@ export class Office implements Cluster, Membership {
         isr: next.isr,
       };
       if (next.lostDiskId && !last.lostDiskId) logger.warn('partition.last-copy-lost', fields);
+      if (String(next.move?.to) !== String(last.move?.to)) {
+        const event = !next.move ? 'move.ended' : last.move ? 'move.redirected' : 'move.began';
+        logger.info(event, { ...fields, replicas: next.move?.to ?? next.replicas });
+      }
       if (next.leader !== last.leader) logger.debug('partition.leader-changed', fields);
       if (next.isr.some((id) => !last.isr.includes(id))) logger.debug('partition.isr-grew', fields);
       if (last.isr.some((id) => !next.isr.includes(id)))
         logger.debug('partition.isr-shrank', fields);
     }
     if (voters) logger.info('quorum.voters-changed', { voters: voters.voters.map(({ id }) => id) });
+    if (record.unregistered !== null)
+      logger.info('broker.removed', { broker: record.unregistered });
     this.image.apply(record);
   }
 }

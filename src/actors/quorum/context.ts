@@ -1,5 +1,6 @@
 /** What the quorum's chart works with, and what it is told. */
 import type { wire } from '#generated/internal';
+import type { LogPosition } from '../../model/log.ts';
 import type { NodeAddress } from '../../model/setting-types.ts';
 import type { NodeSettings } from '../../model/settings.ts';
 import type { Uptime } from '../../model/uptime.ts';
@@ -64,6 +65,8 @@ export type QuorumEvent =
   | { readonly type: 'progressed' }
   /** To that voter, or with none named, to the one that is furthest ahead. */
   | { readonly type: 'transfer'; readonly to?: number | undefined }
+  /** An operator gives the other voters up, and has seen this node's log end there. */
+  | { readonly type: 'recover'; readonly position: LogPosition }
   | { readonly type: 'start' }
   | { readonly type: 'tick' }
   | { readonly type: 'stop' };

@@ -1,5 +1,6 @@
 /** What the quorum's leader does. The chart decides when. */
 import { encodeRecords, type NewRecord } from '../../metadata/records.ts';
+import { afterQuorumLoss } from '../../metadata/recovery-rules.ts';
 import { newUuid } from '../../model/ids.ts';
 import { invariant } from '../../model/invariant.ts';
 import type { Channel } from '../../peers/channel.ts';
@@ -35,7 +36,10 @@ export function beginLeadership(context: QuorumContext, onProgress: () => void):
   return leadership;
 }
 
-/** Nothing commits in an epoch until it has a record of its own. The very first founds the cluster. */
+/**
+ * Nothing commits in an epoch until it has a record of its own. The very first founds the cluster,
+ * and that of a leader which nobody elected recovers it.
+ */
 export function openEpoch(context: QuorumContext): void {
   const { member, metadata, election, settings, random, clock } = context;
   const records: NewRecord[] = [{ epochBegan: member.id }];
@@ -45,9 +49,15 @@ export function openEpoch(context: QuorumContext): void {
     const founding = { foundingId, clusterId: settings['cluster.id'] || foundingId };
     records.unshift({ founding }, { voters: { voters } });
   }
-  const batch = encodeRecords(records, clock.now());
+  const batch = encodeRecords(election ? records : [...records, ...seizure(context)], clock.now());
   leadershipOf(context).append(batch);
   metadata.track(batch);
+}
+
+function seizure({ member, metadata }: QuorumContext): NewRecord[] {
+  const image = metadata.imageAtEnd();
+  const address = image.brokers.get(member.id)?.endpoints.peer ?? '';
+  return [{ voters: { voters: [{ ...member, address }] } }, ...afterQuorumLoss(image)];
 }
 
 /** A round is both the leader's heartbeat and its check that a majority still follows. */

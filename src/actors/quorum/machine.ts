@@ -49,6 +49,7 @@ export const quorumMachine = quorumSetup.createMachine({
       on: {
         notice: { guard: 'isFromLeader', target: 'follower', actions: 'followSender' },
         preVoteRequest: { guard: 'wouldVote', actions: 'grantPreVote' },
+        recover: { guard: and(['endsAsSeen', 'hasNextEra']), target: '.seizing' },
         voteRequest: {
           guard: and(['hasNotVoted', 'candidateIsUpToDate']),
           target: '.waiting',
@@ -60,7 +61,10 @@ export const quorumMachine = quorumSetup.createMachine({
           description: 'Knows no leader.',
           after: {
             campaignDelay: [
-              { guard: or(['isVoter', 'isOutgoingVoter', 'mayFound']), target: 'prospective' },
+              {
+                guard: and(['knowsItsEra', or(['isVoter', 'isOutgoingVoter', 'mayFound'])]),
+                target: 'prospective',
+              },
               { target: 'waiting' },
             ],
           },
@@ -92,6 +96,11 @@ export const quorumMachine = quorumSetup.createMachine({
             ballotSaved: { guard: 'ballotIsSaved', actions: ['countOwnVote', 'askForVotes'] },
             vote: { guard: 'isThisEpoch', actions: 'countVote' },
           },
+        },
+        seizing: {
+          description: 'Begins a new era with no election, as its only voter.',
+          entry: 'beginEra',
+          on: { ballotSaved: { guard: 'ballotIsSaved', target: '#quorum.leader' } },
         },
       },
     },
@@ -144,7 +153,7 @@ export const quorumMachine = quorumSetup.createMachine({
         follow: { guard: 'followsThisEpoch', actions: 'admitFollower' },
         tick: [
           { guard: 'hasLostContact', target: 'electing' },
-          { actions: ['dialVoters', 'expireWaits', 'beat'] },
+          { actions: ['dialAbsentNodes', 'expireWaits', 'beat'] },
         ],
       },
       states: {

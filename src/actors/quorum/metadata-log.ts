@@ -63,10 +63,7 @@ export class MetadataLog {
   static async open(options: Options): Promise<MetadataLog> {
     const metadata = new MetadataLog(options);
     metadata.#flaw = await metadata.#restore();
-    metadata.#imageAtStart = metadata.image.clone();
-    for (const { records } of metadata.#tail) {
-      for (const record of records) metadata.#imageAtStart.apply(record);
-    }
+    metadata.#imageAtStart = metadata.imageAtEnd();
     return metadata;
   }
 
@@ -102,6 +99,13 @@ export class MetadataLog {
     return this.#tail.some(({ voters }) => voters);
   }
 
+  /** What the whole log says, committed or not. */
+  imageAtEnd(): ClusterImage {
+    const image = this.image.clone();
+    for (const { records } of this.#tail) for (const record of records) image.apply(record);
+    return image;
+  }
+
   /** Takes note of the next batch of the log, and returns its records. */
   track(batch: Buffer): readonly wire.MetadataRecord[] {
     const records = decodeRecords(batch);
@@ -114,7 +118,7 @@ export class MetadataLog {
 
   truncate(offset: number): void {
     if (offset < this.image.offset) {
-      const message = `The quorum has lost offsets ${offset} to ${this.image.offset - 1} of the metadata log, which this node knows were committed. To give them up and rejoin, start it with an empty data folder.`;
+      const message = `The quorum has lost offsets ${offset} to ${this.image.offset - 1} of the metadata log, to damage or in a forced recovery, which this node knows were committed. To give them up and rejoin, start it with an empty data folder.`;
       throw new KeelsonError('STORAGE_FAILED', message);
     }
     this.log.truncate(offset);

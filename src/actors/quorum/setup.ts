@@ -5,6 +5,7 @@ import { failure } from '../../model/errors.ts';
 import { NO_NODE } from '../../model/ids.ts';
 import type { Channel } from '../../peers/channel.ts';
 import { Election } from '../../raft/election.ts';
+import { eraOf, firstEpochOfNextEra, hasNextEra } from '../../raft/eras.ts';
 import { isSameMember } from '../../raft/majority.ts';
 import { comparePositions, positionOf, truncationOffset } from '../../replication/epochs.ts';
 import { DOUBT_PATIENCE_MS } from '../../replication/succession.ts';
@@ -31,6 +32,12 @@ function mayBack(context: QuorumContext, request: wire.VoteRequest): boolean {
 
 const isInDoubt = ({ ballot, uptime }: QuorumContext) =>
   ballot.isInDoubt && uptime.nowMs < DOUBT_PATIENCE_MS;
+
+const knownVoters = ({ hint, metadata, founders }: QuorumContext) => [
+  ...(hint ? [hint] : []),
+  ...metadata.voters,
+  ...founders,
+];
 
 function askForVotes(context: QuorumContext, preVote: boolean, channels: Iterable<Channel>): void {
   const { epoch: lastEpoch, endOffset } = positionOf(context.metadata.log);
@@ -69,6 +76,13 @@ export const quorumSetup = setup({
       !ballot.hasJoinedCluster &&
       !peers.knowsFoundedNode &&
       founders.some(({ id }) => id === member.id),
+    // Its log still names the voters that a forced recovery has replaced.
+    knowsItsEra: ({ context: { ballot, metadata } }) =>
+      eraOf(ballot.epoch) === eraOf(positionOf(metadata.log).epoch),
+    hasNextEra: ({ context }) => hasNextEra(context.ballot.epoch),
+    endsAsSeen: on('recover', ({ metadata }, { position }) => {
+      return position.endOffset > 0 && comparePositions(position, positionOf(metadata.log)) === 0;
+    }),
     hasLaterEpoch: on(['notice', 'voteRequest'], ({ ballot }, { message }) => {
       return message.epoch > ballot.epoch;
     }),
@@ -111,8 +125,14 @@ export const quorumSetup = setup({
       context.metadata.log.endOffset,
   },
   actions: {
-    dialVoters: ({ context: { peers, founders, metadata, hint } }) =>
-      peers.want('control', [...(hint ? [hint] : []), ...metadata.voters, ...founders]),
+    dialVoters: ({ context }) => context.peers.want('control', knownVoters(context)),
+    // A node that was away while the voters changed may know none of them.
+    dialAbsentNodes: ({ context }) => {
+      const absent = [...context.metadata.image.brokers.values()]
+        .filter(({ fenced }) => fenced)
+        .map(({ id, endpoints }) => ({ id, address: endpoints.peer }));
+      context.peers.want('control', [...absent, ...knownVoters(context)]);
+    },
     takeHint: assign(
       on('notice', ({ hint }, { message: { leaderId: id, leaderAddress: address } }) => ({
         hint: address ? { id, address } : hint,
@@ -147,6 +167,12 @@ export const quorumSetup = setup({
       ballot.cast(ballot.epoch + 1, member.id, () => self.send({ type: 'ballotSaved' }));
       logger.info('quorum.candidate', { epoch: ballot.epoch });
     },
+    beginEra: assign(({ context: { ballot, member, random, logger }, self }) => {
+      const epoch = firstEpochOfNextEra(ballot.epoch, random.fraction());
+      ballot.cast(epoch, member.id, () => self.send({ type: 'ballotSaved' }));
+      logger.warn('quorum.recovered', { epoch });
+      return { election: undefined };
+    }),
     countOwnPreVote: ({ context }) => context.election!.grant(context.member, isInDoubt(context)),
     countOwnVote: ({ context }) => context.election!.grant(context.member),
     countVote: on(['vote', 'preVote'], ({ election }, { from, message }) => {

@@ -8,6 +8,7 @@ import type { LeaderEvent, Subscription, Subscriptions } from '../../peers/subsc
 import type { Clock, Logger } from '../../platform/ports.ts';
 import type { InSyncSet, Surroundings } from '../../replication/in-sync-set.ts';
 import type { Leadership } from '../../replication/leadership.ts';
+import type { MoveThrottle } from '../../replication/move-throttle.ts';
 import type { Standing } from '../../replication/succession.ts';
 import type { LedLog } from '../coordinator-runtime.ts';
 import type { Inquiry } from './inquiry.ts';
@@ -25,6 +26,7 @@ export interface ReplicaHost extends Surroundings {
   readonly isBacklogged: boolean;
   /** The metadata says that its disk is full. */
   readonly isKnownToBeFull: boolean;
+  readonly throttle: MoveThrottle;
   /** Stops the node. */
   readonly fail: (error: unknown) => void;
   subscriptionsTo(nodeId: number): Subscriptions | undefined;
@@ -54,6 +56,8 @@ export interface ReplicaInput {
   readonly wantCheckpoint: () => void;
   /** Stores this checkpoint in place of the partition's own. */
   readonly saveCheckpoint: (bytes: Buffer) => Promise<void>;
+  /** Has this replica and its log replaced by empty ones. */
+  readonly startOver: () => void;
 }
 
 export interface ReplicaContext extends ReplicaInput {

@@ -1,7 +1,7 @@
 /** What a replica does about a log that is, or may be, damaged. The chart decides when. */
 import { NO_PRODUCER_ID, producerIdOf } from '../../model/batch-header.ts';
 import { failure, type ErrorCode } from '../../model/errors.ts';
-import { epochBefore } from '../../replication/epochs.ts';
+import { epochBefore, positionOf } from '../../replication/epochs.ts';
 import { describeDamage } from '../../replication/mending.ts';
 import { findRelief, type Standing } from '../../replication/succession.ts';
 import type { RepairEvent, ReplicaContext, Request } from './context.ts';
@@ -27,6 +27,12 @@ export function standingOf({ host, partition, storedCommit }: ReplicaContext): S
     formerIsr: host.formerIsr(log.name),
     uptimeMs: Math.round(host.uptimeMs),
   };
+}
+
+/** Its log is from before a forced recovery, and may hold records that were given up. */
+export function isOverruled({ host, partition, assignment: { state } }: ReplicaContext): boolean {
+  if (!state.recovery || state.isr.includes(host.nodeId)) return false;
+  return positionOf(partition.log).epoch < state.recovery.leaderEpoch;
 }
 
 /** Asks the controller to take that replica's log for complete, and to let it lead. */

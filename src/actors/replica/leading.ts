@@ -1,6 +1,7 @@
 /** What a partition's leader does. The chart decides when. */
 import { offsetCountOf } from '../../model/batch-header.ts';
 import { failure, success, type Failure } from '../../model/errors.ts';
+import { fillerBatch } from '../../model/filler.ts';
 import { invariant } from '../../model/invariant.ts';
 import type { Feed } from '../../peers/feed.ts';
 import { InSyncSet } from '../../replication/in-sync-set.ts';
@@ -9,6 +10,7 @@ import type { AppendEvent, Lead, ReplicaContext, Request } from './context.ts';
 import { encodeSnapshot } from './snapshot.ts';
 
 export const PROPOSAL_REPEAT_MS = 300;
+const MAX_FILLER_OFFSETS = 2 ** 30;
 
 export function leadOf({ lead }: ReplicaContext): Lead {
   invariant(lead, 'a leader has a leadership');
@@ -32,8 +34,22 @@ export function beginLead(context: ReplicaContext, onCaughtUp: () => void): Lead
       if (inSync.isOutside(follower) && inSync.mayJoin(follower, leadership)) onCaughtUp();
     },
     onBehindStart: (follower) => (follower as Feed).sendSnapshot(encodeSnapshot(partition)),
+    throttleOf: ({ nodeId }) => (inSync.mayThrottle(nodeId) ? host.throttle : undefined),
   });
   return { leadership, inSync, tenant: undefined, lastProposal: undefined };
+}
+
+/** Offsets that a recovery gave up stay empty, so that no reader's position comes to mean another record. */
+export function skipLostOffsets(context: ReplicaContext): void {
+  const { partition, assignment } = context;
+  const { leadership } = leadOf(context);
+  const resumeOffset = assignment.state.recovery?.resumeOffset ?? 0;
+  while (partition.log.endOffset < resumeOffset) {
+    const count = Math.min(MAX_FILLER_OFFSETS, resumeOffset - partition.log.endOffset);
+    const filler = fillerBatch(0, count, leadership.epoch);
+    leadership.append(filler);
+    partition.apply(filler);
+  }
 }
 
 export function write(context: ReplicaContext, event: AppendEvent): void {
@@ -114,6 +130,8 @@ export function review(context: ReplicaContext, resign: boolean): void {
     lead.lastProposal = { partitionEpoch, atMs: host.uptimeMs };
     host.propose({ topicId, partition: index, partitionEpoch, ...change });
   }
-  if (change || !leadership.isSettled || inSync.needsReview(leadership)) wantTick();
-  else inSync.rest();
+  if (change || !leadership.isSettled || inSync.needsReview(leadership)) return wantTick();
+  inSync.rest();
+  // A broker's return can make the move ready to end, and changes nothing in the partition.
+  if (assignment.state.move?.to.includes(host.nodeId) === false) wantTick();
 }

@@ -137,7 +137,7 @@ export const replicaMachine = replicaSetup.createMachine({
     offline: { description: 'No in-sync replica is live.' },
 
     leader: {
-      entry: ['beginLeadership', 'applyAssignment'],
+      entry: ['beginLeadership', 'skipLostOffsets', 'applyAssignment'],
       exit: 'endLeadership',
       initial: 'establishing',
       on: {
@@ -193,13 +193,17 @@ export const replicaMachine = replicaSetup.createMachine({
               { actions: 'write' },
             ],
             handOver: 'handingOver',
-            tick: { guard: 'hasRoomierSuccessor', target: 'handingOver', actions: 'wantTick' },
+            tick: {
+              guard: or(['hasRoomierSuccessor', 'isLastToLeave']),
+              target: 'handingOver',
+              actions: 'wantTick',
+            },
           },
         },
         handingOver: {
           description: 'Takes no writes, so that the change of leader leaves none in doubt.',
           initial: 'draining',
-          after: { handOverTimeout: 'serving' },
+          after: { handOverTimeout: { target: 'serving', actions: 'wantTick' } },
           states: {
             draining: {
               entry: 'awaitCommit',
@@ -244,6 +248,10 @@ export const replicaMachine = replicaSetup.createMachine({
               on: {
                 batches: [stopIfFull, { target: 'replicating', actions: 'copy' }],
                 diverged: [
+                  {
+                    guard: and(['wouldLoseCommitted', 'isOverruled']),
+                    target: '#replica.overruled',
+                  },
                   { guard: 'wouldLoseCommitted', target: '#replica.follower.forked' },
                   { target: '#replica.choosing', actions: 'truncateToDivergence' },
                 ],
@@ -265,6 +273,7 @@ export const replicaMachine = replicaSetup.createMachine({
         forked: {
           description: 'Its leader lacks records that it knows were committed. It keeps them.',
           entry: 'reportFork',
+          always: { guard: 'isOverruled', target: '#replica.overruled' },
           on: { fetch: refuseAsNotLeader },
         },
         installing: {
@@ -279,6 +288,12 @@ export const replicaMachine = replicaSetup.createMachine({
           },
         },
       },
+    },
+
+    overruled: {
+      description: 'An operator has given up records that it holds, so it drops its log.',
+      entry: [{ type: 'log', params: 'replica.overruled' }, 'startOver'],
+      on: { assigned: {} },
     },
 
     stopped: { entry: ['release', 'notifyWatchers'] },

@@ -14,6 +14,8 @@ import { ProducerTable } from '../../transactions/producer-table.ts';
 export interface Assignment {
   readonly state: PartitionState;
   readonly minInSyncReplicas: number;
+  /** The same once its move has ended. */
+  readonly minInSyncAfterMove: number;
   readonly earlierProducerIds: number;
 }
 
@@ -41,6 +43,8 @@ export class Partition {
   /** Names it in messages. */
   readonly label: string;
   readonly watchers = new Set<() => void>();
+  /** The partition epoch in which a move added this copy, or 0. Its checkpoints record that. */
+  joinedEpoch = 0;
   readonly #clock: Clock;
   readonly #earlierProducerIds: number;
   #highWatermark: number;
@@ -209,7 +213,7 @@ export class Partition {
     // Two protobuf messages end to end read as one.
     const bytes = Buffer.concat([
       candidate.bytes,
-      wire.PartitionCheckpoint.encode(fields).finish(),
+      wire.PartitionCheckpoint.encode({ ...fields, joinedEpoch: this.joinedEpoch }).finish(),
     ]);
     return { bytes, ...pages };
   }

@@ -13,6 +13,7 @@ import { RecordCursor } from '../../model/record-cursor.ts';
 import { endOfEpoch, epochBefore } from '../../replication/epochs.ts';
 import type { Leadership } from '../../replication/leadership.ts';
 import type { FetchEvent, OffsetEvent, ReplicaContext, ReplicaHost } from './context.ts';
+import { isOverruled } from './doubt.ts';
 import { leadOf } from './leading.ts';
 import type { Partition } from './partition.ts';
 
@@ -32,11 +33,9 @@ const endFor = (partition: Partition, { isolation }: { isolation?: Isolation | u
  * A patch may bring back aborted records that this replica first copied as fillers. Only their marker
  * tells it so, and only a trusted replica is sure to have that.
  */
-export function mayServeAsFollower(
-  { host, partition, assignment }: ReplicaContext,
-  { request }: FetchEvent,
-): boolean {
-  if (!request.fromFollower || partition.needsReplay) return false;
+export function mayServeAsFollower(context: ReplicaContext, { request }: FetchEvent): boolean {
+  const { host, partition, assignment } = context;
+  if (!request.fromFollower || partition.needsReplay || isOverruled(context)) return false;
   return request.isolation !== 'committed' || isTrusted(assignment.state, host.nodeId);
 }
 

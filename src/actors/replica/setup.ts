@@ -1,6 +1,7 @@
 /** The named guards and actions of a replica's chart. */
 import { assign, enqueueActions, fromPromise, setup } from 'xstate';
-import { isTrusted } from '../../model/cluster.ts';
+import { isMoveReady } from '../../metadata/move-rules.ts';
+import { isNewcomer, isTrusted } from '../../model/cluster.ts';
 import { failure } from '../../model/errors.ts';
 import { clipFiller } from '../../model/filler.ts';
 import { NO_NODE } from '../../model/ids.ts';
@@ -71,6 +72,13 @@ export const replicaSetup = setup({
       return leadOf(context).inSync.fullMember !== undefined && !isMarker(batch);
     }),
     hasRoomierSuccessor: ({ context }) => leadOf(context).inSync.hasRoomierSuccessor,
+    isLastToLeave: ({ context: { host, assignment } }) =>
+      assignment.state.move?.to.includes(host.nodeId) === false &&
+      isMoveReady(
+        assignment.state,
+        assignment.minInSyncAfterMove,
+        (id) => host.liveBrokerEpoch(id) !== undefined,
+      ),
     breaksSequence: on('append', (context, event) => !!leading.sequenceFlaw(context, event)),
     isOutsideTransaction: on('append', (context, event) => {
       return !!leading.transactionFlaw(context, event);
@@ -92,6 +100,7 @@ export const replicaSetup = setup({
     wouldLoseCommitted: on('diverged', ({ partition }, { divergence }) => {
       return truncationOffset(partition.log, divergence) < partition.highWatermark;
     }),
+    isOverruled: ({ context }) => doubt.isOverruled(context),
     acceptsFollower: on('fetch', mayServeAsFollower),
     // Outside the in-sync set, its high watermark may stay where it is for good.
     mayBeLeftBehind: on('fetch', ({ host, partition, assignment }, { request }) => {
@@ -108,6 +117,8 @@ export const replicaSetup = setup({
     adopt: assign(
       on('assigned', ({ host, partition }, { assignment }) => {
         const { log } = partition;
+        if (!isNewcomer(assignment.state, host.nodeId))
+          partition.joinedEpoch = assignment.state.move?.joined[host.nodeId] ?? 0;
         partition.raiseStart(assignment.state.startOffset);
         if (log.isTailSuspect && isTrusted(assignment.state, host.nodeId))
           log.setTailSuspect(false);
@@ -171,11 +182,13 @@ export const replicaSetup = setup({
       const { label, highWatermark } = partition;
       host.logger.error('replica.forked', { partition: label, highWatermark });
     },
+    startOver: ({ context }) => context.startOver(),
     failNode: ({ context, event }) => context.host.fail('error' in event && event.error),
 
     beginLeadership: assign(({ context, self }) => ({
       lead: leading.beginLead(context, () => self.send({ type: 'caughtUp' })),
     })),
+    skipLostOffsets: ({ context }) => leading.skipLostOffsets(context),
     endLeadership: assign(({ context }) => {
       const message = `Node ${context.host.nodeId} stopped leading ${context.partition.label}.`;
       const { leadership, tenant } = leadOf(context);
@@ -257,7 +270,8 @@ export const replicaSetup = setup({
       const { topicId, partition: index } = partition.log.name;
       const { leader, leaderEpoch } = assignment.state;
       const { brokerEpoch, metadataOffset } = host;
-      const target = { topicId, partition: index, leaderEpoch, brokerEpoch, metadataOffset };
+      const epochs = { leaderEpoch, brokerEpoch, joinedEpoch: partition.joinedEpoch };
+      const target = { topicId, partition: index, metadataOffset, ...epochs };
       const subscriptions = host.subscriptionsTo(leader)!;
       return { subscription: subscriptions.follow(partition.log, target, self.send) };
     }),
