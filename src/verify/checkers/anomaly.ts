@@ -2,6 +2,7 @@ import type { Operation } from '../history.ts';
 
 export type AnomalyKind =
   | 'lost-write'
+  | 'unseen-write'
   | 'conflicting-values'
   | 'duplicate'
   | 'failed-write-read'
@@ -25,17 +26,21 @@ export type AnomalyKind =
   | 'unwritten-offset'
   | 'uncommitted-read'
   | 'failed-commit-read'
+  | 'read-cycle'
   | 'torn-transaction'
   | 'commit-not-seen'
   | 'zombie-committed'
   | 'missing-output'
   | 'repeated-output'
   | 'wrong-state'
+  | 'wrong-total'
+  | 'wrong-balance'
+  | 'not-linearizable'
   | 'metadata-not-linearizable'
   | 'unexpected-error'
   | 'no-progress'
   | 'node-failure'
-  /** A search passed its limit, so the history is not known to be valid. */
+  /** A search passed its limit, or the history ends too soon, so the history is not known to be valid. */
   | 'undecided';
 
 export interface Anomaly {
@@ -43,6 +48,8 @@ export interface Anomaly {
   readonly explanation: string;
   /** The few operations that prove it. */
   readonly proof: readonly Operation[];
+  /** How many more like it were found, if any. */
+  readonly echoes?: number;
 }
 
 export const anomaly = (

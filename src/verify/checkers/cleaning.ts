@@ -2,7 +2,8 @@
 import { ofType, type Operation } from '../history.ts';
 import { anomaly, type Anomaly } from './anomaly.ts';
 import type { ObservedLog } from './observed-log.ts';
-import { findDrops } from './rising.ts';
+import { endOf, findDrops } from './rising.ts';
+import { highestBefore } from './sorted.ts';
 
 type StartSighting = Operation<'start-offset' | 'trim' | 'final-read'>;
 
@@ -17,36 +18,60 @@ export function* checkStart(log: ObservedLog): Iterable<Anomaly> {
     const explanation = `${log.name} began at ${floorOf(higher)}, and later at ${floorOf(lower)}.`;
     yield anomaly('start-went-back', explanation, higher, lower);
   }
+  const raised = sightings.filter((one) => one.outcome === 'ok' && startOf(one));
+  if (raised.length === 0) return;
+  const trims = ofType(log.operations, 'trim').filter(({ outcome }) => outcome !== 'failed');
+  const trimBefore = highestBefore(
+    trims,
+    ({ invoked }) => invoked,
+    ({ before }) => before,
+  );
+  const bytesFrom = keptBytes(log);
   let justified = 0;
-  for (const sighting of sightings) {
-    const start = sighting.outcome === 'ok' ? (startOf(sighting) ?? 0) : 0;
+  for (const sighting of raised.sort((left, right) => endOf(left) - endOf(right))) {
+    const start = startOf(sighting)!;
     if (start <= justified) continue;
-    if (mayStartAt(log, start, sighting)) justified = start;
-    else {
-      const explanation = `No trim or retention limit lets ${log.name} begin at ${start}.`;
-      yield anomaly('start-too-high', explanation, sighting, log.byOffset.get(start - 1)?.by);
-    }
+    justified = start;
+    if ((trimBefore(endOf(sighting))?.before ?? 0) >= start) continue;
+    if (mayHaveExpired(log, start - 1, sighting)) continue;
+    if (bytesFrom(start, endOf(sighting)) >= (log.cleaning?.retentionBytes ?? Infinity)) continue;
+    const explanation = `No trim or retention limit lets ${log.name} begin at ${start}.`;
+    yield anomaly('start-too-high', explanation, sighting, log.byOffset.get(start - 1)?.by);
   }
 }
 
-function mayStartAt(log: ObservedLog, start: number, sighting: StartSighting): boolean {
-  const { completed = Infinity, completedMs = Infinity } = sighting;
-  const possible = (one: Operation) => one.outcome !== 'failed' && one.invoked < completed;
-  if (ofType(log.operations, 'trim').some((trim) => possible(trim) && trim.before >= start)) {
-    return true;
-  }
-  const { retentionMs, retentionBytes } = log.cleaning ?? {};
-  if (retentionMs !== undefined) {
-    // A record's timestamp is no earlier than its write began, rounded down.
-    const last = log.byOffset.get(start - 1);
-    const writer = last && !log.mayBeCompacted(last) ? log.writers.get(last.value) : undefined;
-    if (!writer || Math.floor(writer.invokedMs) + retentionMs <= completedMs) return true;
-  }
-  const kept = log.appends.filter(
-    (append) =>
-      possible(append) && (log.landing(append)?.offset ?? start) + append.values.length > start,
-  );
-  return kept.reduce((sum, { bytes = 0 }) => sum + bytes, 0) >= (retentionBytes ?? Infinity);
+function mayHaveExpired(log: ObservedLog, offset: number, { completedMs = Infinity }: Operation) {
+  const retentionMs = log.cleaning?.retentionMs;
+  if (retentionMs === undefined) return false;
+  // A record's timestamp is no earlier than its write began, rounded down.
+  const last = log.byOffset.get(offset);
+  const writer = last && !log.mayBeCompacted(last) ? log.writers.get(last.value) : undefined;
+  return !writer || Math.floor(writer.invokedMs) + retentionMs <= completedMs;
+}
+
+/** The most that a log can hold past a start, at a point in the history. Neither may go back. */
+function keptBytes(log: ObservedLog): (start: number, at: number) => number {
+  const batches = log.appends
+    .filter(({ outcome }) => outcome !== 'failed')
+    .map((append) => ({
+      invoked: append.invoked,
+      bytes: append.bytes ?? 0,
+      end: (log.landing(append)?.offset ?? Number.MAX_VALUE) + append.values.length,
+    }));
+  const byEnd = batches.toSorted((left, right) => left.end - right.end);
+  const kept = new Set<(typeof batches)[number]>();
+  let [begun, passed, bytes] = [0, 0, 0];
+  return (start, at) => {
+    for (; begun < batches.length && batches[begun]!.invoked < at; begun++) {
+      if (batches[begun]!.end <= start) continue;
+      kept.add(batches[begun]!);
+      bytes += batches[begun]!.bytes;
+    }
+    for (; passed < byEnd.length && byEnd[passed]!.end <= start; passed++) {
+      if (kept.delete(byEnd[passed]!)) bytes -= byEnd[passed]!.bytes;
+    }
+    return bytes;
+  };
 }
 
 /** A replica that has let go of a tombstone must hold no earlier value of its key. */
@@ -60,7 +85,7 @@ export function* checkDeletions(log: ObservedLog): Iterable<Anomaly> {
       if (!latest || latest.offset <= offset) continue;
       const isDeleted = log.byOffset.get(offset)?.keyed?.isTombstone;
       if (isDeleted) continue;
-      const explanation = `Node ${read.node} ends key ${key} of ${log.name} at offset ${offset}, though ${latest.offset} replaced it.`;
+      const explanation = `${read.node === undefined ? 'A replica' : `Node ${read.node}`} ends key ${key} of ${log.name} at offset ${offset}, though ${latest.offset} replaced it.`;
       yield anomaly('key-resurrected', explanation, latest.by, read);
     }
   }

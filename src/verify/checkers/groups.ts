@@ -3,7 +3,8 @@ import { ofType, type Operation } from '../history.ts';
 import { anomaly, type Anomaly } from './anomaly.ts';
 import { groupBy } from './group-by.ts';
 import type { ObservedLog } from './observed-log.ts';
-import { findDrops } from './rising.ts';
+import { endOf, findDrops } from './rising.ts';
+import { countWhile, highestBefore } from './sorted.ts';
 
 type GroupOperation = Operation<'own' | 'consume' | 'commit' | 'committed-offset'>;
 
@@ -12,12 +13,13 @@ export function* checkGroups(
   logs: readonly ObservedLog[],
 ): Iterable<Anomaly> {
   const accepted = ofType(operations, 'commit').filter(({ outcome }) => outcome === 'ok');
-  const acceptedOf = new Map(groupBy(accepted, ({ client }) => client));
+  const acceptedOf = groupBy(accepted, ({ client }) => client);
   for (const log of logs) {
     const inGroups = ofType(log.operations, 'own', 'consume', 'commit', 'committed-offset');
     for (const [group, own] of groupBy(inGroups, (operation) => operation.group)) {
       const where = `${log.name} in group ${group}`;
       yield* checkOwners(where, own, acceptedOf);
+      yield* checkEpochs(where, own);
       yield* checkOffsets(where, own);
       yield* checkConsumption(where, own, log);
     }
@@ -39,20 +41,38 @@ function* checkOwners(
   const claims = [
     ...grants.map((by) => ({ by, from: by.asked, until: by.invoked })),
     ...commits.map((by) => ({ by, from: by.invoked, until: by.completed! })),
-  ];
+  ].sort((left, right) => left.from - right.from);
+  const highestAt = highestBefore(commits, endOf, ({ offset }) => offset);
   for (const grant of grants) {
-    const { client, invoked, completed = Infinity, asked, offset = Infinity } = grant;
-    const last = acceptedOf.get(client)?.findLast((commit) => commit.invoked < completed);
-    for (const { by, from, until } of claims) {
-      if (by.client === client || from < invoked || until > (last?.invoked ?? 0)) continue;
+    const { client, invoked, asked, offset = Infinity } = grant;
+    const own = acceptedOf.get(client) ?? [];
+    const last = own[countWhile(own, (commit) => commit.invoked < endOf(grant)) - 1];
+    const provedUntil = last?.invoked ?? -1;
+    let at = countWhile(claims, ({ from }) => from < invoked);
+    for (; at < claims.length && claims[at]!.from <= provedUntil; at++) {
+      const { by, until } = claims[at]!;
+      if (by.client === client || until > provedUntil) continue;
       const explanation = `${by.client} had ${where} while ${client} owned it.`;
       yield anomaly('two-owners', explanation, grant, by, last);
+      break;
     }
-    const ahead = commits.find((commit) => commit.completed! < asked && commit.offset > offset);
-    if (ahead) {
+    const ahead = highestAt(asked);
+    if (ahead && ahead.offset > offset) {
       const explanation = `${client} was told to begin ${where} at ${offset}, after a commit of ${ahead.offset}.`;
       yield anomaly('offset-went-back', explanation, ahead, grant);
     }
+  }
+}
+
+/** Whatever their order, one epoch's assignment gives a partition to one member. */
+function* checkEpochs(where: string, operations: readonly GroupOperation[]): Iterable<Anomaly> {
+  const commits = ofType(operations, 'commit').filter(({ outcome }) => outcome === 'ok');
+  const memberOf = ({ instanceId, client }: Operation<'commit'>) => instanceId ?? client;
+  for (const [epoch, [first, ...others]] of groupBy(commits, (commit) => commit.epoch)) {
+    const rival = others.find((other) => memberOf(other) !== memberOf(first!));
+    if (epoch === undefined || !rival) continue;
+    const explanation = `${first!.client} and ${rival.client} both committed ${where} in epoch ${epoch}.`;
+    yield anomaly('two-owners', explanation, first, rival);
   }
 }
 
@@ -64,15 +84,17 @@ function* checkOffsets(where: string, operations: readonly GroupOperation[]): It
     const explanation = `The offset of ${where} went back from ${higher.offset} to ${lower.offset}.`;
     yield anomaly('offset-went-back', explanation, higher, lower);
   }
-  const commitsOf = new Map(groupBy(ofType(steps, 'commit'), ({ offset }) => String(offset)));
+  const commits = ofType(steps, 'commit');
+  const commitsOf = groupBy(commits, ({ offset }) => offset);
+  const possible = commits.filter(({ outcome }) => outcome !== 'failed');
+  const firstOf = new Map(possible.reverse().map(({ offset, invoked }) => [offset, invoked]));
   for (const read of ofType(steps, 'committed-offset')) {
-    const { offset = 0, completed = Infinity } = read;
-    const commits = commitsOf.get(String(offset)) ?? [];
-    const written = commits.some((one) => one.outcome !== 'failed' && one.invoked < completed);
+    const { offset = 0 } = read;
+    const written = (firstOf.get(offset) ?? Infinity) < endOf(read);
     // With no commit in the history, the group's offsets are committed by transactions.
     if (written || offset === 0 || commitsOf.size === 0) continue;
     const explanation = `The offset of ${where} is ${offset}, which nobody can have committed.`;
-    yield anomaly('unwritten-offset', explanation, read, commits.at(-1));
+    yield anomaly('unwritten-offset', explanation, read, commitsOf.get(offset)?.at(-1));
   }
 }
 
@@ -87,12 +109,12 @@ function* checkConsumption(
     for (const [offset] of records) firstConsumed.set(offset, invoked);
   }
   const reads = ofType(operations, 'committed-offset').filter(({ outcome }) => outcome === 'ok');
-  let next = 0;
-  for (const read of reads.sort((left, right) => left.completed! - right.completed!)) {
-    for (; next < (read.offset ?? 0); next++) {
-      if (!log.mustHold(next) || (firstConsumed.get(next) ?? Infinity) < read.completed!) continue;
-      const explanation = `The offset of ${where} is past ${next}, which no member had consumed.`;
-      yield anomaly('record-skipped', explanation, read, log.byOffset.get(next)?.by);
+  let owed = reads.length > 0 ? log.nextOwed(0) : undefined;
+  for (const read of reads.sort((left, right) => endOf(left) - endOf(right))) {
+    for (; owed && owed.offset < (read.offset ?? 0); owed = log.nextOwed(owed.offset + 1)) {
+      if ((firstConsumed.get(owed.offset) ?? Infinity) < endOf(read)) continue;
+      const explanation = `The offset of ${where} is past ${owed.offset}, which no member had consumed.`;
+      yield anomaly('record-skipped', explanation, read, owed.by);
     }
   }
 }

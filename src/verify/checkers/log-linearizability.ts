@@ -1,6 +1,7 @@
 import type { Operation } from '../history.ts';
 import { anomaly, type Anomaly } from './anomaly.ts';
 import { committedRecords, type ObservedLog } from './observed-log.ts';
+import { precedes } from './rising.ts';
 
 /** The least end offset that explains every completed operation, and the one that forced it. */
 interface End {
@@ -17,26 +18,26 @@ const isRefusal = (operation: Operation): operation is Operation<'append'> =>
  * invoked operation took effect, no linearization exists.
  */
 export function* checkLogLinearizability(log: ObservedLog): Iterable<Anomaly> {
-  const events = log.operations
-    .flatMap((operation) => [
-      { at: operation.invoked, operation },
-      { at: operation.completed ?? Infinity, operation },
-    ])
-    .sort((left, right) => left.at - right.at);
-  const endAtInvocation = new Map<Operation, End>();
+  const { operations } = log;
+  const byEnd = operations
+    .map((_, index) => index)
+    .filter((index) => operations[index]!.completed !== undefined)
+    .sort((left, right) => operations[left]!.completed! - operations[right]!.completed!);
+  const endAtInvocation: number[] = [];
   let end: End = { offset: 0 };
   let grounds: Operation | undefined;
-  for (const { at, operation } of events) {
-    if (at === operation.invoked) {
-      endAtInvocation.set(operation, end);
-      const overtaken = checkInvocation(log, operation, end, grounds);
-      if (overtaken) yield overtaken;
-      continue;
+  let ended = 0;
+  for (const operation of operations) {
+    for (; ended < byEnd.length && precedes(operations[byEnd[ended]!]!, operation); ended++) {
+      const by = operations[byEnd[ended]!]!;
+      const offset = endImpliedBy(log, by, endAtInvocation[byEnd[ended]!]);
+      if (offset <= end.offset) continue;
+      grounds = end.by;
+      end = { offset, by };
     }
-    const offset = endImpliedBy(log, operation, endAtInvocation.get(operation)?.offset);
-    if (offset <= end.offset) continue;
-    grounds = end.by;
-    end = { offset, by: operation };
+    endAtInvocation.push(end.offset);
+    const overtaken = checkInvocation(log, operation, end, grounds);
+    if (overtaken) yield overtaken;
   }
 }
 

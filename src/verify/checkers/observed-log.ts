@@ -1,4 +1,5 @@
 import { ofType, type Keyed, type Operation, type SeenRecord } from '../history.ts';
+import { countWhile } from './sorted.ts';
 
 /** A claim, by a read or an acknowledgement, that a value is at an offset for good. */
 export interface Sighting {
@@ -15,7 +16,7 @@ export class ObservedLog {
   readonly appends: readonly Operation<'append'>[];
   readonly finalReads: readonly Operation<'final-read'>[];
   readonly cleaning: Operation<'cleaning'> | undefined;
-  readonly sightings: readonly Sighting[];
+  readonly sightings: Sighting[] = [];
   /** These two hold the first sighting of each. */
   readonly byOffset = new Map<number, Sighting>();
   readonly byValue = new Map<string, Sighting>();
@@ -24,19 +25,30 @@ export class ObservedLog {
   readonly latestOfKey = new Map<string, Sighting>();
   /** The keys with a tombstone that nobody saw, and that may have come and gone. */
   readonly #perhapsDeleted = new Set<string>();
+  readonly #mayHaveCommitted: ReadonlySet<string>;
+  #lasting: Sighting[] | undefined;
 
-  constructor(name: string, operations: readonly Operation[]) {
+  /** `mayHaveCommitted` names the transactions that have a commit which did not surely fail. */
+  constructor(
+    name: string,
+    operations: readonly Operation[],
+    mayHaveCommitted: ReadonlySet<string>,
+  ) {
+    this.#mayHaveCommitted = mayHaveCommitted;
     this.name = name;
     this.operations = operations;
     this.appends = ofType(operations, 'append');
     this.finalReads = ofType(operations, 'final-read').filter(({ outcome }) => outcome === 'ok');
     [this.cleaning] = ofType(operations, 'cleaning');
-    this.sightings = operations.flatMap((by) =>
-      committedRecords(by).map(([offset, value, keyed]) => ({ offset, value, keyed, by })),
-    );
-    for (const sighting of this.sightings.toReversed()) {
-      this.byOffset.set(sighting.offset, sighting);
-      this.byValue.set(sighting.value, sighting);
+    for (const by of operations) {
+      for (const [offset, value, keyed] of committedRecords(by)) {
+        const sighting = { offset, value, keyed, by };
+        this.sightings.push(sighting);
+        const first = this.byOffset.get(offset);
+        if (first?.value === value) continue;
+        if (!first) this.byOffset.set(offset, sighting);
+        if (!this.byValue.has(value)) this.byValue.set(value, sighting);
+      }
     }
     for (const append of this.appends) {
       for (const value of append.values) this.writers.set(value, append);
@@ -60,10 +72,25 @@ export class ObservedLog {
     return (this.latestOfKey.get(keyed.key)?.offset ?? -1) > offset;
   }
 
+  /** Whether nothing may remove it. That a reader saw what was never committed is another anomaly. */
+  mustStay(sighting: Sighting): boolean {
+    if (this.mayBeCompacted(sighting)) return false;
+    const transaction = this.writers.get(sighting.value)?.transaction;
+    return transaction === undefined || this.#mayHaveCommitted.has(transaction);
+  }
+
   /** Whether a read that passed this offset owes its client a record there. */
   mustHold(offset: number): boolean {
     const sighting = this.byOffset.get(offset);
-    return sighting !== undefined && !this.mayBeCompacted(sighting);
+    return sighting !== undefined && this.mustStay(sighting);
+  }
+
+  /** The first record, at this offset or later, that a read owes its client. */
+  nextOwed(offset: number): Sighting | undefined {
+    this.#lasting ??= [...this.byOffset.values()]
+      .filter((sighting) => this.mustStay(sighting))
+      .sort((left, right) => left.offset - right.offset);
+    return this.#lasting[countWhile(this.#lasting, (sighting) => sighting.offset < offset)];
   }
 
   /** Where an append's first value was seen, whatever its client was told. */
@@ -75,7 +102,8 @@ export class ObservedLog {
 /** The records that an operation shows to be committed. A weaker acknowledgement shows none. */
 export function committedRecords(operation: Operation): readonly SeenRecord[] {
   if ('records' in operation) return operation.records ?? [];
-  if (operation.type !== 'append' || operation.acks !== 'all') return [];
+  if (operation.type !== 'append' || operation.acks !== 'all' || operation.outcome !== 'ok')
+    return [];
   const { offset, values, keyed, transaction } = operation;
   if (offset === undefined || transaction !== undefined) return [];
   return values.map((value, index) => [offset + index, value, keyed?.[index]]);

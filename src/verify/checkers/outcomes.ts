@@ -1,7 +1,7 @@
 /** Checks that every error has an excuse, and that the healed cluster reached its goals. */
 import { ofType, type Operation } from '../history.ts';
 import { anomaly, type Anomaly } from './anomaly.ts';
-import { TOPIC_REFUSALS } from './topic-linearizability.ts';
+import { TOPIC_REFUSALS } from './topic-model.ts';
 
 /** What any fault can excuse. */
 const FAULT_CODES = [
@@ -66,6 +66,8 @@ function isDueRefusal(operation: Operation, code: string, starts: ReadonlyMap<st
   if ('topic' in operation) return TOPIC_REFUSALS.includes(code);
   if ('group' in operation) return LAPSE_CODES.includes(code);
   if ('transaction' in operation || operation.type === 'call') return ABORT_CODES.includes(code);
+  if ('steps' in operation || 'logs' in operation) return ABORT_CODES.includes(code);
+  if (operation.type === 'action') return code === 'UNEXPECTED_OFFSET';
   if (operation.type === 'start-producer') return code === 'PRODUCER_FENCED';
   if (operation.type === 'read' || operation.type === 'final-read') {
     const start = starts.get(operation.log) ?? 0;

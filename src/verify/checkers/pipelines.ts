@@ -8,10 +8,11 @@ export function* checkPipelines(logs: readonly ObservedLog[]): Iterable<Anomaly>
   const committed = logs.flatMap((log) =>
     log.appends.filter((append) => append.source && log.landing(append)),
   );
-  const outputsOf = new Map(groupBy(committed, ({ source }) => `${source!.role} ${source!.value}`));
+  const outputsOf = groupBy(committed, ({ source }) => `${source!.role} ${source!.value}`);
   const isAudited = logs.every((log) => log.appends.length === 0 || log.finalReads.length > 0);
   for (const log of logs) {
     const [pipeline] = ofType(log.operations, 'pipeline');
+    if (!pipeline) continue;
     const inputs = [...log.byOffset.values()].sort((left, right) => left.offset - right.offset);
     // An input that was written after the job had been stopped is owed nothing.
     const taken = ofType(log.operations, 'committed-offset').reduce(
@@ -19,7 +20,7 @@ export function* checkPipelines(logs: readonly ObservedLog[]): Iterable<Anomaly>
       0,
     );
     for (const [index, { offset, value, by }] of inputs.entries()) {
-      for (const role of pipeline?.roles ?? []) {
+      for (const role of pipeline.roles) {
         const [output, repeat] = outputsOf.get(`${role} ${value}`) ?? [];
         const input = `Input ${value}, at offset ${offset} of ${log.name},`;
         if (repeat) {

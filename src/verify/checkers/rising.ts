@@ -1,7 +1,10 @@
 import type { Operation } from '../history.ts';
+import { highestBefore } from './sorted.ts';
+
+export const endOf = ({ completed = Infinity }: Operation): number => completed;
 
 export const precedes = (earlier: Operation, later: Operation): boolean =>
-  (earlier.completed ?? Infinity) < later.invoked;
+  endOf(earlier) < later.invoked;
 
 /**
  * For a number that only rises: each read that gave less than an operation that had ended before it
@@ -13,13 +16,9 @@ export function* findDrops<Step extends Operation>(
   isRead: (operation: Step) => boolean,
 ): Iterable<[higher: Step, lower: Step]> {
   const done = operations.filter((one) => one.outcome === 'ok' && floorOf(one) !== undefined);
-  const byEnd = done.toSorted((left, right) => left.completed! - right.completed!);
-  let highest: Step | undefined;
-  let next = 0;
+  const highestAt = highestBefore(done, endOf, (one) => floorOf(one)!);
   for (const read of done.filter(isRead)) {
-    for (; byEnd[next] && precedes(byEnd[next]!, read); next++) {
-      if (!highest || floorOf(byEnd[next]!)! > floorOf(highest)!) highest = byEnd[next];
-    }
+    const highest = highestAt(read.invoked);
     if (highest && floorOf(read)! < floorOf(highest)!) yield [highest, read];
   }
 }

@@ -3,7 +3,8 @@ import { ofType, type Operation } from '../history.ts';
 import { anomaly, type Anomaly } from './anomaly.ts';
 import { groupBy } from './group-by.ts';
 import type { ObservedLog, Sighting } from './observed-log.ts';
-import { precedes } from './rising.ts';
+import { endOf, precedes } from './rising.ts';
+import { countWhile, highestBefore } from './sorted.ts';
 
 interface Write {
   readonly log: ObservedLog;
@@ -40,17 +41,26 @@ export function* checkTransactions(
       yield anomaly('zombie-committed', explanation, fencer, commit, seen.by);
     }
   }
-  for (const log of logs) yield* checkReads(log, commits);
+  for (const log of new Set(writes.map((write) => write.log))) {
+    yield* checkReads(log, commits);
+    yield* checkReadsToEnd(log, commits);
+  }
 }
 
 /** For each instance, the first start to end of those that surely came after its own. */
 function findFencers(all: readonly Operation<'start-producer'>[]) {
-  const starts = all
-    .filter(({ outcome }) => outcome === 'ok')
-    .sort((left, right) => left.completed! - right.completed!);
-  const fencerOf = (start: Operation<'start-producer'>) =>
-    starts.find((one) => one.transactionalId === start.transactionalId && precedes(start, one));
-  return new Map(starts.map((start) => [start.instance, fencerOf(start)]));
+  const fencers = new Map<string, Operation<'start-producer'> | undefined>();
+  const started = all.filter(({ outcome }) => outcome === 'ok');
+  for (const starts of groupBy(started, ({ transactionalId }) => transactionalId).values()) {
+    // With time running backwards, the first to end is the highest.
+    const firstAfter = highestBefore(
+      starts,
+      ({ invoked }) => -invoked,
+      (start) => -endOf(start),
+    );
+    for (const start of starts) fencers.set(start.instance, firstAfter(-endOf(start)));
+  }
+  return fencers;
 }
 
 function* checkWhole(
@@ -84,16 +94,34 @@ function* checkReads(log: ObservedLog, commits: ReadonlyMap<string, Commit>): It
       yield anomaly('failed-commit-read', `${read}, whose commit surely failed.`, commit, by);
     }
   }
+}
+
+function* checkReadsToEnd(
+  log: ObservedLog,
+  commits: ReadonlyMap<string, Commit>,
+): Iterable<Anomaly> {
+  const committed = log.appends
+    .flatMap((append) => {
+      const [commit, landing] = [commits.get(append.transaction ?? ''), log.landing(append)];
+      return commit?.outcome === 'ok' && landing ? [{ ...landing, commit }] : [];
+    })
+    .sort((left, right) => left.offset - right.offset);
+  const highestAt = highestBefore(
+    committed,
+    ({ commit }) => endOf(commit),
+    ({ offset }) => offset,
+  );
   for (const read of ofType(log.operations, 'read')) {
     if (!read.toEnd || read.outcome !== 'ok') continue;
     const values = new Set(read.records?.map(([, value]) => value));
-    for (const append of log.appends) {
-      const commit = commits.get(append.transaction ?? '');
-      const landing = log.landing(append);
-      if (commit?.outcome !== 'ok' || !precedes(commit, read) || !landing) continue;
-      if (landing.offset < read.from || values.has(landing.value)) continue;
-      const explanation = `A read of ${log.name} to its end missed ${landing.value}, whose commit had returned.`;
+    const last = highestAt(read.invoked)?.offset ?? -1;
+    let at = countWhile(committed, ({ offset }) => offset < read.from);
+    for (; at < committed.length && committed[at]!.offset <= last; at++) {
+      const { value, commit } = committed[at]!;
+      if (!precedes(commit, read) || values.has(value)) continue;
+      const explanation = `A read of ${log.name} to its end missed ${value}, whose commit had returned.`;
       yield anomaly('commit-not-seen', explanation, commit, read);
+      break;
     }
   }
 }

@@ -28,6 +28,8 @@ const ordered = { producer: 'producer' };
 // oxfmt-ignore
 testBad([
   ['an acknowledged write is gone', 'lost-write', [1, 2], [append('a', 0), append('b', 1), final('a')]],
+  ['a weak acknowledgement was held to more', 'lost-write', [0, 2], [append('a', 0, { acks: 'leader', mustLast: true }), append('b', 0), final('b')]],
+  ['a reader skips a record beyond a wide gap', 'reader-skipped', [2, 0], [append('a', 2 ** 40), append('b', 2 ** 41), read('b', 2 ** 41, 0)]],
   ['a record that was read is gone', 'lost-write', [1, 2], [unknown('a'), read('a'), final('')]],
   ['two values are acknowledged at one offset', 'conflicting-values', [0, 1], [append('a', 0), append('b', 0)]],
   ['two readers disagree', 'conflicting-values', [2, 3], [unknown('a'), unknown('b'), read('a'), read('b')]],
@@ -64,6 +66,7 @@ testBad([
 testLegal([
   ['a write with an unknown outcome lands late, or never', [unknown('a'), unknown('b'), append('c', 0), end(1), final('ca')]],
   ['a weakly acknowledged write is lost', [append('a', 0, { acks: 'leader' }), end(0), append('b', 0), final('b')]],
+  ['a weak acknowledgement that must last is ahead of the end offset', [append('a', 0, { acks: 'leader', mustLast: true }), end(0), final('a')]],
   ['concurrent appends land in either order', [append('a', 1, { overlaps: 1 }), append('b', 0), final('ba')]],
   ['a slow read gives an old end offset', [end(0, { overlaps: 1 }), append('a', 0)]],
   ['a concurrent append explains a refusal', [refused('a', 0, { overlaps: 1 }), append('b', 0)]],
@@ -76,6 +79,15 @@ testLegal([
 
 test('a search that passes its limit is undecided, not valid', (t) => {
   const doubts = Array.from({ length: 24 }, (_, index) => grow(index + 2, { outcome: 'unknown' }));
-  const [{ kind }] = checkHistory(history(create(1), ...doubts, describe(2)));
-  t.is(kind, 'undecided');
+  const operations = history(create(1), ...doubts, describe(2));
+  const kindsWithin = (limits) => checkHistory(operations, { limits }).map(({ kind }) => kind);
+  t.deepEqual(kindsWithin({}), ['metadata-not-linearizable']);
+  t.deepEqual(kindsWithin({ maxSteps: 0 }), ['undecided']);
+  t.deepEqual(kindsWithin({ maxMemoryBytes: 10 }), ['undecided']);
+  t.deepEqual(kindsWithin({ isOverdue: () => true }), ['undecided']);
+});
+
+test('what follows from one fault is counted, and shown once', (t) => {
+  const found = checkHistory(history(append('abc', 0), final('', 1), final('', 2)));
+  t.like(found, [{ kind: 'lost-write', echoes: 2 }]);
 });

@@ -35,6 +35,7 @@ testBad([
   ['a member goes back with no rebalance', 'reader-went-back', [1], [input, consume('a', 0, 2)]],
   ['a live member’s partition is granted to another', 'two-owners', [0, 1, 2], [own('x', 0, open), own('y', 1), commit(0, 'x', elsewhere)]],
   ['two members commit a partition in turn', 'two-owners', [1, 2, 3], [own('y', 0), own('x', 1, open), commit(0, 'y'), commit(0, 'x')]],
+  ['two members commit a partition in one epoch', 'two-owners', [0, 2], [commit(0, 'x', { epoch: 3 }), commit(0, 'y', { epoch: 4 }), commit(0, 'y', { epoch: 3 })]],
   ['a read misses a commit', 'offset-went-back', [2, 3], [input, all, commit(2), committed(0)]],
   ['a late commit lowers the offset', 'offset-went-back', [4, 5], [input, all, commit(1, 'x', open), commit(2, 'x', open), committed(2), committed(1)]],
   ['a successor begins before the last commit', 'offset-went-back', [2, 3], [input, all, commit(2), own('y', 3, { offset: 1 })]],
@@ -46,6 +47,7 @@ testBad([
 // oxfmt-ignore
 testLegal([
   ['a partition is handed over', [input, own('x', 1, { overlaps: 2 }), all, commit(1), own('y', 4, { offset: 1 }), consume('bc', 1), commit(3, 'y'), committed(3), commit(0, 'x', elsewhere)]],
+  ['a static member’s successor commits in its epoch', [commit(0, 'x', { epoch: 3, instanceId: 'i' }), commit(0, 'y', { epoch: 3, instanceId: 'i' }), commit(0, 'z', { epoch: 3, ...failed('UNKNOWN_MEMBER') })]],
   ['a lapsed member thinks that it still owns', [input, own('x', 1, open), own('y', 2), all, commit(3, 'x', failed('UNKNOWN_MEMBER'))]],
   ['a member hears late of a grant that has passed on', [own('y', 0, open), own('x', 0, open), commit(0, 'y')]],
   ['a commit with an unknown outcome lands late', [input, all, commit(2, 'x', open), committed(0), committed(2)]],

@@ -1,6 +1,5 @@
 import type { Operation, TopicShape } from '../history.ts';
-import { anomaly, type Anomaly } from './anomaly.ts';
-import { linearize, type Model } from './linearizability.ts';
+import type { Model } from './model.ts';
 
 type TopicOperation = Extract<Operation, { topic: string }>;
 type Topic = TopicShape | null;
@@ -22,7 +21,7 @@ function apply(topic: Topic, operation: TopicOperation): Topic | string {
     : 'INVALID_PARTITIONS';
 }
 
-const topicModel: Model<Topic, TopicOperation> = {
+export const topicModel: Model<Topic, TopicOperation> = {
   initial: null,
   step(topic, operation) {
     const result = apply(topic, operation);
@@ -32,19 +31,8 @@ const topicModel: Model<Topic, TopicOperation> = {
     const { mark, partitionCount } = operation.found ?? {};
     return mark === topic?.mark && partitionCount === topic?.partitionCount ? topic : undefined;
   },
+  isRead: ({ type, outcome }) => type === 'describe-topic' || outcome === 'failed',
 };
 
-function saysSomething({ type, outcome, code = '' }: TopicOperation): boolean {
-  if (outcome === 'failed') return TOPIC_REFUSALS.includes(code);
-  return outcome === 'ok' || type !== 'describe-topic';
-}
-
-export function checkTopic(name: string, operations: readonly TopicOperation[]): Anomaly[] {
-  const result = linearize(topicModel, operations.filter(saysSomething));
-  if (result.verdict === 'violated') {
-    const explanation = `No order of the operations on topic ${name} explains their results.`;
-    return [anomaly('metadata-not-linearizable', explanation, result.lastChange, ...result.stuck)];
-  }
-  if (result.verdict === 'linearizable') return [];
-  return [anomaly('undecided', `The search for an order on topic ${name} passed its limit.`)];
-}
+export const saysSomething = ({ outcome, code = '' }: TopicOperation): boolean =>
+  outcome !== 'failed' || TOPIC_REFUSALS.includes(code);
