@@ -16,6 +16,8 @@ export interface KafkaOptions {
   readonly nodes?: number;
   /** For every node's `server.properties`. */
   readonly settings?: Readonly<Record<string, string | number | boolean>>;
+  /** For one node's, given the listeners that it would have. */
+  readonly settingsOf?: (id: number, listeners: string) => KafkaOptions['settings'];
   /** In place of those that Kafka's start script passes. */
   readonly jvmOptions?: readonly string[];
 }
@@ -112,17 +114,19 @@ export async function formatKafka(options: KafkaOptions = {}): Promise<KafkaClus
     for (const [index, address] of addresses.entries()) {
       const id = index + 1;
       const file = join(folder, `${id}.properties`);
+      const listeners = `PLAINTEXT://${address},CONTROLLER://${controllers[index]}`;
       const properties = Object.entries({
         'process.roles': 'broker,controller',
         'node.id': id,
         'log.dirs': join(folder, `${id}`),
-        listeners: `PLAINTEXT://${address},CONTROLLER://${controllers[index]}`,
+        listeners,
         'controller.listener.names': 'CONTROLLER',
         'controller.quorum.voters': controllers.map((at, place) => `${place + 1}@${at}`).join(),
         'offsets.topic.replication.factor': replicas,
         'transaction.state.log.replication.factor': replicas,
         'transaction.state.log.min.isr': Math.min(2, count),
         ...settings,
+        ...options.settingsOf?.(id, listeners),
       });
       await writeFile(file, properties.map((pair) => `${pair.join('=')}\n`).join(''));
       await runKafkaTool('kafka.tools.StorageTool', [
