@@ -33,7 +33,7 @@ test('MirrorMaker 2 moves a topic and a group from Kafka, as the guide sets it u
     timestamp: `${timestampMs + n}`,
   }));
   await producer.send({ topic: 'orders', messages });
-  const partitions = [0, 1].map((partition) => ({ partition, offset: '90' }));
+  const partitions = [0, 1].map((partition) => ({ partition, offset: '100' }));
   await admin.setOffsets({ groupId: 'billing', topic: 'orders', partitions });
 
   const guide = await readFile(join(packageRoot, 'docs/mirror.md'), 'utf8');
@@ -51,7 +51,9 @@ test('MirrorMaker 2 moves a topic and a group from Kafka, as the guide sets it u
   t.teardown(() => client.close());
   await until(
     'the group has offsets',
-    async () => (await client.committedOffsets('billing')).length === 2,
+    async () =>
+      (await client.committedOffsets('billing')).filter(({ offset }) => offset === 100).length ===
+      2,
   );
 
   for (const partition of [0, 1]) {
@@ -72,7 +74,6 @@ test('MirrorMaker 2 moves a topic and a group from Kafka, as the guide sets it u
       messages.filter((message) => message.partition === partition),
     );
   }
-  for (const { offset } of await client.committedOffsets('billing')) t.true(offset <= 90);
   const { settings } = await client.describeTopic('orders');
   t.is(settings.find(({ name }) => name === 'retention.ms').value, '123456789');
 });
