@@ -4,6 +4,7 @@ import { KeelsonError } from '../model/errors.ts';
 import { encodeBatch } from '../model/records.ts';
 import { nodeClock } from '../platform/node-clock.ts';
 import { nodeRandom } from '../platform/node-random.ts';
+import { AccessAdmin } from './access-admin.ts';
 import { Admin } from './admin.ts';
 import { unlessAborted, type CallOptions } from './cancellation.ts';
 import type { ConsumerOptions } from './consumer-options.ts';
@@ -50,6 +51,8 @@ export interface AppendOptions extends CallOptions {
 
 /** A client of one cluster. It connects on first use, and every failure is a `KeelsonError`. */
 export class Client extends Admin implements AsyncDisposable {
+  /** Users, ACLs and quotas. */
+  readonly access: AccessAdmin;
   readonly #nodes: Nodes;
   readonly #routes = new Map<string, Promise<Routes>>();
 
@@ -65,6 +68,7 @@ export class Client extends Admin implements AsyncDisposable {
     );
     super(nodes);
     this.#nodes = nodes;
+    this.access = new AccessAdmin(nodes);
   }
 
   /**

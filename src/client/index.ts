@@ -1,5 +1,7 @@
+export type { Acl, AclFilter, QuotaEntity, UserDescription } from '../model/access-operations.ts';
 export { KeelsonError, type ErrorCode, type Outcome } from '../model/errors.ts';
 export type { Compression, RecordHeader, StoredRecord } from '../model/records.ts';
+export type { AccessAdmin, NewAcl, QuotaDescription } from './access-admin.ts';
 export type { SettingChanges, SettingValues, TopicOptions, TrimOptions } from './admin.ts';
 export type { CallOptions } from './cancellation.ts';
 export { Client, type AppendOptions, type ClientOptions } from './client.ts';
