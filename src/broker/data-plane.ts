@@ -2,7 +2,7 @@ import { NodeGatekeeper } from '../access/node-gatekeeper.ts';
 import type { Machines } from '../actors/machines.ts';
 import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
 import { ActorWatches } from '../actors/watches.ts';
-import type { Topic } from '../metadata/image.ts';
+import type { TopicState } from '../model/cluster.ts';
 import type { Uuid } from '../model/ids.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import { Interval, type Uptime } from '../model/uptime.ts';
@@ -22,6 +22,7 @@ import { LocalPartitions, type PartitionServer } from './local-partitions.ts';
 import type { Meters } from './meters.ts';
 import { NodeCalls } from './node-calls.ts';
 import { BrokerOperations } from './operations.ts';
+import { Placement } from './placement-operations.ts';
 import { Repairs } from './repairs.ts';
 import { replicaHost } from './replica-host.ts';
 import { Replicas } from './replicas.ts';
@@ -72,7 +73,7 @@ export class DataPlane {
     const { settings, machines, metadata, folder, controller, clock } = options;
     const { image } = metadata;
     const nodeId = settings['node.id'];
-    const settingsOf = (topic: Topic) => this.operations.settingsOf(topic);
+    const settingsOf = (topic: TopicState) => this.operations.settingsOf(topic);
     const calls = new NodeCalls({ ...options, nodeId, image });
     const watches = (this.#watches = new ActorWatches(clock));
     const gatekeeper = new NodeGatekeeper({ ...options, image, operations: () => this.operations });
@@ -98,6 +99,7 @@ export class DataPlane {
     const groups = serveGroups({ ...node, machine: machines.group, admit: gate.admit });
     const router = new Router({ ...node, local: gate });
     const served = { groups, transactions, gate, local, router, metadataLog: metadata.log };
+    const placement = new Placement({ ...node, replicas, repairs });
     serveHeldReplicas({ ...node, replicas });
 
     this.replicas = replicas;
@@ -106,7 +108,7 @@ export class DataPlane {
     this.inspector = new Inspector({ ...node, replicas, watches });
     const inspection = this.inspector.operations;
     const access = accessOperations({ ...node, meter: gatekeeper.meter });
-    this.operations = new BrokerOperations({ ...node, ...served, inspection, access });
+    this.operations = new BrokerOperations({ ...node, ...served, placement, inspection, access });
     this.gatekeeper = gatekeeper;
     serveVitals({ ...node, replicas }, options.meters, this.operations.intake);
     this.#options = options;

@@ -11,6 +11,7 @@ import type { InspectionOperations } from '../model/inspection-operations.ts';
 import { checkNotInternal, type InternalTopic } from '../model/internal-topics.ts';
 import type { Log } from '../model/log.ts';
 import type * as op from '../model/operations.ts';
+import type { PlacementOperations } from '../model/placement-operations.ts';
 import {
   topicSettings,
   type NodeSettings,
@@ -45,6 +46,7 @@ interface Options {
   readonly access: AccessOperations;
   readonly groups: GroupOperations;
   readonly transactions: TransactionOperations;
+  readonly placement: PlacementOperations;
   readonly inspection: InspectionOperations;
   readonly meters: Meters;
   readonly clock: Clock;
@@ -71,6 +73,7 @@ export class BrokerOperations implements op.Operations {
   readonly access: AccessOperations;
   readonly groups: GroupOperations;
   readonly transactions: TransactionOperations;
+  readonly placement: PlacementOperations;
   readonly inspection: InspectionOperations;
   readonly intake: Intake;
   readonly #options: Options;
@@ -84,6 +87,7 @@ export class BrokerOperations implements op.Operations {
     this.access = options.access;
     this.groups = options.groups;
     this.transactions = options.transactions;
+    this.placement = options.placement;
     this.inspection = options.inspection;
     this.intake = new Intake(options.clock, options.settings['queued.max.request.bytes']);
     this.#producerIds = new ProducerIds(options.controller, options.image, options.clock);

@@ -217,6 +217,8 @@ export class Parts implements BrokerParts, Recipients {
       isFull: folder.logs.isFull,
       incarnation: this.#incarnation,
       rack: settings['broker.rack'],
+      isControllerOnly: !settings['process.roles'].includes('broker'),
+      isBrokerOnly: !settings['process.roles'].includes('controller'),
       peerAddress: endpoints.peer,
       grpcAddress: endpoints.grpc,
       kafkaAddress: endpoints.kafka,

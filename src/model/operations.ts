@@ -6,6 +6,7 @@ import type { GroupOperations } from './group-operations.ts';
 import type { Uuid } from './ids.ts';
 import type { InspectionOperations } from './inspection-operations.ts';
 import type { InternalTopic } from './internal-topics.ts';
+import type { PlacementOperations } from './placement-operations.ts';
 import type { NodeSettings, SettingTexts, TopicSettings } from './settings.ts';
 import type { TransactionOperations } from './transaction-operations.ts';
 import type { NodeVitals } from './vitals.ts';
@@ -19,6 +20,7 @@ export interface Operations {
   readonly access: AccessOperations;
   readonly groups: GroupOperations;
   readonly transactions: TransactionOperations;
+  readonly placement: PlacementOperations;
   readonly inspection: InspectionOperations;
   /** The settings in force for a topic, defaults included. */
   settingsOf(topic: TopicState): TopicSettings;
