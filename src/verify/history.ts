@@ -168,7 +168,7 @@ type TopicRequest = { readonly topic: string } & (
 );
 
 export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
-type JsonObject = { readonly [key: string]: Json };
+export type JsonObject = { readonly [key: string]: Json };
 
 /**
  * A call on an object whose behaviour a model describes. The model `register` has `read`, `write` and

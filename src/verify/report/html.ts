@@ -7,7 +7,7 @@ export class Markup {
   }
 }
 
-type Part = Markup | string | number | false | undefined | readonly Part[];
+export type Part = Markup | string | number | false | undefined | readonly Part[];
 
 function sourceOf(part: Part): string {
   if (part instanceof Markup) return part.source;

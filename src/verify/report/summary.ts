@@ -1,31 +1,35 @@
-import type { Operation } from '../history.ts';
 import { commandLine, VERDICT_WORDS, type RunResult } from './run-result.ts';
+import {
+  describeEchoes,
+  describeOperation,
+  describeOutcome,
+  figure,
+  shortened,
+} from './wording.ts';
 
-const MAX_CHARACTERS = 240;
 const MAX_ANOMALIES = 10;
 
-export const shortened = (text: string, characters = MAX_CHARACTERS): string =>
-  text.length > characters ? `${text.slice(0, characters - 1)}…` : text;
+/** Users' text must not colour or redraw a terminal, or pass for a line of ours. */
+const plain = (text: string) =>
+  text.replaceAll(/\p{Cc}/gu, (control) => (control === '\n' ? '\n    ' : '\uFFFD'));
 
-/** What was asked and answered, without who, when and how it ended. */
-export function detailsOf(operation: Operation): string {
-  const { type, client, invoked, completed, invokedMs, completedMs, outcome, ...rest } = operation;
-  void [type, client, invoked, completed, invokedMs, completedMs, outcome];
-  return shortened(JSON.stringify(rest));
-}
-
-/** For a terminal, which users' text must not colour or redraw. */
+/** For a terminal. */
 export function summaryOf(result: RunResult): string {
   const { title, verdict, doubt, anomalies, history, replay } = result;
-  const lines = [`${title}: ${VERDICT_WORDS[verdict]} (${history.length} operations)`];
-  if (doubt) lines.push(doubt);
-  for (const { kind, explanation, proof } of anomalies.slice(0, MAX_ANOMALIES)) {
-    lines.push(`${kind}: ${explanation}`);
+  const size = `${figure(history.length)} operation${history.length === 1 ? '' : 's'}`;
+  const lines = [`${title}: ${VERDICT_WORDS[verdict]} (${size})`];
+  if (doubt) lines.push(shortened(doubt, 2000));
+  for (const { kind, explanation, proof, echoes } of anomalies.slice(0, MAX_ANOMALIES)) {
+    lines.push(`${kind}: ${shortened(explanation, 2000)}${describeEchoes(echoes)}`);
     for (const one of proof) {
-      lines.push(`  #${one.invoked} ${one.client} ${one.type} ${one.outcome} ${detailsOf(one)}`);
+      const when = `${one.invoked}..${one.completed ?? ''}`;
+      const client = shortened(one.client, 40);
+      lines.push(`  ${when}  client ${client}  ${describeOperation(one)}  ${describeOutcome(one)}`);
     }
   }
   if (anomalies.length > MAX_ANOMALIES) lines.push(`And ${anomalies.length - MAX_ANOMALIES} more.`);
   if (verdict !== 'valid' && result.kind !== 'file') lines.push(`Replay: ${commandLine(replay)}`);
-  return lines.map((line) => line.replaceAll(/[^\P{Cc}\n]/gu, '�')).join('\n');
+  return lines.map(plain).join('\n');
 }
+
+export { describeOperation as detailsOf } from './wording.ts';

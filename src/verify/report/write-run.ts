@@ -1,7 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { toJsonLines } from '../formats/json-lines.ts';
-import { writeLines } from '../formats/write-lines.ts';
+import { writeHistory } from '../formats/write-history.ts';
 import { renderReport } from './page.ts';
 import type { RunResult } from './run-result.ts';
 
@@ -9,7 +8,7 @@ import type { RunResult } from './run-result.ts';
 export async function writeRun(folder: string, result: RunResult) {
   const paths = { history: join(folder, 'history.jsonl'), report: join(folder, 'report.html') };
   await mkdir(folder, { recursive: true });
-  await writeLines(paths.history, toJsonLines(result));
+  await writeHistory(paths.history, result);
   await writeFile(paths.report, renderReport(result));
   return paths;
 }
