@@ -1,5 +1,6 @@
 import { render } from 'preact';
 import '../ui/look.css';
-import { Brand } from '../ui/icon.tsx';
+import './console.css';
+import { Shell } from './shell/shell.tsx';
 
-render(<Brand product="Console" />, document.body);
+render(<Shell />, document.body.appendChild(document.createElement('div')));

@@ -141,13 +141,8 @@ export class Inspector {
   #find(address: ActorAddress): Result<AnyActorRef | string> {
     const { replicas, coordinators, image, nodeId } = this.#options;
     if ('topicId' in address) {
-      const { kind, topicId, partition } = address;
-      const topic = image.topicsById.get(topicId)?.name ?? '';
-      const actor =
-        kind === 'replica'
-          ? replicas.get(topicId, partition)?.actor
-          : coordinators.actorOf(topic, partition);
-      return actor ? success(actor) : this.#lacks(kind, address);
+      const replica = replicas.get(address.topicId, address.partition);
+      return replica ? success(replica.actor) : this.#lacks('replica', address);
     }
     if (!('id' in address)) return success(this.nodeActors[address.kind]!);
     const { kind, id } = address;

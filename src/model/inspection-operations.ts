@@ -74,7 +74,7 @@ export interface Blockage extends TopicPartition {
 
 export type ActorAddress =
   | { readonly kind: 'broker' | 'quorum' | 'controller' }
-  | ({ readonly kind: 'replica' | 'coordinator' } & TopicPartition)
+  | ({ readonly kind: 'replica' } & TopicPartition)
   | { readonly kind: 'group' | 'transaction'; readonly id: string };
 
 export interface WatchedActor {

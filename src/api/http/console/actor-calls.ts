@@ -11,7 +11,7 @@ async function locate(
   operations: Operations,
   { kind, name, partition }: { kind: ActorAddress['kind']; name: string; partition: number },
 ): Promise<{ address: ActorAddress; home: number }> {
-  if (kind === 'replica' || kind === 'coordinator') {
+  if (kind === 'replica') {
     const { id: topicId, partitions } = await findTopic(operations, name, partition);
     const { leader, replicas } = partitions[partition]!;
     return {
@@ -35,15 +35,7 @@ export const actorCalls = {
   /** With no node named, it follows the leader or the coordinator wherever that moves. */
   actor: call(
     {
-      kind: oneOf(
-        'broker',
-        'quorum',
-        'controller',
-        'replica',
-        'coordinator',
-        'group',
-        'transaction',
-      ),
+      kind: oneOf('broker', 'quorum', 'controller', 'replica', 'group', 'transaction'),
       /** A topic, a group or a transactional id. */
       name: text,
       partition: int32,

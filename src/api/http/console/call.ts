@@ -13,6 +13,9 @@ export interface CallContext {
 /** How long a call that only reads waits for the cluster. The page asks again soon. */
 export const READ_TIMEOUT_MS = 2000;
 
+/** For a read that any node's coordinator may have to answer. */
+export const anywhere = { timeoutMs: READ_TIMEOUT_MS, forward: true };
+
 /** Gives the value if it is of the right kind, and otherwise throws, naming the field. */
 type Field<Value> = (value: unknown, name: string) => Value;
 

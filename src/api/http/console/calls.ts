@@ -1,6 +1,7 @@
 import { actorCalls } from './actor-calls.ts';
 import { clusterCalls } from './cluster-calls.ts';
 import { groupCalls } from './group-calls.ts';
+import { nameCalls } from './name-calls.ts';
 import { recordCalls } from './record-calls.ts';
 import { topicCalls } from './topic-calls.ts';
 import { transactionCalls } from './transaction-calls.ts';
@@ -13,4 +14,5 @@ export const calls = {
   ...groupCalls,
   ...transactionCalls,
   ...actorCalls,
+  ...nameCalls,
 };

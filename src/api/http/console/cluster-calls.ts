@@ -1,14 +1,21 @@
+import { USER_PREFIX } from '../../../model/access.ts';
 import { unwrap } from '../../../model/errors.ts';
 import { NO_NODE } from '../../../model/ids.ts';
-import { call, READ_TIMEOUT_MS } from './call.ts';
+import { call, int32, READ_TIMEOUT_MS } from './call.ts';
 import { askNodes } from './nodes.ts';
+import { pageOf } from './paging.ts';
 import { countTroubles } from './topic-calls.ts';
+
+const PAGE_MOVES = 10;
 
 export const clusterCalls = {
   /** Who serves the page, and to whom. */
   node: call({}, (_request, { operations }) => ({
     nodeId: operations.settings['node.id'],
     clusterId: operations.cluster.clusterId,
+    user: operations.access.isEnforced
+      ? operations.access.caller.principal.slice(USER_PREFIX.length)
+      : '',
     hasController: operations.controllerId !== NO_NODE,
     brokerIds: [...operations.cluster.brokers.keys()].sort((a, b) => a - b),
   })),
@@ -30,16 +37,23 @@ export const clusterCalls = {
       ...countTroubles(partitions),
       brokers: [...cluster.brokers.values()]
         .sort((a, b) => a.id - b.id)
-        .map(({ id, rack, fenced, isFull, endpoints }) => ({
+        .map(({ id, rack, fenced, isFull, isDraining, endpoints }) => ({
           id,
           rack,
           fenced,
           isFull,
+          isDraining,
           endpoints,
           vitals: vitals.get(id),
         })),
     };
   }),
+
+  health: call({}, (_request, { operations }) => operations.placement.checkHealth(READ_TIMEOUT_MS)),
+
+  moves: call({ page: int32 }, async ({ page }, { operations }) =>
+    pageOf(unwrap(await operations.placement.listMoves(READ_TIMEOUT_MS)), page, PAGE_MOVES),
+  ),
 
   quorum: call({}, async (_request, { operations }) =>
     unwrap(await operations.describeQuorum(READ_TIMEOUT_MS)),

@@ -6,6 +6,7 @@ import { byName } from '../../grpc/groups/holdings.ts';
 import { lagOf, standingsOf } from '../../grpc/groups/standings.ts';
 import { END, START } from '../../grpc/offsets.ts';
 import {
+  anywhere,
   call,
   flag,
   int32,
@@ -17,6 +18,7 @@ import {
   text,
 } from './call.ts';
 import { measureTopics } from './nodes.ts';
+import { obstacleTo } from './obstacles.ts';
 import { matcher, PAGE_ROWS, pageOf } from './paging.ts';
 import { throughGrpc } from './through-grpc.ts';
 
@@ -24,8 +26,6 @@ const PAGE_MEMBERS = 20;
 /** Of a member's assignment, this many topics and partitions of each are named. */
 const NAMED_TOPICS = 4;
 const NAMED_PARTITIONS = 12;
-
-const anywhere = { timeoutMs: READ_TIMEOUT_MS, forward: true };
 
 const summaryOf = ({ groupId, state, type, memberCount }: GroupSummary) => ({
   groupId,
@@ -122,6 +122,10 @@ export const groupCalls = {
         ),
         lag: totalLag(partitions),
         topics,
+        obstacles: {
+          reset: obstacleTo(operations, 'Read', 'group', groupId),
+          delete: obstacleTo(operations, 'Delete', 'group', groupId),
+        },
         members: { ...members, rows: members.rows.map((each) => describeMember(operations, each)) },
         partitions: pageOf(partitions, page),
       };

@@ -2,6 +2,7 @@ import type { TopicState } from '../../../model/cluster.ts';
 import { KeelsonError, unwrap } from '../../../model/errors.ts';
 import type { Operations } from '../../../model/operations.ts';
 import { findOffset } from '../../grpc/offsets.ts';
+import { enforce } from '../../grpc/requests.ts';
 import {
   base64,
   call,
@@ -14,6 +15,7 @@ import {
   shape,
   text,
 } from './call.ts';
+import { obstacleTo } from './obstacles.ts';
 import { PAGE_ROWS } from './paging.ts';
 import { PartitionScan } from './partition-scan.ts';
 import { DETAIL_CUTS, LIST_CUTS, type ShownRecord } from './shown-record.ts';
@@ -72,6 +74,17 @@ function merge(scans: readonly PartitionScan[], isBackward: boolean): ShownRecor
 }
 
 export const recordCalls = {
+  recordSource: call({ topic: text }, async ({ topic: name }, { operations }) => {
+    const { id, partitions } = await findTopic(operations, name);
+    const writeObstacle = obstacleTo(operations, 'Write', 'topic', name);
+    return {
+      topicId: id,
+      partitionCount: partitions.length,
+      maxMerged: MAX_PARTITIONS,
+      writeObstacle,
+    };
+  }),
+
   /** A page of records from some ranges. To go on, ask again with each range that is `left`. */
   records: call(
     {
@@ -88,6 +101,7 @@ export const recordCalls = {
     },
     async ({ topic: name, ranges, sinceMs, ...wanted }, context) => {
       const { operations, clock } = context;
+      enforce(operations.access.check('Read', 'topic', name));
       const topic = await findTopic(
         operations,
         name,

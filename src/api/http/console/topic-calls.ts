@@ -4,6 +4,7 @@ import { NO_NODE } from '../../../model/ids.ts';
 import { isInternalTopic } from '../../../model/internal-topics.ts';
 import type { Operations } from '../../../model/operations.ts';
 import { topicSettingTable } from '../../../model/settings.ts';
+import { enforce } from '../../grpc/requests.ts';
 import {
   call,
   flag,
@@ -16,6 +17,7 @@ import {
   textsByName,
 } from './call.ts';
 import { askNodes, measureTopics } from './nodes.ts';
+import { obstacleTo } from './obstacles.ts';
 import { matcher, PAGE_ROWS, pageOf } from './paging.ts';
 import { throughGrpc } from './through-grpc.ts';
 
@@ -31,6 +33,14 @@ export const countTroubles = (partitions: readonly PartitionState[]) => ({
 
 export const findTopic = async (operations: Operations, name: string, partition = 0) =>
   unwrap(await operations.findTopic(name, partition, READ_TIMEOUT_MS));
+
+/** In order, with the internal ones last. */
+export async function topicNames({ access, cluster }: Operations): Promise<string[]> {
+  // With ACLs that may be old, the node lists no topic, which would pass for there being none.
+  unwrap(await access.whenCurrent(READ_TIMEOUT_MS));
+  const names = [...cluster.topicsByName.keys()].sort();
+  return [...names.filter((name) => !isInternalTopic(name)), ...names.filter(isInternalTopic)];
+}
 
 async function summarize(operations: Operations, topics: readonly TopicState[]) {
   const measures = await measureTopics(
@@ -50,7 +60,9 @@ async function summarize(operations: Operations, topics: readonly TopicState[]) 
       isInternal: isInternalTopic(name),
       partitionCount: partitions.length,
       replicaCount: partitions[0]!.replicas.length,
-      policy: operations.settingsOf(topic)['cleanup.policy'],
+      policy: operations.access.permits('DescribeConfigs', 'topic', name)
+        ? operations.settingsOf(topic)['cleanup.policy'].join(', ')
+        : '',
       ...countTroubles(partitions),
       bytes,
       /** Unknown while a partition's leader is silent. */
@@ -85,12 +97,7 @@ async function describePartitions(
 export const topicCalls = {
   topics: call({ filter: text, page: int32 }, async ({ filter, page }, { operations }) => {
     const { topicsByName } = operations.cluster;
-    const names = [...topicsByName.keys()].filter(matcher(filter)).sort();
-    const ownFirst = [
-      ...names.filter((name) => !isInternalTopic(name)),
-      ...names.filter(isInternalTopic),
-    ];
-    const found = pageOf(ownFirst, page);
+    const found = pageOf((await topicNames(operations)).filter(matcher(filter)), page);
     return {
       ...found,
       rows: await summarize(
@@ -102,7 +109,12 @@ export const topicCalls = {
 
   topic: call({ topic: text }, async ({ topic }, { operations }) => {
     const [summary] = await summarize(operations, [await findTopic(operations, topic)]);
-    return summary!;
+    const obstacles = {
+      grow: obstacleTo(operations, 'Alter', 'topic', topic),
+      configure: obstacleTo(operations, 'AlterConfigs', 'topic', topic),
+      delete: obstacleTo(operations, 'Delete', 'topic', topic),
+    };
+    return { ...summary!, obstacles };
   }),
 
   partitions: call(
@@ -122,7 +134,7 @@ export const topicCalls = {
     async ({ topic: name, partition }, { operations }) => {
       const topic = await findTopic(operations, name, partition);
       const [described] = await describePartitions(operations, topic, [partition]);
-      return described!;
+      return { ...described!, trimObstacle: obstacleTo(operations, 'Delete', 'topic', name) };
     },
   ),
 
@@ -140,6 +152,7 @@ export const topicCalls = {
   ),
 
   settings: call({ topic: text }, async ({ topic }, context) => {
+    enforce(context.operations.access.check('DescribeConfigs', 'topic', topic));
     const firstPartition = (await findTopic(context.operations, topic)).partitions.length - 1;
     const request = { topic, firstPartition, placementOnly: true };
     const { settings } = await throughGrpc('DescribeTopic', request, context, READ_TIMEOUT_MS);

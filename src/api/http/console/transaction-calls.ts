@@ -2,14 +2,23 @@ import { unwrap } from '../../../model/errors.ts';
 import { TRANSACTIONS_TOPIC } from '../../../model/internal-topics.ts';
 import type { Operations } from '../../../model/operations.ts';
 import type { TransactionDescription } from '../../../model/transaction-operations.ts';
-import { call, flag, int32, int64, READ_TIMEOUT_MS, text } from './call.ts';
+import type { Sent } from '../../grpc/contract.ts';
+import {
+  anywhere,
+  call,
+  type CallContext,
+  flag,
+  int32,
+  int64,
+  READ_TIMEOUT_MS,
+  text,
+} from './call.ts';
 import { askNodes } from './nodes.ts';
+import { obstacleTo } from './obstacles.ts';
 import { matcher, pageOf } from './paging.ts';
 import { throughGrpc } from './through-grpc.ts';
 
 const PAGE_BLOCKAGES = 10;
-
-const anywhere = { timeoutMs: READ_TIMEOUT_MS, forward: true };
 
 const isOpen = ({ state }: TransactionDescription) => /^(Ongoing|Prepare)/.test(state);
 
@@ -41,6 +50,11 @@ function summaryOf(transaction: TransactionDescription, nowMs: number) {
   };
 }
 
+async function terminate(request: Sent<'TerminateTransaction', 'request'>, context: CallContext) {
+  const { aborted } = await throughGrpc('TerminateTransaction', request, context);
+  return { aborted };
+}
+
 export const transactionCalls = {
   /** The oldest open transaction comes first. */
   transactions: call(
@@ -68,6 +82,7 @@ export const transactionCalls = {
         })),
         blockages: {
           ...worst,
+          abortObstacle: obstacleTo(operations, 'Alter', 'cluster'),
           rows: worst.rows.map((blockage) => {
             const owner = all.find(({ producer }) => producer.id === blockage.producer.id);
             return { ...blockage, owner: owner && summaryOf(owner, clock.now()) };
@@ -103,18 +118,16 @@ export const transactionCalls = {
           await operations.findCoordinator(TRANSACTIONS_TOPIC, transactionalId, READ_TIMEOUT_MS),
         ),
         partitions: { ...partitions, rows },
+        abortObstacle: obstacleTo(operations, 'Write', 'transactional-id', transactionalId),
       };
     },
   ),
 
-  abortTransaction: call({ transactionalId: text }, async (request, context) => {
-    const { aborted } = await throughGrpc('TerminateTransaction', request, context);
-    return { aborted };
-  }),
+  abortTransaction: call({ transactionalId: text }, terminate),
 
   /** It names the producer's epoch, and also reaches a transaction that no coordinator knows of. */
   abortBlockage: call(
     { topic: text, partition: int32, producerId: int64, producerEpoch: int32 },
-    async (request, context) => void (await throughGrpc('TerminateTransaction', request, context)),
+    terminate,
   ),
 };
