@@ -171,13 +171,8 @@ export class Player {
   /** The group's next record, or undefined if none comes soon. */
   async take(): Promise<string | undefined> {
     const [record] = await this.#joined().poll({ timeoutMs: TIMEOUT_MS / 2 });
-    const detail = record ? `“${String(record.value)}” at ${record.offset}` : 'there is none';
-    this.#theatre.recorder.add({
-      kind: 'outcome',
-      from: this.name,
-      text: 'take the next input',
-      detail,
-    });
+    const text = record ? `takes “${String(record.value)}”` : 'finds nothing to take';
+    this.#theatre.recorder.add({ kind: 'note', from: this.name, text });
     if (!record) return undefined;
     const { topic, offset, value } = record;
     const records = [[offset, String(value)] as const];

@@ -16,7 +16,7 @@ function linesOf({ kind, atMs, text, detail, fate, ...step }: Step): string[] {
   if (kind === 'narration') return ['', ...wrapped(text), ''];
   const time = `${(atMs / 1000).toFixed(3)} s`.padStart(INDENT.length - 2);
   if (kind === 'fault') return [`${time}  ** ${text}`];
-  if (kind === 'outcome') return [`${time}  ${from}: ${text} → ${detail}`];
+  if (kind === 'outcome') return [`${time}  ${from}: ${text}`];
   const what = `${text}${detail ? ` (${detail})` : ''}${fate ? ` [${FATES[fate]}]` : ''}`;
   return [`${time}  ${kind === 'note' ? from : `${from} → ${to}:`} ${what}`];
 }

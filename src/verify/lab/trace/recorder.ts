@@ -2,6 +2,7 @@ import type { Machines } from '../../../actors/machines.ts';
 import type { Log } from '../../../model/log.ts';
 import type { Anomaly } from '../../checkers/anomaly.ts';
 import type { Operation } from '../../history.ts';
+import { describeOperation } from '../../report/wording.ts';
 import type { SimulatedCluster } from '../../simulator/simulated-cluster.ts';
 import type { OpenStream } from '../../simulator/simulated-network.ts';
 import type { SimulatedNode } from '../../simulator/simulated-node.ts';
@@ -10,7 +11,6 @@ import { ActorWatch } from './actor-watch.ts';
 import { BatchWords } from './batch-words.ts';
 import { ClientMessages } from './client-messages.ts';
 import { describeEvent } from './event-words.ts';
-import { describeOperation } from './operation-words.ts';
 import { PeerMessages } from './peer-messages.ts';
 import type { Change, Finding, Lane, MessageWords, Step, Trace, Words } from './trace.ts';
 
@@ -39,6 +39,8 @@ export const AUDITOR = 'audit';
 
 /** The network alone never takes this long. */
 const LATE_MS = 300;
+
+const TONES = { ok: 'good', failed: 'bad', unknown: 'warn' } as const;
 
 const isLate = ({ sentMs, arrivedMs = Infinity, isHeld }: Parcel) =>
   isHeld === true || arrivedMs - sentMs > LATE_MS;
@@ -100,7 +102,7 @@ export class Recorder implements Witness {
   /** An operation has ended. A plain success only repeats the reply before it. */
   addOutcome(operation: Operation): void {
     const layer = operation.outcome === 'ok' && !('records' in operation) ? 'routine' : 'story';
-    const words = describeOperation(operation);
+    const words = { text: describeOperation(operation), tone: TONES[operation.outcome] };
     this.add({ kind: 'outcome', from: operation.client, layer, ...words }, operation);
   }
 
@@ -231,8 +233,10 @@ function findingOf({ kind, explanation, proof }: Anomaly, entries: readonly Entr
     return Math.max(0, seen >= 0 ? seen : end);
   };
   const lines = proof.map((operation) => {
-    const { text, detail } = describeOperation(operation);
-    return { text: `${operation.client}: ${text} → ${detail}`, step: placeOf(operation) };
+    return {
+      text: `${operation.client}: ${describeOperation(operation)}`,
+      step: placeOf(operation),
+    };
   });
   return { kind, explanation, proof: lines.sort((left, right) => left.step - right.step) };
 }
