@@ -1,6 +1,7 @@
 /** The guard's table for running a cluster: its users, ACLs and quotas, its shape, and its insides. */
 import type { AccessOperations, AclOperation } from '../model/access-operations.ts';
 import type { InspectionOperations } from '../model/inspection-operations.ts';
+import type { PlacementOperations } from '../model/placement-operations.ts';
 import { lists, needs, onCluster, type Rule, type Rules } from './rule.ts';
 
 /** A change that was made, or may have been, is logged with its caller. */
@@ -27,6 +28,22 @@ export const accessRules: Rules<Omit<AccessOperations, 'whenCurrent'>> = {
   deleteUser: audited('Alter', (user) => ({ change: 'deleteUser', user })),
   listQuotas: needs(onCluster('DescribeConfigs')),
   changeQuota: audited('AlterConfigs', (quota) => ({ change: 'changeQuota', quota })),
+};
+
+/** These tell of every topic's name and place, as Kafka's lists of reassignments do. */
+export const placementRules: Rules<PlacementOperations> = {
+  move: needs(onCluster('Alter')),
+  listMoves: needs(onCluster('Describe')),
+  planMoves: needs(onCluster('Describe')),
+  throttleMoves: needs(onCluster('AlterConfigs')),
+  electLeaders: needs(onCluster('Alter')),
+  setDraining: needs(onCluster('Alter')),
+  unregister: needs(onCluster('Alter')),
+  checkHealth: needs(onCluster('Describe')),
+  planRecovery: needs(onCluster('Describe')),
+  recoverPartitions: needs(onCluster('Alter')),
+  describeMetadataCopy: needs(onCluster('Describe')),
+  recoverQuorum: needs(onCluster('Alter')),
 };
 
 export const inspectionRules: Rules<InspectionOperations> = {
