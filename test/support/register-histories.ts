@@ -68,3 +68,18 @@ export function registerHistory(random: SeededRandom, shape: Shape): Operation<'
   }
   return history;
 }
+
+/** Of many shapes, about half of them invalid, and all small enough for any checker. */
+export function mixedHistories(random: SeededRandom, count: number): Operation<'action'>[][] {
+  return Array.from({ length: count }, () => {
+    const [keys, perKey] = [random.integer(1, 4), random.pick([10, 40, 120])];
+    return registerHistory(random, {
+      operations: keys * perKey,
+      clients: random.integer(2, 6),
+      keys,
+      values: random.pick([3, 5, Infinity]),
+      unknownChance: random.pick([0, 3, 6]) / perKey,
+      lies: random.pick([0, 1, 2, 4]),
+    });
+  });
+}
