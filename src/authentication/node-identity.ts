@@ -10,9 +10,10 @@ const tidy = (subject: string) =>
     .replace(/^User:/, '')
     .replaceAll(/(?<!\\)\s*([,=])\s*/g, '$1');
 
+/** A star never takes a backslash, or an escaped comma in one value would pass for two values. */
 function patternOf(subject: string): RegExp {
   const literal = tidy(subject).replaceAll(/[^\w*]/g, '\\$&');
-  return new RegExp(`^${literal.replaceAll('*', '[^,+=]*')}$`);
+  return new RegExp(`^${literal.replaceAll('*', String.raw`[^,+=\\]*`)}$`);
 }
 
 /** Gives the objection to a certificate that a trusted authority has signed, if there is one. */

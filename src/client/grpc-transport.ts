@@ -6,6 +6,7 @@ import {
   type StatusObject,
 } from '@grpc/grpc-js';
 import {
+  CLIENT_ID_HEADER,
   CODE_TRAILER,
   LARGEST_RESPONSE_BYTES,
   OUTCOME_TRAILER,
@@ -38,10 +39,11 @@ export class GrpcTransport implements Transport {
   readonly #headers = new Metadata();
   #hasConnected = false;
 
-  constructor(options: SecurityOptions = {}) {
+  constructor(options: SecurityOptions = {}, clientId = '') {
     const { tls, authorization } = securityOf(options);
     this.#tls = tls;
     if (authorization) this.#headers.set('authorization', authorization);
+    if (clientId) this.#headers.set(CLIENT_ID_HEADER, encodeURIComponent(clientId));
   }
 
   /** A call starts only on a connection that is up, so a failure to connect surely sent nothing. */

@@ -3,11 +3,22 @@
  * node:http2 itself, because grpc-js takes a message only as one buffer and then copies it again,
  * and every replicated byte would pay for both copies once per follower.
  */
-import { once } from 'node:events';
-import { connect, createServer, type Http2Stream, type ServerHttp2Stream } from 'node:http2';
-import { createConnection, type AddressInfo, type Socket } from 'node:net';
+import type { X509Certificate } from 'node:crypto';
+import {
+  connect,
+  createServer,
+  type Http2Stream,
+  type IncomingHttpHeaders,
+  type ServerHttp2Stream,
+} from 'node:http2';
+import { createConnection, type Socket } from 'node:net';
+import { unescape } from 'node:querystring';
 import { FrameSplitter } from '../model/frame-splitter.ts';
 import type { PeerNetwork, PeerStream, PeerStreamListener } from './ports.ts';
+import { SocketListener, type Entrance } from './sockets/socket-listener.ts';
+import type { Visitor } from './sockets/visitor.ts';
+import { splitAddress, startTls } from './tls/dial.ts';
+import { explainHandshake } from './tls/failures.ts';
 
 const CONNECT = '/keelson.internal.v1.PeerService/Connect';
 const GRPC = { 'content-type': 'application/grpc' };
@@ -18,48 +29,63 @@ const MAX_MESSAGE_BYTES = 128 * 1024 * 1024;
 
 /** Wider than the credit that followers give, so that HTTP/2's own flow control never waits. */
 const WINDOW_BYTES = 32 * 1024 * 1024;
-const SESSION = { settings: { initialWindowSize: WINDOW_BYTES }, maxSessionMemory: 1024 };
+const SESSION = {
+  settings: { initialWindowSize: WINDOW_BYTES, maxConcurrentStreams: 1 },
+  maxSessionMemory: 1024,
+};
 
 /** How long a closed stream may take to deliver what it holds. */
 const LINGER_MS = 1000;
 
 const ignore = () => {};
 
+const status = { OK: 0, UNIMPLEMENTED: 12, UNAVAILABLE: 14, UNAUTHENTICATED: 16 } as const;
+
+export interface PeerEntrance extends Entrance {
+  /** With TLS: why the holder of this certificate is not a node, if it is not. */
+  readonly objectionTo: (certificate: X509Certificate | undefined) => string | undefined;
+}
+
 export class GrpcPeerNetwork implements PeerNetwork {
   readonly #server = createServer(SESSION);
   readonly #streams = new Set<CallStream>();
-  readonly #sockets = new Set<Socket>();
-  #port = 0;
+  #sockets!: SocketListener;
+  #entrance!: PeerEntrance;
   #onStream: ((stream: PeerStream) => PeerStreamListener) | undefined;
 
-  /** Rejects with the plain bind error. */
+  /** Rejects with the plain bind error. It must be opened before it is used. */
   static async listen(host: string, port: number): Promise<GrpcPeerNetwork> {
     const network = new GrpcPeerNetwork();
-    const server = network.#server
-      .on('connection', (socket: Socket) => network.#own(socket))
-      .on('session', (session) => session.setLocalWindowSize(WINDOW_BYTES))
-      .on('stream', (call, headers) => network.#answer(call, headers[':path']));
-    await once(server.listen(port, host), 'listening');
-    // A failed accept, for want of descriptors, loses only that connection.
-    server.on('error', ignore);
-    network.#port = (server.address() as AddressInfo).port;
+    const serve = (visitor: Visitor) => network.#serve(visitor);
+    network.#sockets = await SocketListener.bind(host, port, { alpn: 'h2', serve });
     return network;
   }
 
   get port(): number {
-    return this.#port;
+    return this.#sockets.port;
+  }
+
+  open(entrance: PeerEntrance): this {
+    this.#entrance = entrance;
+    this.#sockets.open(entrance);
+    return this;
   }
 
   dial(address: string, listener: PeerStreamListener): PeerStream {
-    const [, host, port] = /^\[?(.*?)\]?:(\d+)$/.exec(address) ?? [];
+    const { host, port } = splitAddress(address);
     // A port that is out of range becomes 0, which is refused like any other.
-    const socket = this.#own(
-      createConnection({ host, port: Number(port) < 65_536 ? Number(port) : 0 }),
-    );
+    const plain = createConnection({ host, port: port < 65_536 ? port : 0 }).on('error', ignore);
+    const socket = this.#secure(plain, address);
     const session = connect('http://peer', { ...SESSION, createConnection: () => socket });
-    session.on('error', ignore).once('connect', () => session.setLocalWindowSize(WINDOW_BYTES));
+    session.on('error', ignore).once('connect', () => {
+      if (!session.destroyed) session.setLocalWindowSize(WINDOW_BYTES);
+    });
     const call = session.request({ ':method': 'POST', ':path': CONNECT, te: 'trailers', ...GRPC });
-    const stream = this.#track(new CallStream(call, () => socket.destroy()));
+    call.once('trailers', ({ 'grpc-message': told }: IncomingHttpHeaders) => {
+      if (told) this.#report(address, `${address} refused this node: ${unescape(String(told))}`);
+    });
+    const cut = () => [socket, plain].forEach((each) => each.destroy());
+    const stream = this.#track(new CallStream(call, cut));
     stream.listen(listener);
     return stream;
   }
@@ -74,32 +100,59 @@ export class GrpcPeerNetwork implements PeerNetwork {
     const streams = [...this.#streams];
     for (const stream of streams) stream.close();
     await Promise.all(streams.map((stream) => stream.released));
-    const closed = new Promise((resolve) => this.#server.close(resolve));
-    for (const socket of this.#sockets) socket.destroy();
-    await closed;
+    await this.#sockets.close();
   }
 
-  #answer(call: ServerHttp2Stream, path: string | undefined): void {
-    const { session } = call;
-    if (call.closed || !session) return void call.on('error', ignore);
-    const onStream = path === CONNECT ? this.#onStream : undefined;
-    // OK, UNAVAILABLE or UNIMPLEMENTED.
-    const status = onStream ? 0 : path === CONNECT ? 14 : 12;
+  /** HTTP/2 holds back what is sent until the handshake is over, and this check is a part of that. */
+  #secure(plain: Socket, address: string): Socket {
+    const { tls, objectionTo } = this.#entrance;
+    if (!tls) return plain;
+    const check = (certificate: X509Certificate) => {
+      const objection = objectionTo(certificate);
+      return objection && `${address} is not a node. ${objection}`;
+    };
+    const socket = startTls(plain, address, { context: tls.material().context, check });
+    return socket.on('error', (error) => {
+      const reason = socket.authorized ? undefined : explainHandshake(address, error);
+      if (reason) this.#report(address, reason);
+    });
+  }
+
+  #report(address: string, reason: string): void {
+    this.#entrance.pool.warn('peer.handshake.failed', { address, reason });
+  }
+
+  #serve(visitor: Visitor): void {
+    const { tls, objectionTo } = this.#entrance;
+    if (tls && !visitor.refusal) {
+      visitor.refusal = objectionTo(visitor.certificate);
+      if (visitor.refusal) visitor.warn('connection.refused', visitor.refusal);
+    }
+    this.#server.once('session', (session) => {
+      session.setLocalWindowSize(WINDOW_BYTES);
+      session.on('stream', (call, headers) => this.#answer(call, headers[':path'], visitor));
+    });
+    this.#server.emit('connection', visitor.socket);
+  }
+
+  #answer(call: ServerHttp2Stream, path: string | undefined, visitor: Visitor): void {
+    if (call.closed || !call.session) return void call.on('error', ignore);
+    const { refusal } = visitor;
+    const onStream = path === CONNECT && !refusal ? this.#onStream : undefined;
+    const failure =
+      path !== CONNECT ? 'UNIMPLEMENTED' : refusal ? 'UNAUTHENTICATED' : 'UNAVAILABLE';
+    const trailers = {
+      'grpc-status': status[onStream ? 'OK' : failure],
+      ...(refusal && { 'grpc-message': encodeURI(Buffer.from(refusal).toString()) }),
+    };
     call.respond(GRPC, { waitForTrailers: true });
-    call.once('wantTrailers', () => call.sendTrailers({ 'grpc-status': status }));
+    call.once('wantTrailers', () => call.sendTrailers(trailers));
     // Destroying only the session would wait for writes that a frozen peer never reads.
-    const { remoteAddress, remotePort } = session.socket;
-    const socket = [...this.#sockets].find(
-      (one) => one.remotePort === remotePort && one.remoteAddress === remoteAddress,
-    );
-    const stream = this.#track(new CallStream(call, () => socket?.destroy()));
-    if (onStream) stream.listen(onStream(stream));
-    else stream.close();
-  }
-
-  #own(socket: Socket): Socket {
-    this.#sockets.add(socket);
-    return socket.on('error', ignore).once('close', () => this.#sockets.delete(socket));
+    const stream = this.#track(new CallStream(call, () => visitor.cut()));
+    if (!onStream) return stream.close();
+    visitor.admit();
+    visitor.meter(call, PREFIX_BYTES);
+    stream.listen(onStream(stream));
   }
 
   #track(stream: CallStream): CallStream {

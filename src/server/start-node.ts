@@ -2,6 +2,7 @@ import { join, resolve } from 'node:path';
 import { listenGrpc } from '../api/grpc/server.ts';
 import { listenHttp } from '../api/http/server.ts';
 import { listenKafka } from '../api/kafka/server.ts';
+import type { ListenerOptions } from '../api/listener-options.ts';
 import { startBroker, type RunningBroker } from '../broker/start-broker.ts';
 import type { Endpoints } from '../model/cluster.ts';
 import { KeelsonError, unwrap } from '../model/errors.ts';
@@ -16,7 +17,8 @@ import { nodeRandom as random } from '../platform/node-random.ts';
 import type { Logger } from '../platform/ports.ts';
 import { silentLogger } from '../platform/silent-logger.ts';
 import { refuseFileAsFolder } from './folder-check.ts';
-import { bindListener, planListeners } from './listeners.ts';
+import { bindListener, planListeners, type ListenerPlan } from './listeners.ts';
+import { NodeSecurity } from './node-security.ts';
 
 /** Settings under the names that a properties file uses. */
 export type Settings = Readonly<Record<string, string | number | boolean>>;
@@ -57,42 +59,55 @@ export async function launchNode(
   logger: Logger,
   boundNetwork?: GrpcPeerNetwork,
 ): Promise<{ node: RunningNode; operations: Operations }> {
+  let settle!: (broker: RunningBroker | Promise<never>) => void;
+  const started = new Promise<RunningBroker>((fulfil) => (settle = fulfil));
+  const gatekeeper = started.then((broker) => broker.gatekeeper);
+  const probed = started.then((broker) => broker.operations);
+  for (const each of [gatekeeper, probed]) each.catch(() => {});
+
+  const shared = { settings, clock, logger, gatekeeper };
+  const security = new NodeSecurity(shared);
   const listening: { close(): Promise<void> }[] = boundNetwork ? [boundNetwork] : [];
-  const keep = <Listener extends (typeof listening)[number]>(listener: Listener) => {
+  const bind = async <Listener extends (typeof listening)[number]>(
+    plan: ListenerPlan,
+    listen: (host: string, port: number) => Promise<Listener>,
+  ) => {
+    const listener = await bindListener(plan, listen);
     listening.push(listener);
     return listener;
   };
-  const closeListeners = () => Promise.all(listening.map((listener) => listener.close()));
-
-  let settle!: (operations: Operations | Promise<never>) => void;
-  const operations = new Promise<Operations>((fulfil) => (settle = fulfil));
-  operations.catch(() => {});
+  const forClients = <Listener extends (typeof listening)[number]>(
+    plan: ListenerPlan,
+    listen: (options: ListenerOptions) => Promise<Listener>,
+  ) => bind(plan, (host, port) => listen({ host, port, ...shared, ...security.forClients(plan) }));
+  const closeListeners = async () => {
+    await Promise.all(listening.map((listener) => listener.close()));
+    security.close();
+  };
 
   try {
     const root = dataFolderOf(settings);
-    // Every port is bound before the data folder is touched, so a taken port changes nothing.
-    const { GRPC, PEER, PLAINTEXT, HTTP } = await planListeners(settings, logger);
-    const shared = { settings, clock, logger, operations };
-    const grpc = keep(
-      await bindListener(GRPC, (host, port) => listenGrpc({ host, port, ...shared })),
-    );
+    // Every key is read and every port bound before the data folder is touched, so a mistake changes nothing.
+    const plans = await planListeners(settings, logger);
+    await security.open(Object.values(plans).flat());
+    const grpc = await forClients(plans.grpc, listenGrpc);
     const network =
-      boundNetwork ??
-      keep(await bindListener(PEER, (host, port) => GrpcPeerNetwork.listen(host, port)));
-    const kafka = keep(
-      await bindListener(PLAINTEXT, (host, port) => listenKafka({ host, port, ...shared })),
-    );
-    const { advertisedHost } = HTTP;
-    const http = keep(
-      await bindListener(HTTP, (host, port) =>
-        listenHttp({ host, port, advertisedHost, ...shared }),
-      ),
+      boundNetwork ?? (await bind(plans.peer, (host, port) => GrpcPeerNetwork.listen(host, port)));
+    network.open(security.forPeers(plans.peer));
+    const kafkaListeners: Record<string, string> = {};
+    for (const plan of plans.kafka) {
+      kafkaListeners[plan.name] = plan.advertise((await forClients(plan, listenKafka)).port);
+    }
+    const { advertisedHost } = plans.http;
+    const http = await forClients(plans.http, (options) =>
+      listenHttp({ ...options, advertisedHost, probed }),
     );
     const endpoints = {
-      grpc: GRPC.advertise(grpc.port),
-      peer: PEER.advertise(network.port),
-      kafka: PLAINTEXT.advertise(kafka.port),
-      http: HTTP.advertise(http.port),
+      grpc: plans.grpc.advertise(grpc.port),
+      peer: plans.peer.advertise(network.port),
+      kafka: kafkaListeners[plans.kafka[0]!.name]!,
+      kafkaListeners,
+      http: plans.http.advertise(http.port),
     };
     logger.info('node.listening', { nodeId: settings['node.id'], ...endpoints });
     warnOfOtherVoterAddress(settings, endpoints, logger);
@@ -101,7 +116,7 @@ export async function launchNode(
     const openStateStore = () => openLevelStateStore(join(root, 'state'));
     const ports = { clock, random, disk, network, logger, openStateStore };
     const broker = await startBroker({ settings, ports, endpoints });
-    settle(broker.operations);
+    settle(broker);
     const node = superviseBroker(broker, endpoints, [grpc, http], closeListeners);
     return { node, operations: broker.operations };
   } catch (error) {

@@ -4,11 +4,12 @@ import { createServer } from 'node:net';
 import test from 'ava';
 import { dialGrpc } from '../../src/platform/grpc-connection.ts';
 import { GrpcPeerNetwork } from '../../src/platform/grpc-peer-network.ts';
+import { openListenerOptions } from '../support/open-listener.ts';
 
 async function listen(t, port = 0) {
   const network = await GrpcPeerNetwork.listen('127.0.0.1', port);
   t.teardown(() => network.close());
-  return network;
+  return network.open((await openListenerOptions(t)).entrance);
 }
 
 const addressOf = ({ port }) => `127.0.0.1:${port}`;

@@ -7,10 +7,12 @@ async function plan(texts) {
   const warnings = [];
   const logger = { warn: (event, { listener }) => warnings.push(`${event} ${listener}`) };
   const plans = await planListeners(unwrap(parseNodeSettings(texts)), logger);
-  const rows = Object.values(plans).map(({ name, host, port, advertise }) => [
-    name,
-    `${host} ${port} as ${advertise(port || 5555)}`,
-  ]);
+  const rows = Object.values(plans)
+    .flat()
+    .map(({ name, host, port, advertise }) => [
+      name,
+      `${host} ${port} as ${advertise(port || 5555)}`,
+    ]);
   return { ...Object.fromEntries(rows), warnings };
 }
 
@@ -75,9 +77,83 @@ test('a listener that is malformed, unknown or repeated is refused', async (t) =
   for (const [listeners, message] of [
     ['127.0.0.1:9092', /NAME:\/\/host:port/],
     ['GRPC://:65536', /up to 65535/],
-    ['SSL://:9093', /"SSL"/],
+    ['GPRC://:9093', /GPRC listener .* needs an entry in listener.security.protocol.map/],
+    ['SSL://:9093', /needs ssl.keystore.location/],
     ['PEER://:1,CONTROLLER://:2', /PEER listener twice/],
   ]) {
     await t.throwsAsync(plan({ listeners }), { code: 'INVALID_CONFIG', message });
+  }
+});
+
+const keys = { 'ssl.keystore.location': 'node.pem', 'ssl.truststore.location': 'ca.pem' };
+
+async function protections(texts) {
+  const plans = await planListeners(unwrap(parseNodeSettings(texts)), { warn() {} });
+  const rows = Object.values(plans).flat();
+  return rows.map(({ name, protection: own }) => `${name} ${own.protocol} ${own.clientAuth}`);
+}
+
+test('an admin password alone secures every listener', async (t) => {
+  t.deepEqual(await protections({ ...keys, 'admin.password': 'secret' }), [
+    'GRPC SASL_SSL none',
+    'PEER SSL required',
+    'HTTP SASL_SSL none',
+    'KAFKA SASL_SSL none',
+  ]);
+});
+
+test('the listeners that a Kafka file leaves out follow those that authenticate', async (t) => {
+  const texts = {
+    ...keys,
+    listeners: 'internal://:1,EXTERNAL://:2,CTRL://:3',
+    'controller.listener.names': 'CTRL',
+    'listener.security.protocol.map': 'INTERNAL:SSL, external:sasl_ssl,CTRL:SASL_SSL,SSL:SSL',
+    'ssl.client.auth': 'required',
+  };
+  t.deepEqual(await protections(texts), [
+    'GRPC SASL_SSL requested',
+    'PEER SSL required',
+    'HTTP SASL_SSL requested',
+    'INTERNAL SSL required',
+    'EXTERNAL SASL_SSL none',
+  ]);
+  const both = { ...texts, 'listener.name.external.ssl.client.auth': 'required' };
+  t.is((await protections(both)).at(-1), 'EXTERNAL SASL_SSL required');
+  await t.throwsAsync(protections({ ...texts, 'listener.name.extrnal.ssl.client.auth': 'none' }), {
+    message: /names the listener "EXTRNAL"/,
+  });
+});
+
+test('once one listener authenticates, another is open only if it is named', async (t) => {
+  for (const [name, more] of [
+    ['PLAINTEXT', { listeners: 'SASL_SSL://:1,PLAINTEXT://:2' }],
+    ['SSL', { listeners: 'SASL_SSL://:1,SSL://:2', 'ssl.client.auth': 'requested' }],
+    ['PEER', { 'listener.security.protocol.map': 'CONTROLLER:PLAINTEXT' }],
+    ['HTTP', { 'listener.security.protocol.map': 'HTTP:SSL' }],
+  ]) {
+    const texts = { ...keys, listeners: 'SASL_SSL://localhost:1', ...more };
+    await t.throwsAsync(plan(texts), { message: new RegExp(`add ${name} to insecure.listeners`) });
+    const { warnings } = await plan({ ...texts, 'insecure.listeners': name });
+    t.true(warnings.includes(`listener.insecure ${name}`));
+  }
+  await t.throwsAsync(plan({ listeners: 'SASL_PLAINTEXT://:1' }), {
+    message: /GRPC listener is SASL_SSL, and so needs ssl.keystore.location/,
+  });
+});
+
+test('off loopback it takes both TLS and authentication', async (t) => {
+  const at = (name) => plan({ ...keys, listeners: `${name}://192.0.2.1:1` });
+  await t.throwsAsync(at('SSL'), { message: /off loopback, with no authentication/ });
+  await t.throwsAsync(at('SASL_PLAINTEXT'), { message: /off loopback, with no TLS\./ });
+  t.like(await at('SASL_SSL'), { SASL_SSL: '192.0.2.1 1 as 192.0.2.1:1', warnings: [] });
+});
+
+test('a password is never asked for in the clear, nor a certificate checked against nothing', async (t) => {
+  for (const [texts, message] of [
+    [{ listeners: 'SASL_PLAINTEXT://:1', 'sasl.enabled.mechanisms': 'PLAIN' }, /only over TLS/],
+    [{ 'listener.security.protocol.map': 'GRPC:SASL_PLAINTEXT' }, /only over TLS/],
+    [{ 'admin.password': 'x', 'ssl.truststore.location': '' }, /needs ssl.truststore.location/],
+  ]) {
+    await t.throwsAsync(plan({ ...keys, ...texts }), { code: 'INVALID_CONFIG', message });
   }
 });

@@ -1,6 +1,7 @@
+import { unescape } from 'node:querystring';
 import { Metadata, status, type ServerInterceptingCallInterface } from '@grpc/grpc-js';
 import { errorTable, failure, type Failure } from '../../model/errors.ts';
-import { CODE_TRAILER, OUTCOME_TRAILER } from './contract.ts';
+import { CLIENT_ID_HEADER, CODE_TRAILER, OUTCOME_TRAILER } from './contract.ts';
 import type { CallHandler, ServerCall } from './server-call.ts';
 
 /** How much may wait for the socket before the caller counts as behind. */
@@ -14,6 +15,7 @@ const WRITE_OVERHEAD_BYTES = 256;
  * that a handler gets write one message per turn of the event loop, which would cap a pipeline.
  */
 export class BoundCall implements ServerCall {
+  clientId = '';
   readonly #call: ServerInterceptingCallInterface;
   readonly #sendStatus: ServerInterceptingCallInterface['sendStatus'];
   #handler: CallHandler | undefined;
@@ -45,7 +47,10 @@ export class BoundCall implements ServerCall {
   start(accept: (call: ServerCall) => CallHandler, onClosed: () => void): void {
     let live = false;
     this.#call.start({
-      onReceiveMetadata: () => (live = true),
+      onReceiveMetadata: (headers) => {
+        live = true;
+        this.clientId = unescape(String(headers.get(CLIENT_ID_HEADER)[0] ?? ''));
+      },
       onReceiveMessage: (message: Buffer) => {
         this.#reading = false;
         if (!this.#inputEnded) this.#handler?.message(message);
@@ -111,7 +116,7 @@ export class BoundCall implements ServerCall {
   }
 }
 
-function statusOf({ code, message, outcome }: Failure) {
+export function statusOf({ code, message, outcome }: Failure) {
   const metadata = new Metadata();
   metadata.set(CODE_TRAILER, code);
   metadata.set(OUTCOME_TRAILER, outcome);

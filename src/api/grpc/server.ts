@@ -1,23 +1,13 @@
 import { Server, ServerInterceptingCall, type ServerInterceptor } from '@grpc/grpc-js';
-import type { Operations } from '../../model/operations.ts';
-import type { NodeSettings } from '../../model/settings.ts';
-import { serveOnSocket } from '../../platform/grpc-socket-server.ts';
-import type { Clock, Logger } from '../../platform/ports.ts';
-import { BoundCall } from './bound-call.ts';
+import type { Caller } from '../../model/access.ts';
+import type { Result } from '../../model/errors.ts';
+import { serveOnSocket, type Arrival } from '../../platform/grpc-socket-server.ts';
+import type { ListenerOptions } from '../listener-options.ts';
+import { BoundCall, statusOf } from './bound-call.ts';
 import { methods, pathOf, type MethodName } from './contract.ts';
 import { stopping } from './requests.ts';
 import { GrpcService } from './service.ts';
-import { addStandardServices } from './standard-services.ts';
-
-export interface GrpcListenerOptions {
-  readonly host: string;
-  readonly port: number;
-  readonly settings: NodeSettings;
-  readonly clock: Clock;
-  readonly logger: Logger;
-  /** Calls wait for it. */
-  readonly operations: Promise<Operations>;
-}
+import { addStandardServices, isHealthPath } from './standard-services.ts';
 
 export interface GrpcListener {
   readonly port: number;
@@ -36,42 +26,58 @@ const methodAt = new Map(
 const unchanged = (bytes: Buffer) => bytes;
 
 /** Rejects with the plain bind error. */
-export async function listenGrpc(options: GrpcListenerOptions): Promise<GrpcListener> {
-  const { settings, clock, logger } = options;
+export async function listenGrpc(options: ListenerOptions): Promise<GrpcListener> {
+  const { settings, clock, logger, doorman } = options;
   const maxRequestBytes = settings['socket.request.max.bytes'];
-  const service = options.operations.then(
-    (operations) => new GrpcService(operations, clock, logger),
+  const service = options.gatekeeper.then(
+    (gatekeeper) => new GrpcService(gatekeeper, clock, logger),
     () => undefined,
   );
   let openCalls = 0;
   let onIdle: (() => void) | undefined;
 
-  const serve = async (method: MethodName, call: BoundCall) => {
+  const identify = async ({ visitor, authorization, letIn }: Arrival): Promise<Result<Caller>> => {
+    const caller = await doorman.identify(visitor, authorization).catch(() => stopping);
+    if (caller.ok) letIn();
+    return caller;
+  };
+  const serve = async (method: MethodName, call: BoundCall, arrival: Arrival) => {
+    const caller = await identify(arrival);
+    if (!caller.ok) return call.end(caller);
     const ready = await service;
     if (!ready) return call.end(stopping);
     openCalls++;
     call.start(
-      (started) => ready.accept(method, started),
+      (started) => ready.accept(method, started, caller.value),
       () => --openCalls === 0 && onIdle?.(),
     );
   };
-  // By never passing the start on, this takes the call over from the registered handler.
-  const takeOver: ServerInterceptor = ({ path }, call) => {
+  const intercept: ServerInterceptor = ({ path }, call) => {
+    const arrival = sockets.arrival();
     const method = methodAt.get(path);
-    const responder = method && {
-      start: () => void serve(method, new BoundCall(call, maxRequestBytes)),
-    };
-    return new ServerInterceptingCall(call, responder);
+    return new ServerInterceptingCall(call, {
+      start(passOn) {
+        // By never passing the start on, this takes the call over from the registered handler.
+        if (method) return void serve(method, new BoundCall(call, maxRequestBytes), arrival);
+        if (isHealthPath(path) && !doorman.isOpen && !arrival.visitor.refusal) {
+          arrival.tolerate();
+          return passOn();
+        }
+        void identify(arrival).then((caller) =>
+          caller.ok ? passOn() : call.sendStatus(statusOf(caller)),
+        );
+      },
+    });
   };
 
   const server = new Server({
     'grpc.max_receive_message_length': maxRequestBytes,
     'grpc.enable_channelz': 0,
-    interceptors: [takeOver],
+    interceptors: [intercept],
   });
   for (const path of methodAt.keys()) server.register(path, () => {}, unchanged, unchanged, 'bidi');
   const setServing = addStandardServices(server);
-  const sockets = await serveOnSocket(server, options.host, options.port);
+  const sockets = await serveOnSocket(server, options, doorman.isOpen);
 
   async function close(): Promise<void> {
     setServing(false);

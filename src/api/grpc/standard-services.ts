@@ -19,6 +19,8 @@ const healthPaths = {
   '/grpc.health.v1.Health/Watch': 'serverStream',
 };
 
+export const isHealthPath = (path: string): boolean => Object.hasOwn(healthPaths, path);
+
 const reflectionPaths = {
   '/grpc.reflection.v1.ServerReflection/ServerReflectionInfo': 'bidi',
   '/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo': 'bidi',

@@ -1,24 +1,19 @@
-import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { errorTable, KeelsonError } from '../../model/errors.ts';
+import type { Socket } from 'node:net';
+import { errorTable, KeelsonError, unwrap } from '../../model/errors.ts';
 import type { Operations } from '../../model/operations.ts';
-import type { NodeSettings } from '../../model/settings.ts';
-import type { Clock, Logger } from '../../platform/ports.ts';
+import { SocketListener } from '../../platform/sockets/socket-listener.ts';
+import type { Visitor } from '../../platform/sockets/visitor.ts';
+import type { ListenerOptions } from '../listener-options.ts';
 import { checkSameSite } from './other-sites.ts';
 import { Probes } from './probes.ts';
 import { sendText, type Route } from './route.ts';
 
-export interface HttpListenerOptions {
-  readonly host: string;
-  readonly port: number;
+export interface HttpListenerOptions extends ListenerOptions {
   /** The host that the node advertises for this listener. */
   readonly advertisedHost: string;
-  readonly settings: NodeSettings;
-  readonly clock: Clock;
-  readonly logger: Logger;
-  /** Requests other than probes wait for it. */
-  readonly operations: Promise<Operations>;
+  /** For the probes only, which tell nothing that needs a right. */
+  readonly probed: Promise<Operations>;
 }
 
 export interface HttpListener {
@@ -35,24 +30,30 @@ const routes: readonly (readonly [path: RegExp, load: () => Promise<Route>])[] =
   [/^\//, async () => (await import('./console/files.ts')).serveFile],
 ];
 
+const MAX_CHECK_INTERVAL_MS = 5000;
+
 const statuses: Partial<Record<string, number>> = {
   INVALID_ARGUMENT: 400,
   UNAUTHENTICATED: 401,
   PERMISSION_DENIED: 403,
   NOT_FOUND: 404,
+  RESOURCE_EXHAUSTED: 429,
   UNAVAILABLE: 503,
   DEADLINE_EXCEEDED: 504,
 };
 
 /** Rejects with the plain bind error. */
 export async function listenHttp(options: HttpListenerOptions): Promise<HttpListener> {
-  const { settings, clock, logger } = options;
+  const { settings, clock, logger, doorman } = options;
   const hostNames = [options.advertisedHost, ...settings['http.host.names']];
-  const probes = new Probes(options.operations);
+  const probes = new Probes(options.probed);
 
-  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async function serve(request: IncomingMessage, response: ServerResponse, visitor: Visitor) {
     response.setHeader('x-content-type-options', 'nosniff');
     response.setHeader('cache-control', 'no-store');
+    // Not 401, or a browser would ask for a password, and send it in the clear.
+    if (visitor.refusal) return sendText(response, 400, visitor.refusal);
+    if (doorman.isOpen) visitor.admit();
     const refusal = checkSameSite(request, hostNames);
     if (refusal) return sendText(response, 403, refusal);
     const url = URL.parse(`http://node${request.url}`);
@@ -64,7 +65,11 @@ export async function listenHttp(options: HttpListenerOptions): Promise<HttpList
     }
     const route = await routes.find(([path]) => path.test(url.pathname))?.[1]();
     if (!route) return sendText(response, 404, 'There is no such page.');
-    return route({ request, response, url, clock, logger, operations: () => options.operations });
+    const operations = async () => {
+      const caller = unwrap(await doorman.identify(visitor, request.headers.authorization));
+      return (await options.gatekeeper).operationsFor(caller);
+    };
+    return route({ request, response, url, clock, logger, operations });
   }
 
   function report(response: ServerResponse, error: unknown): void {
@@ -72,20 +77,40 @@ export async function listenHttp(options: HttpListenerOptions): Promise<HttpList
     if (!isExpected) logger.error('http.failed', { error });
     if (response.headersSent) return void response.destroy();
     if (!isExpected) return sendText(response, 500, errorTable.INTERNAL.meaning);
+    if (error.code === 'UNAUTHENTICATED' && doorman.mechanisms.length > 0) {
+      response.setHeader('www-authenticate', 'Basic realm="Keelson", charset="UTF-8"');
+    }
     sendText(response, statuses[errorTable[error.code].grpc] ?? 500, error.message);
   }
 
-  const server = createServer((request, response) => {
-    serve(request, response).catch((error: unknown) => report(response, error));
+  const visitors = new WeakMap<Socket, Visitor>();
+  const requestTimeout = settings['request.receive.timeout.ms'];
+  const limits = {
+    requestTimeout,
+    headersTimeout: Math.min(requestTimeout, settings['connection.setup.timeout.ms']),
+    connectionsCheckingInterval: Math.min(requestTimeout, MAX_CHECK_INTERVAL_MS),
+  };
+  const server = createServer(limits, (request, response) => {
+    const visitor = visitors.get(request.socket)!;
+    visitor.isBusy = () => !response.writableEnded;
+    serve(request, response, visitor).catch((error: unknown) => report(response, error));
   });
-  await once(server.listen(options.port, options.host), 'listening');
+  const sockets = await SocketListener.bind(options.host, options.port, {
+    alpn: 'http/1.1',
+    serve(visitor) {
+      visitors.set(visitor.socket, visitor);
+      server.emit('connection', visitor.socket);
+      visitor.socket.resume();
+    },
+  });
+  // It has no port of its own, but starts to time its requests only on this event.
+  server.emit('listening');
   return {
-    port: (server.address() as AddressInfo).port,
+    port: sockets.open(options.entrance).port,
     setServing: (serving) => probes.setServing(serving),
-    async close() {
-      const closed = once(server.close(), 'close');
-      server.closeAllConnections();
-      await closed;
+    close() {
+      server.close();
+      return sockets.close();
     },
   };
 }

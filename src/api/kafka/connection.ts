@@ -17,6 +17,7 @@ import type { Api, Decoded, Draft, Fields } from './codec/schema.ts';
 import { FetchSessions } from './fetching/fetch-sessions.ts';
 import type { Call, Context, Handler } from './handler.ts';
 import { ApiVersions } from './messages/cluster.ts';
+import { Muting } from './muting.ts';
 import { pacer } from './pacer.ts';
 import type { ProducerConnections } from './producer-connections.ts';
 import { handlerByKey } from './served-apis.ts';
@@ -97,6 +98,7 @@ export class Connection {
   readonly #logger: Logger;
   readonly #leaving = new AbortController();
   readonly #frames: FrameSplitter;
+  readonly #muting: Muting;
   readonly #unanswered: Exchange[] = [];
   #unansweredBytes = 0;
   #runningAlone = false;
@@ -127,12 +129,13 @@ export class Connection {
       speakFor: host.producerConnections.open(),
     };
     this.#logger = logger;
+    this.#muting = new Muting(clock, () => this.#advance());
     this.#frames = new FrameSplitter(operations.settings['socket.request.max.bytes']);
   }
 
   /** Whether its client is waiting for the node, and not the other way round. */
   get isWorking(): boolean {
-    return this.#unanswered.length > 0 && !this.#transportFull;
+    return (this.#unanswered.length > 0 || this.#held !== undefined) && !this.#transportFull;
   }
 
   /** Takes the chunk over: appended batches stay slices of it. */
@@ -158,6 +161,7 @@ export class Connection {
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
+    this.#muting.close();
     this.#leaving.abort();
     this.#writeReplies();
     this.#transport.close();
@@ -193,6 +197,7 @@ export class Connection {
       this.#refuse(header);
       return true;
     }
+    if (this.#muting.holds(handler, frame, this.#context)) return false;
     const exchange = new Exchange(handler.api, header, frame, this.#planFlush);
     this.#unanswered.push(exchange);
     this.#unansweredBytes += frame.length;

@@ -1,24 +1,18 @@
 /** Binds the Kafka protocol to TCP. */
-import { once } from 'node:events';
-import { createServer, type AddressInfo, type Socket } from 'node:net';
-import type { Operations } from '../../model/operations.ts';
-import type { Clock, Logger } from '../../platform/ports.ts';
+import type { Socket } from 'node:net';
+import { ANONYMOUS, type Caller } from '../../model/access.ts';
+import { KeelsonError, unwrap } from '../../model/errors.ts';
+import type { Clock } from '../../platform/ports.ts';
+import { SocketListener } from '../../platform/sockets/socket-listener.ts';
+import type { Visitor } from '../../platform/sockets/visitor.ts';
+import type { ListenerOptions } from '../listener-options.ts';
 import type { Connection, Transport } from './connection.ts';
 import { sessionIds } from './fetching/session-ids.ts';
 import { ProducerConnections } from './producer-connections.ts';
 
 /** How long a closing connection waits for its client to take the last replies. */
 const LINGER_MS = 5000;
-const KEEP_ALIVE_DELAY_MS = 60_000;
-
-export interface KafkaListenerOptions {
-  readonly host: string;
-  readonly port: number;
-  readonly clock: Clock;
-  readonly logger: Logger;
-  /** Connections wait until it resolves. */
-  readonly operations: Promise<Operations>;
-}
+const SIZE_BYTES = 4;
 
 export interface KafkaListener {
   readonly port: number;
@@ -27,65 +21,76 @@ export interface KafkaListener {
 }
 
 /** Rejects with the plain bind error. */
-export async function listenKafka(options: KafkaListenerOptions): Promise<KafkaListener> {
-  const { clock, logger } = options;
-  const connections = new Map<Socket, Connection | undefined>();
-  const newSessionId = sessionIds();
-  const producerConnections = new ProducerConnections();
+export async function listenKafka(options: ListenerOptions): Promise<KafkaListener> {
+  const { clock, logger, doorman, entrance } = options;
+  const connections = new Set<Connection>();
+  const shared = {
+    clock,
+    logger,
+    listener: entrance.name,
+    newSessionId: sessionIds(),
+    producerConnections: new ProducerConnections(),
+  };
 
-  async function serve(socket: Socket): Promise<void> {
-    // The protocol takes some 40 ms to load, which a node with no Kafka client need not spend.
-    const [{ Connection }, operations] = await Promise.all([
-      import('./connection.ts'),
-      options.operations,
+  async function identify(visitor: Visitor): Promise<Caller | undefined> {
+    if (doorman.mechanisms.length === 0) return unwrap(await doorman.identify(visitor));
+    const [{ SaslExchange }, gatekeeper] = await Promise.all([
+      import('./sasl-exchange.ts'),
+      options.gatekeeper,
     ]);
-    if (socket.destroyed) return;
-    const host = { operations, clock, logger, newSessionId, producerConnections };
-    const connection = new Connection(transportOver(socket, clock), host);
-    connections.set(socket, connection);
-    socket
-      .on('data', (chunk) => connection.receive(chunk))
-      .on('drain', () => connection.drained())
-      .on('end', () => connection.inputEnded())
-      .on('close', () => connection.close())
-      .resume();
+    const { cluster } = gatekeeper.operationsFor({ principal: ANONYMOUS, host: visitor.host });
+    return new SaslExchange(visitor, doorman, cluster.offset).run();
   }
 
-  const server = createServer(
-    {
-      noDelay: true,
-      allowHalfOpen: true,
-      pauseOnConnect: true,
-      keepAlive: true,
-      keepAliveInitialDelay: KEEP_ALIVE_DELAY_MS,
-    },
-    (socket) => {
-      connections.set(socket, undefined);
-      socket
-        .on('error', ({ message }) => logger.debug('kafka.connection.broken', { reason: message }))
-        .on('close', () => connections.delete(socket));
-      serve(socket).catch((error: Error) => socket.destroy(error));
-    },
-  );
-  await once(server.listen(options.port, options.host), 'listening');
-  server.on('error', ({ message }) => logger.warn('kafka.accept.failed', { reason: message }));
+  async function serve(visitor: Visitor): Promise<void> {
+    // The protocol takes some 40 ms to load, which a node with no Kafka client need not spend.
+    const [{ Connection }, gatekeeper, caller] = await Promise.all([
+      import('./connection.ts'),
+      options.gatekeeper,
+      identify(visitor),
+    ]);
+    const { socket } = visitor;
+    if (!caller || socket.destroyed) return hangUp(socket, clock);
+    const operations = gatekeeper.operationsFor(caller);
+    const connection = new Connection(transportOver(visitor, clock), { ...shared, operations });
+    connections.add(connection);
+    visitor.isBusy = () => connection.isWorking;
+    visitor.whenGone(() => {
+      connections.delete(connection);
+      connection.close();
+    });
+    socket
+      .on('data', (chunk) => connection.receive(chunk))
+      .once('data', () => visitor.admit())
+      .on('drain', () => connection.drained())
+      .on('end', () => connection.inputEnded())
+      .resume();
+    visitor.meter(socket, SIZE_BYTES);
+    if (socket.readableEnded) connection.inputEnded();
+  }
 
+  const sockets = await SocketListener.bind(options.host, options.port, {
+    allowHalfOpen: true,
+    serve(visitor) {
+      serve(visitor).catch((error: Error) => {
+        if (error instanceof KeelsonError) visitor.warn('connection.refused', error.message);
+        else logger.debug('kafka.connection.broken', { reason: error.message });
+        hangUp(visitor.socket, clock);
+      });
+    },
+  });
   return {
-    port: (server.address() as AddressInfo).port,
-    async close() {
-      const closed = new Promise((resolve) => server.close(resolve));
-      for (const [socket, connection] of connections) {
-        connection?.close();
-        socket.destroy();
-      }
-      await closed;
+    port: sockets.open(entrance).port,
+    close() {
+      for (const connection of connections) connection.close();
+      return sockets.close();
     },
   };
 }
 
-function transportOver(socket: Socket, clock: Clock): Transport {
+function transportOver({ socket, host, port }: Visitor, clock: Clock): Transport {
   return {
-    address: `${socket.remoteAddress}:${socket.remotePort}`,
+    address: `${host}:${port}`,
     write(pieces) {
       socket.cork();
       for (const piece of pieces) socket.write(piece);
@@ -93,14 +98,16 @@ function transportOver(socket: Socket, clock: Clock): Transport {
       return !socket.writableNeedDrain;
     },
     setReading: (reading) => (reading ? socket.resume() : socket.pause()),
-    close() {
-      if (socket.destroyed) return;
-      const timer = clock.setTimeout(() => socket.destroy(), LINGER_MS);
-      // Closing with unread input would reset the connection, and could take the last replies with it.
-      socket
-        .once('close', () => clock.clearTimeout(timer))
-        .resume()
-        .end();
-    },
+    close: () => hangUp(socket, clock),
   };
+}
+
+function hangUp(socket: Socket, clock: Clock): void {
+  if (socket.destroyed) return;
+  const timer = clock.setTimeout(() => socket.destroy(), LINGER_MS);
+  // Closing with unread input would reset the connection, and could take the last replies with it.
+  socket
+    .once('close', () => clock.clearTimeout(timer))
+    .resume()
+    .end();
 }

@@ -13,23 +13,23 @@ import { failure, success, unwrap } from '../../../src/model/errors.ts';
 import { encodeBatch } from '../../../src/model/records.ts';
 import { stamp } from '../../../src/model/batch-header.ts';
 import { parseNodeSettings } from '../../../src/model/settings.ts';
-import { nodeClock as clock } from '../../../src/platform/node-clock.ts';
-import { silentLogger as logger } from '../../../src/platform/silent-logger.ts';
 import { recordOf } from '../../support/batch-forgery.ts';
 import { stubAt, valued } from '../../support/grpc-stub.ts';
+import { openListenerOptions } from '../../support/open-listener.ts';
 
 const settings = unwrap(parseNodeSettings({}));
 const topic = { id: 'id', name: 'topic', partitions: [{ leader: 1 }] };
 
 /** A listener over a broker that has one topic, and does what `behaviour` says. */
 async function listen(t, behaviour = {}) {
-  const operations = Promise.resolve({
+  const operations = {
     settings,
     cluster: { topicsByName: new Map([['topic', topic]]) },
+    access: { isMetered: false, check() {}, charge: () => 0, whenCurrent: async () => success() },
     findTopic: async () => success(topic),
     ...behaviour,
-  });
-  const options = { host: '127.0.0.1', port: 0, settings, clock, logger, operations };
+  };
+  const options = await openListenerOptions(t, Promise.resolve(operations));
   const listener = await listenGrpc(options);
   t.teardown(() => listener.close());
   const address = `127.0.0.1:${listener.port}`;

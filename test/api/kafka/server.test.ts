@@ -8,10 +8,9 @@ import { compressions } from '../../../src/model/compression/codecs.ts';
 import { unwrap } from '../../../src/model/errors.ts';
 import { decodeBatch } from '../../../src/model/records.ts';
 import { parseNodeSettings } from '../../../src/model/settings.ts';
-import { nodeClock } from '../../../src/platform/node-clock.ts';
-import { silentLogger } from '../../../src/platform/silent-logger.ts';
 import { startCluster } from '../../../src/server/index.ts';
 import { batchOf, KafkaClient, produceRequest, valuesOf } from '../../support/kafka-client.ts';
+import { openListenerOptions } from '../../support/open-listener.ts';
 
 let cluster;
 
@@ -29,8 +28,8 @@ async function leaderOf(name) {
   return () => KafkaClient.connect(`${host}:${port}`);
 }
 
-const listen = (port, operations) =>
-  listenKafka({ host: '127.0.0.1', port, clock: nodeClock, logger: silentLogger, operations });
+const listen = async (t, port, operations) =>
+  listenKafka({ ...(await openListenerOptions(t, operations)), port });
 
 test.serial('a batch of any codec and size is served as it came', async (t) => {
   const client = await (await leaderOf('codecs'))();
@@ -95,18 +94,18 @@ test.serial(
 
 test('connections wait for the broker, and are closed if it cannot start', async (t) => {
   let fail;
-  const listener = await listen(0, new Promise((_, reject) => (fail = reject)));
+  const listener = await listen(t, 0, new Promise((_, reject) => (fail = reject)));
   t.teardown(() => listener.close());
   const client = await KafkaClient.connect(`127.0.0.1:${listener.port}`);
   const reply = client.call(Metadata, { topics: [] });
-  await t.throwsAsync(listen(listener.port, new Promise(() => {})), { code: 'EADDRINUSE' });
+  await t.throwsAsync(listen(t, listener.port, new Promise(() => {})), { code: 'EADDRINUSE' });
   fail(new Error('The node could not start.'));
   await t.throwsAsync(reply, { message: /closed/ });
 });
 
 test('a probe that leaves before the broker has started is not kept open', async (t) => {
   let start;
-  const listener = await listen(0, new Promise((resolve) => (start = resolve)));
+  const listener = await listen(t, 0, new Promise((resolve) => (start = resolve)));
   t.teardown(() => listener.close());
   const probe = await KafkaClient.connect(`127.0.0.1:${listener.port}`);
   await once(probe.wire.end(), 'finish');
