@@ -17,6 +17,8 @@ export const connection = new Store<'up' | 'lost' | 'signedOut'>('up');
 /** Rises with each change that this page makes, so that every view asks again at once. */
 export const changeCount = new Store(0);
 
+export const refresh = (): void => changeCount.set(changeCount.value + 1);
+
 export const unreachable = failure(
   'UNAVAILABLE',
   'The node that serves this page does not answer.',
@@ -73,7 +75,7 @@ export const read = <Name extends CallName>(
 
 export async function change<Name extends CallName>(name: Name, request: Request<Name>) {
   const result = await call(name, request, CHANGE_TIMEOUT_MS);
-  changeCount.set(changeCount.value + 1);
+  refresh();
   return result;
 }
 

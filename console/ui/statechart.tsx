@@ -4,7 +4,15 @@ import type {
   ChartTransition,
   Statechart as Chart,
 } from '../../src/model/statechart.ts';
-import { ANY_WIDTH, isWithin, layOut, TITLE_HEIGHT, type Box } from './statechart-layout.ts';
+import {
+  ANY_SIZE,
+  isWithin,
+  layOut,
+  LINE_HEIGHT,
+  START_WIDTH,
+  TITLE_HEIGHT,
+  type Box,
+} from './statechart-layout.ts';
 import './statechart.css';
 
 interface Props {
@@ -14,7 +22,6 @@ interface Props {
   readonly active?: string | undefined;
   /** The state before that. The arrow between the two is marked. */
   readonly previous?: string | undefined;
-  readonly direction?: 'TB' | 'LR';
   /** Makes the states buttons. */
   readonly onSelect?: (state: ChartState) => void;
   readonly selected?: string | undefined;
@@ -24,8 +31,8 @@ const describe = ({ from, to, event, guard }: ChartTransition) =>
   `${from || 'any state'} → ${to}: ${event || 'at once'}${guard && ` [${guard}]`}`;
 
 export function Statechart(props: Props) {
-  const { chart, active, direction = 'TB' } = props;
-  const root = useMemo(() => layOut(chart, direction), [chart, direction]);
+  const { chart, active } = props;
+  const root = useMemo(() => layOut(chart), [chart]);
   const markerId = useId();
   return (
     <svg
@@ -56,6 +63,7 @@ type BoxProps = Props & { box: Box; markerId: string };
 
 function Inside(props: BoxProps) {
   const { box, active, previous } = props;
+  const first = box.boxes.find(({ state }) => state.id === box.state.initial);
   const wasTaken = ({ from, to }: ChartTransition) =>
     !!active &&
     !!previous &&
@@ -64,18 +72,30 @@ function Inside(props: BoxProps) {
     !isWithin(previous, to);
   return (
     <>
-      {box.start && <circle class="start" cx={box.start.x} cy={box.start.y} r="4" />}
+      {first && (
+        <g
+          class="start"
+          transform={`translate(${first.x - START_WIDTH} ${first.y + TITLE_HEIGHT / 2})`}
+        >
+          <circle cx="4" r="3.5" />
+          <path d={`M4 0H${START_WIDTH}`} marker-end={`url(#${props.markerId})`} />
+        </g>
+      )}
       {box.any && (
         <g class="any" transform={`translate(${box.any.x} ${box.any.y})`}>
-          <rect x={-ANY_WIDTH / 2} y="-9" width={ANY_WIDTH} height="18" rx="9" />
+          <rect x={-ANY_SIZE.width / 2} y={-ANY_SIZE.height / 2} {...ANY_SIZE} rx="9" />
           <text>any</text>
         </g>
       )}
-      {box.arrows.map(({ path, label, labelAt, transitions }) => (
+      {box.arrows.map(({ path, lines, labelAt, transitions }) => (
         <g class={transitions.some(wasTaken) ? 'arrow taken' : 'arrow'}>
           <title>{transitions.map(describe).join('\n')}</title>
           <path d={path} marker-end={`url(#${props.markerId})`} />
-          <text {...labelAt}>{label}</text>
+          {lines.map((line, at) => (
+            <text x={labelAt.x} y={labelAt.y + (at - (lines.length - 1) / 2) * LINE_HEIGHT}>
+              {line}
+            </text>
+          ))}
         </g>
       ))}
       {box.boxes.map((inner) => (

@@ -2,6 +2,7 @@ import { useMemo, useState } from 'preact/hooks';
 import type { ActorStep } from '../../../src/model/inspection-operations.ts';
 import type { ChartState, Statechart as Chart } from '../../../src/model/statechart.ts';
 import { Button } from '../../ui/controls.tsx';
+import { isWithin } from '../../ui/statechart-layout.ts';
 import { Statechart } from '../../ui/statechart.tsx';
 import { Badge, Card } from '../../ui/surfaces.tsx';
 import type { Answer, Request } from '../api.ts';
@@ -90,9 +91,8 @@ function StateDetails({
   state: ChartState;
   close: () => void;
 }) {
-  const exits = chart.transitions.filter(
-    ({ from }) => from === '' || `${state.id}.`.startsWith(`${from}.`),
-  );
+  const applying = chart.transitions.filter(({ from }) => isWithin(state.id, from));
+  const exits = new Map(applying.map((each) => [`${each.event} ${each.guard} ${each.to}`, each]));
   return (
     <Card
       title={state.id}
@@ -101,7 +101,7 @@ function StateDetails({
     >
       {state.description && <p class="padded">{state.description}</p>}
       <ol class="steps" aria-label="Transitions">
-        {exits.toReversed().map(({ to, event, guard }) => (
+        {[...exits.values()].reverse().map(({ to, event, guard }) => (
           <li>
             <strong>{event || 'at once'}</strong> <span class="toned accent">→ {to}</span>
             {guard && <div class="muted small">if {guard}</div>}

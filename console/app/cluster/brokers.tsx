@@ -51,10 +51,11 @@ export function Brokers({
       columns={[
         {
           title: 'Broker',
-          cell: ({ id }) => (
+          cell: ({ id, isControllerOnly }) => (
             <span class="beside">
               <a href={linkTo('actors', { kind: 'broker', node: id })}>Node {id}</a>
               {id === controllerId && <Badge tone="accent">Controller</Badge>}
+              {isControllerOnly && <Badge>No replicas</Badge>}
             </span>
           ),
         },

@@ -50,7 +50,7 @@ export function TrafficCharts({ samples }: { samples: readonly TrafficSample[] }
           series={[
             { label: 'p50', valueOf: (each) => each.medianMs },
             { label: 'p99', valueOf: (each) => each.tailMs },
-            { label: 'Sync p99', valueOf: (each) => each.syncMs },
+            { label: 'Disk p99', valueOf: (each) => each.syncMs },
           ]}
         />
       </Card>

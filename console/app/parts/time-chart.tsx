@@ -86,7 +86,8 @@ export function TimeChart<Point extends Sample>(props: {
         axes: [
           {
             ...axis,
-            size: 24,
+            size: 26,
+            gap: 8,
             space: 80,
             grid: { show: false },
             values: (_plot, times) => times.map((ms) => timeOfDay(ms).slice(0, 8)),
@@ -94,6 +95,7 @@ export function TimeChart<Point extends Sample>(props: {
           {
             ...axis,
             size: props.isBinary ? 72 : 52,
+            space: 24,
             grid: { stroke: paint('--border'), width: 1 },
             values: (_plot, values) => values.map(format),
             ...(props.isBinary && { incrs: Array.from({ length: 50 }, (_, power) => 2 ** power) }),

@@ -20,7 +20,7 @@ export interface Browsed {
 }
 
 const ENOUGH_RECORDS = 25;
-export const MAX_RECORDS = 500;
+const MAX_RECORDS = 500;
 const FOLLOW_MS = 500;
 const RETRY_MS = 2000;
 

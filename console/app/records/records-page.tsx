@@ -1,7 +1,7 @@
 import { Button, Checkbox, Field, Segmented } from '../../ui/controls.tsx';
 import { Card, Empty, Notice } from '../../ui/surfaces.tsx';
 import { adjust, go, linkTo, useAddress } from '../address.ts';
-import type { Answer } from '../api.ts';
+import { refresh, type Answer } from '../api.ts';
 import { count, dateTime } from '../format.ts';
 import { DialogButton } from '../parts/form.tsx';
 import { Heading } from '../parts/heading.tsx';
@@ -34,10 +34,16 @@ function Records({ name }: { name: string }) {
       <Heading title="Records">
         {topic && (
           <>
+            <Button icon="refresh" onClick={refresh}>
+              Refresh
+            </Button>
             <Button
               icon={isFollowing ? 'pause' : 'play'}
               aria-pressed={isFollowing}
-              onClick={() => adjust({ follow: !isFollowing, from: undefined, at: undefined })}
+              onClick={() => {
+                adjust({ follow: !isFollowing, from: undefined, at: undefined });
+                if (!isFollowing) refresh();
+              }}
             >
               Follow live
             </Button>

@@ -13,8 +13,9 @@ interface Row extends Replica {
   readonly isFirst: boolean;
 }
 
-/** The share of a bar that stands for all that every replica holds as stable. */
-const SETTLED_SHARE = 0.5;
+/** How much of a bar is given to its unsettled end, for each doubling of that, and at most. */
+const SHARE_PER_DOUBLING = 0.04;
+const MAX_MAGNIFIED_SHARE = 0.5;
 
 const zones = {
   stable: 'Stable',
@@ -23,13 +24,17 @@ const zones = {
   missing: 'Still to copy',
 };
 
-/** Replicas differ by a few offsets in millions, so the bar is to scale only where they do. */
+/** Replicas differ by a few offsets in millions, so the part in which they do is magnified. */
 function LogBar({ log, of }: Row) {
   if (!log) return <span class="muted small">No answer</span>;
   const logs = of.replicas.flatMap((replica) => replica.log ?? []);
   const low = Math.min(...logs.map(({ lastStableOffset }) => lastStableOffset));
   const high = Math.max(...logs.map(({ endOffset }) => endOffset));
-  const settled = low <= log.startOffset ? 0 : high === low ? 1 : SETTLED_SHARE;
+  const magnified = Math.min(MAX_MAGNIFIED_SHARE, SHARE_PER_DOUBLING * Math.log2(1 + high - low));
+  const settled =
+    low <= log.startOffset
+      ? 0
+      : Math.min(1 - magnified, (low - log.startOffset) / (high - log.startOffset));
   const shareAt = (offset: number) =>
     settled + ((1 - settled) * (offset - low)) / (high - low || 1);
   const ends = [log.lastStableOffset, log.highWatermark, log.endOffset, high];
@@ -49,7 +54,7 @@ function LogBar({ log, of }: Row) {
   );
 }
 
-function Role({ nodeId, isInSync, log, of }: Row) {
+function Role({ nodeId, isInSync, isJoining, log, of }: Row) {
   if (log?.damagedOffsets)
     return (
       <Badge tone="bad" title={`It cannot read ${plural(log.damagedOffsets, 'offset')}.`}>
@@ -62,6 +67,7 @@ function Role({ nodeId, isInSync, log, of }: Row) {
         Leader
       </Badge>
     );
+  if (isJoining) return <Badge title="A move has added it, and it is catching up.">Joining</Badge>;
   return isInSync ? <Badge>In sync</Badge> : <Badge tone="warn">Out of sync</Badge>;
 }
 
@@ -129,7 +135,7 @@ export function ReplicaTable({
             {meaning}
           </span>
         ))}
-        <span class="push">A bar is to scale from the lowest last stable offset on.</span>
+        <span class="push">The end of each bar is magnified.</span>
       </p>
     </div>
   );

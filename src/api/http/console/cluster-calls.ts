@@ -37,19 +37,22 @@ export const clusterCalls = {
       ...countTroubles(partitions),
       brokers: [...cluster.brokers.values()]
         .sort((a, b) => a.id - b.id)
-        .map(({ id, rack, fenced, isFull, isDraining, endpoints }) => ({
+        .map(({ id, rack, fenced, isFull, isDraining, isControllerOnly, endpoints }) => ({
           id,
           rack,
           fenced,
           isFull,
           isDraining,
+          isControllerOnly,
           endpoints,
           vitals: vitals.get(id),
         })),
     };
   }),
 
-  health: call({}, (_request, { operations }) => operations.placement.checkHealth(READ_TIMEOUT_MS)),
+  health: call({}, async (_request, { operations }) =>
+    unwrap(await operations.placement.checkHealth(READ_TIMEOUT_MS)),
+  ),
 
   moves: call({ page: int32 }, async ({ page }, { operations }) =>
     pageOf(unwrap(await operations.placement.listMoves(READ_TIMEOUT_MS)), page, PAGE_MOVES),

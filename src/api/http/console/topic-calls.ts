@@ -1,4 +1,9 @@
-import type { PartitionState, TopicState } from '../../../model/cluster.ts';
+import {
+  isNewcomer,
+  replicaCountOf,
+  type PartitionState,
+  type TopicState,
+} from '../../../model/cluster.ts';
 import { unwrap } from '../../../model/errors.ts';
 import { NO_NODE } from '../../../model/ids.ts';
 import { isInternalTopic } from '../../../model/internal-topics.ts';
@@ -24,7 +29,7 @@ import { throughGrpc } from './through-grpc.ts';
 const PAGE_PARTITIONS = 20;
 
 const isOffline = ({ leader }: PartitionState) => leader === NO_NODE;
-const isUnderReplicated = ({ replicas, isr }: PartitionState) => isr.length < replicas.length;
+const isUnderReplicated = (state: PartitionState) => state.isr.length < replicaCountOf(state);
 
 export const countTroubles = (partitions: readonly PartitionState[]) => ({
   offline: partitions.filter(isOffline).length,
@@ -59,7 +64,7 @@ async function summarize(operations: Operations, topics: readonly TopicState[]) 
       name,
       isInternal: isInternalTopic(name),
       partitionCount: partitions.length,
-      replicaCount: partitions[0]!.replicas.length,
+      replicaCount: replicaCountOf(partitions[0]!),
       policy: operations.access.permits('DescribeConfigs', 'topic', name)
         ? operations.settingsOf(topic)['cleanup.policy'].join(', ')
         : '',
@@ -80,7 +85,8 @@ async function describePartitions(
     operations.inspection.describeLogs(nodeId, { topicId: topic.id, partitions }, timeoutMs),
   );
   return partitions.map((partition) => {
-    const { leader, leaderEpoch, replicas, isr } = topic.partitions[partition]!;
+    const state = topic.partitions[partition]!;
+    const { leader, leaderEpoch, replicas, isr } = state;
     return {
       partition,
       leader,
@@ -88,6 +94,7 @@ async function describePartitions(
       replicas: replicas.map((nodeId) => ({
         nodeId,
         isInSync: isr.includes(nodeId),
+        isJoining: isNewcomer(state, nodeId),
         log: logs.get(nodeId)?.find((log) => log.partition === partition),
       })),
     };
