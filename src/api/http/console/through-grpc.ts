@@ -19,16 +19,19 @@ export function throughGrpc<Name extends UnaryMethodName>(
   timeoutMs = CHANGE_TIMEOUT_MS,
 ): Promise<Received<Name, 'response'>> {
   return new Promise((resolve, reject) => {
-    const served = new GrpcService(operations, clock, logger).accept(name, {
-      timeoutMs,
-      send(response) {
-        resolve(decode(name, 'response', response));
-        return true;
+    const served = new GrpcService({ operationsFor: () => operations }, clock, logger).accept(
+      name,
+      {
+        timeoutMs,
+        send(response) {
+          resolve(decode(name, 'response', response));
+          return true;
+        },
+        end: (failure) => failure && reject(KeelsonError.from(failure)),
+        pause() {},
+        resume() {},
       },
-      end: (failure) => failure && reject(KeelsonError.from(failure)),
-      pause() {},
-      resume() {},
-    });
+    );
     served.message(encode(name, 'request', request));
   });
 }
