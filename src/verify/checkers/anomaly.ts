@@ -40,6 +40,8 @@ export type AnomalyKind =
   | 'unexpected-error'
   | 'no-progress'
   | 'node-failure'
+  /** Read from the nodes' logs, so no operation proves it. */
+  | 'two-leaders'
   /** A search passed its limit, or the history ends too soon, so the history is not known to be valid. */
   | 'undecided';
 
