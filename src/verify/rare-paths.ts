@@ -1,83 +1,14 @@
-import { diskFaults, ruinousFaults } from './simulator/disk-faults.ts';
-import { clusterFaults } from './simulator/faults.ts';
-import type { WorkloadName } from './workloads/workloads.ts';
+import { usualFaults } from './simulator/plan.ts';
+import type { Workload } from './workloads/workload.ts';
 
-const eventsOf = (faults: object) => Object.keys(faults).map((name) => `fault.${name}`);
+/** The events that prove that a rare path of the workload ran, or that a fault took effect. */
+export const rarePathsOf = (
+  workload: Workload,
+  faults: readonly string[] = usualFaults(workload),
+): string[] => [...workload.rarePaths, ...new Set(faults.map((name) => `fault.${name}`))];
 
-/** The events that prove that a rare path ran. A campaign in which one never occurs has failed. */
-export const RARE_PATHS: Record<WorkloadName, readonly string[]> = {
-  log: [
-    'quorum.resigned',
-    'quorum.transferring',
-    'quorum.voters-changed',
-    'metadata.truncated',
-    'metadata.snapshot-taken',
-    'metadata.snapshot-sent',
-    'metadata.snapshot-installed',
-    'broker.fenced',
-    'broker.registered-wiped',
-    'partition.leader-changed',
-    'partition.isr-shrank',
-    'partition.isr-grew',
-    'replica.truncated',
-    'producer.duplicate',
-    'log.reset',
-    'log.deleted',
-    'segment.rolled',
-    'journal.replayed',
-    'journal.torn-tail',
-    'journal.checkpoint',
-    'journal.reused',
-    'journal.stalled',
-    ...eventsOf(clusterFaults),
-  ],
-  storage: [
-    'retention.expired',
-    'cleaner.compacted',
-    'cleaner.purged',
-    'cleaner.interrupted',
-    'replica.snapshot-installed',
-    'log.written-directly',
-    'segment.damaged',
-    'segment.patched',
-    'index.rebuilt',
-    'journal.damaged',
-    'checkpoint.lost',
-    'copy.damaged',
-    'identity.lost',
-    'election.lost',
-    'repair.patched',
-    'repair.no-good-copy',
-    'replica.yielded',
-    'metadata.discarded',
-    'broker.registered-wiped',
-    'broker.full',
-    'broker.has-room',
-    ...eventsOf(diskFaults),
-    ...eventsOf(ruinousFaults),
-  ],
-  groups: [
-    'group.member-lapsed',
-    'group.commit-fenced',
-    'group.instance-replaced',
-    'group.topics-changed',
-    'grpc.rejoined',
-    'cleaner.compacted',
-    'cleaner.purged',
-    ...eventsOf(clusterFaults),
-  ],
-  transactions: [
-    'transaction.fenced',
-    'transaction.timed-out',
-    'transaction.zombie-refused',
-    'transaction.write-refused',
-    'transaction.interrupted',
-    'transaction.decision-inherited',
-    'transaction.markers-retried',
-    'group.commit-fenced',
-    'group.offsets-unstable',
-    'cleaner.compacted',
-    'cleaner.purged',
-    ...eventsOf(clusterFaults),
-  ],
-};
+export function countEvents(events: Iterable<{ readonly event: string }>): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const { event } of events) counts.set(event, (counts.get(event) ?? 0) + 1);
+  return counts;
+}

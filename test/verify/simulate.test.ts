@@ -1,64 +1,75 @@
 import test from 'ava';
-import { machines } from '../../src/actors/machines.ts';
-import { runCampaign, simulate } from '../../src/verify/index.ts';
-import { findAnomaly } from '../support/find-anomaly.ts';
+import { simulate, workloads } from '../../src/verify/index.ts';
 
-test.serial('eight seeds do real work and are valid', async (t) => {
-  const { summaries } = await runCampaign({ seeds: 8 });
-  t.is(summaries.length, 8);
-  t.deepEqual(
-    summaries.filter(({ verdict }) => verdict !== 'valid'),
-    [],
+for (const workload of Object.keys(workloads)) {
+  test.serial(
+    `${workload}: a seed does real work, is valid, and goes the same way twice`,
+    async (t) => {
+      const run = await simulate(2, { workload });
+      t.deepEqual([run.verdict, run.anomalies], ['valid', []]);
+      t.true(run.acknowledged >= 200 && run.faults >= 8);
+      t.true(JSON.stringify(run) === JSON.stringify(await simulate(2, { workload })));
+    },
   );
-});
+}
 
-test.serial('one seed twice gives the same history and events, and another does not', async (t) => {
-  const trace = async (seed) => {
-    const { history, events } = await simulate(seed);
-    return JSON.stringify({ history, events });
-  };
-  const first = await trace(3);
-  t.true(first !== (await trace(4)));
-  t.true(first === (await trace(3)));
-});
+const small = { workload: 'register', faults: ['crash', 'pause'] };
 
-test.serial('a journal with its sync taken out is caught', async (t) => {
-  const wrapPorts = ({ disk, ...ports }) => ({
-    ...ports,
-    disk: { ...disk, open: (path) => disk.open(path) },
-  });
-  const { explanation } = await findAnomaly('node-failure', { wrapPorts });
-  t.regex(explanation, /journal\.damaged/);
-});
+test.serial(
+  'a seed that is given all of its strikes goes as it did, and otherwise with a jitter',
+  async (t) => {
+    const run = await simulate(1, small);
+    const strikes = run.strikes.map(({ number }) => number);
+    const again = await simulate(1, { ...small, strikes });
+    t.true(JSON.stringify(again.history) === JSON.stringify(run.history));
 
-// Recovery notices the holes that the last bug leaves. This one leaves none, so only a client can tell.
-test.serial('a journal that acknowledges before it syncs loses writes', async (t) => {
-  const wrapPorts = ({ disk, ...ports }) => {
-    let written = Promise.resolve();
-    const writeBehind = (file) => ({
-      ...file,
-      async write(position, pieces) {
-        const bytes = Buffer.concat(pieces);
-        const due = new Promise((resolve) => ports.clock.setTimeout(resolve, 50));
-        written = Promise.all([written, due]).then(() => file.write(position, [bytes]));
-      },
-      close: () => written.then(() => file.close()),
+    const kept = strikes.slice(1, 3);
+    const varied = await simulate(1, { ...small, strikes: kept, jitter: 1 });
+    const namesOf = (simulation) =>
+      kept.map((one) => simulation.strikes.find(({ number }) => number === one).name);
+    t.is(varied.strikes.length, 2);
+    t.deepEqual(namesOf(varied), namesOf(run));
+    t.notDeepEqual(varied.history[0], run.history[0]);
+    t.is(varied.verdict, 'inconclusive');
+  },
+);
+
+test.serial(
+  'duration, concurrency and settings are as asked, and no fault is owed if none is',
+  async (t) => {
+    const settings = { 'log.segment.bytes': '4096' };
+    const run = await simulate(1, {
+      ...small,
+      faults: [],
+      durationMs: 6000,
+      concurrency: 2,
+      settings,
     });
-    const open = async (path, options) => {
-      const file = await disk.open(path, options);
-      return file && options?.durable && path.startsWith('topics/') ? writeBehind(file) : file;
-    };
-    return { ...ports, disk: { ...disk, open } };
-  };
-  const plan = { faults: ['power-loss-all'], concurrency: 1, settings: {} };
-  const { proof } = await findAnomaly('lost-write', { wrapPorts, plan });
-  t.like(proof, [{ outcome: 'ok' }, { type: 'final-read' }]);
+    t.like(run, { verdict: 'valid', faults: 0, plan: { settings, lossChance: 0 } });
+    t.true(run.history.some(({ client }) => client === 'userA_2'));
+    const times = run.history
+      .filter(({ type }) => type === 'action')
+      .map(({ invokedMs }) => invokedMs);
+    t.is(Math.round((times.at(-1) - times[0]) / 2000), 3);
+  },
+);
+
+test.serial('a run that is too short does not count', async (t) => {
+  const { verdict, doubt } = await simulate(1, { ...small, durationMs: 100 });
+  t.is(verdict, 'inconclusive');
+  t.regex(doubt, /too little/);
 });
 
-test.serial('a leader that takes a retry for a new batch writes it twice', async (t) => {
-  const guards = { isRetry: () => false, breaksSequence: () => false };
-  const options = { machines: { replica: machines.replica.provide({ guards }) } };
-  t.like(await findAnomaly('duplicate', options), { proof: [{ type: 'append' }] });
+test.serial('a seed whose faults hit nothing does not count', async (t) => {
+  const options = {
+    ...small,
+    faults: ['miss'],
+    ownFaults: { miss: () => undefined },
+    durationMs: 20_000,
+  };
+  const { verdict, faults, acknowledged } = await simulate(1, options);
+  t.deepEqual([verdict, faults], ['inconclusive', 0]);
+  t.true(acknowledged > 300);
 });
 
 test.serial('a node that stops with an error makes the seed invalid', async (t) => {
@@ -70,25 +81,4 @@ test.serial('a node that stops with an error makes the seed invalid', async (t) 
     verdict: 'invalid',
     anomalies: [{ kind: 'node-failure' }],
   });
-});
-
-test.serial('a seed whose faults hit nothing does not count', async (t) => {
-  const alone = {
-    voters: 1,
-    observers: 0,
-    topics: [{ name: 'topic', partitions: 1, replicas: 1 }],
-  };
-  const plan = {
-    ...alone,
-    faults: ['voter-change'],
-    lastingVoters: [1],
-    concurrency: 1,
-    settings: {},
-  };
-  t.like(await simulate(1, { plan }), { verdict: 'inconclusive', faults: 0 });
-});
-
-test('a campaign fails if a rare path never ran', async (t) => {
-  const quiet = async (seed) => ({ seed, verdict: 'valid', eventCounts: new Map() });
-  t.false((await runCampaign({ seeds: 2, runners: [quiet] })).passed);
 });

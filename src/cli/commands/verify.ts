@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
 import { EXIT_CODES } from '../../verify/report/run-result.ts';
+import { addCheckCommand } from './verify-check.ts';
+import { addSimCommand } from './verify-sim.ts';
 
 export function addVerifyCommands(program: Command): void {
   const verify = program
@@ -8,4 +10,7 @@ export function addVerifyCommands(program: Command): void {
     .addHelpText('after', '\nExit codes: 0 valid, 1 an anomaly, 2 could not tell.');
   // A mistake in the flags is no anomaly. The commands below inherit this.
   verify.exitOverride(({ exitCode }) => process.exit(exitCode && EXIT_CODES.inconclusive));
+
+  addSimCommand(verify);
+  addCheckCommand(verify);
 }

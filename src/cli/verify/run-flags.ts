@@ -19,8 +19,12 @@ export interface RunFlags extends OutputFlags {
 const names = (text: string): string[] => text.split(',').map((name) => name.trim());
 
 export function runCommand(...declaration: Parameters<typeof command>): Command {
-  return command(...declaration)
-    .requiredOption('--out <dir>', 'the folder for the history, the report and the logs')
+  const out = ['--out <dir>', 'the folder for the history, the report and the logs'] as const;
+  return withWorkloadFlags(command(...declaration).requiredOption(...out));
+}
+
+export function withWorkloadFlags(parent: Command): Command {
+  return parent
     .option(
       '--workload <names>',
       'what the clients do: one name, several with commas, or all',

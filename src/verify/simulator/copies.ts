@@ -76,8 +76,8 @@ export class Copies {
   goodBatches(node: SimulatedNode, { folder, startOffset }: Partition): StoredBatch[] {
     const flipped = this.#scars.flatMap((scar) => (scar.node === node && scar.flipped) || []);
     return node.disk
-      .files()
-      .filter(({ path }) => path.startsWith(folder) && /\/\d{20}\.log$/.test(path))
+      .files(folder)
+      .filter(({ path }) => /\/\d{20}\.log$/.test(path))
       .flatMap(({ path }) => [...batchesIn(path, node.disk.contentOf(path))])
       .filter(
         ({ endOffset, bytes }) =>

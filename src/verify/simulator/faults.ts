@@ -1,6 +1,8 @@
 import { KeelsonError } from '../../model/errors.ts';
 import type { Client } from '../../client/index.ts';
+import type { Pace } from '../workloads/pace.ts';
 import { orRefusal } from '../workloads/recorder.ts';
+import type { TopicPlan } from '../workloads/workload.ts';
 import type { Copies } from './copies.ts';
 import type { SeededRandom } from './seeded-random.ts';
 import type { SimulatedCluster } from './simulated-cluster.ts';
@@ -14,11 +16,13 @@ export interface Strike {
   readonly durationMs: number;
   readonly operator: Client;
   readonly copies: Copies;
+  readonly pace: Pace;
+  readonly topics: readonly TopicPlan[];
   /** These are never removed from the voters. The others come and go. */
   readonly lastingVoters: readonly number[];
 }
 
-type Mend = () => void;
+type Mend = () => unknown;
 
 /** Returns what mends the damage once its time is up, or undefined if there was nothing to hit. */
 export type Fault = (strike: Strike) => Mend | undefined | Promise<Mend | undefined>;

@@ -2,10 +2,13 @@ import { invariant } from '../../model/invariant.ts';
 import type { Clock } from '../../platform/ports.ts';
 import { EventQueue } from './event-queue.ts';
 
+/** What an event returns if it settled no promise, so that the next may follow it at once. */
+export const QUIET = Symbol('quiet');
+
 /** The clock of one run of one process. All that the process does is an event on it. */
 export interface SimulatedClock extends Clock {
   /** For input from the disk or the network. Unlike a timer, it may come within a millisecond. */
-  after(delayMs: number, callback: () => void): void;
+  after(delayMs: number, callback: () => unknown): void;
   /** Holds every event until `resume`. */
   pause(): void;
   resume(): void;
@@ -26,7 +29,7 @@ interface Event {
   readonly deferred: boolean;
   readonly process: Process;
   /** Undefined once cancelled. */
-  callback: (() => void) | undefined;
+  callback: (() => unknown) | undefined;
 }
 
 const START_OF_TIME_MS = Date.UTC(2030, 0, 1);
@@ -34,10 +37,12 @@ const START_OF_TIME_MS = Date.UTC(2030, 0, 1);
 const STEPS_PER_MS = 8;
 const FIRST_DEFERRED_RANK = 2 ** 48;
 const EVENTS_BETWEEN_YIELDS = 4096;
-const MAX_EVENTS_PER_RUN = 3_000_000;
+const USUAL_MAX_EVENTS = 3_000_000;
 
 /** Simulated time: runs one event at a time, and lets all promise callbacks run between two events. */
 export class Scheduler {
+  /** A run that takes more is taken to be stuck. */
+  maxEvents = USUAL_MAX_EVENTS;
   readonly #queue = new EventQueue<Event>();
   readonly #ownClock = this.clock();
   #nowMs = 0;
@@ -52,7 +57,7 @@ export class Scheduler {
   clock(): SimulatedClock {
     const process: Process = { state: 'running', held: [] };
     let wallOffsetMs = START_OF_TIME_MS;
-    const schedule = (delayMs: number, callback: () => void, deferred = false) =>
+    const schedule = (delayMs: number, callback: () => unknown, deferred = false) =>
       this.#enqueue({ atMs: 0, rank: 0, deferred, process, callback }, delayMs);
     return {
       now: () => Math.floor(wallOffsetMs + this.#nowMs),
@@ -81,7 +86,7 @@ export class Scheduler {
   }
 
   /** An event of the world outside, which no pause or crash touches. */
-  after(delayMs: number, callback: () => void): void {
+  after(delayMs: number, callback: () => unknown): void {
     this.#ownClock.after(delayMs, callback);
   }
 
@@ -118,8 +123,8 @@ export class Scheduler {
       const step = () => {
         if (this.#failure || isDone()) return resolve();
         try {
-          if (++events > MAX_EVENTS_PER_RUN) throw this.#stuck(`${MAX_EVENTS_PER_RUN} events ran`);
-          this.#runNextEvent();
+          if (++events > this.maxEvents) throw this.#stuck(`${this.maxEvents} events ran`);
+          while (this.#runNextEvent() === QUIET);
         } catch (error) {
           this.fail(error);
         }
@@ -130,7 +135,7 @@ export class Scheduler {
     });
   }
 
-  #runNextEvent(): void {
+  #runNextEvent(): unknown {
     for (let event = this.#queue.take(); event; event = this.#queue.take()) {
       const { callback, process } = event;
       if (!callback || process.state === 'dead') continue;

@@ -1,5 +1,5 @@
 import type { Disk, DiskFile, DiskSpace, StateStore } from '../../platform/ports.ts';
-import type { Scheduler, SimulatedClock } from './scheduler.ts';
+import { QUIET, type Scheduler, type SimulatedClock } from './scheduler.ts';
 import type { SeededRandom } from './seeded-random.ts';
 import { diskError, SimulatedFileTree } from './simulated-file-tree.ts';
 import type { SimulatedFile } from './simulated-file.ts';
@@ -90,8 +90,8 @@ export class SimulatedDisk {
     this.#stalledUntilMs = this.#scheduler.nowMs + durationMs;
   }
 
-  files(): { readonly path: string; readonly bytes: number }[] {
-    return Array.from(this.#tree.files(), ([path, file]) => ({ path, bytes: file.size }));
+  files(directory?: string): { readonly path: string; readonly bytes: number }[] {
+    return this.#tree.files(directory).map(([path, file]) => ({ path, bytes: file.size }));
   }
 
   /** As the page cache has it. Empty if it is missing. */
@@ -149,12 +149,12 @@ export class SimulatedDisk {
       usualMs * random.fraction() * (random.chance(0.02) ? 20 : 1);
     return (effect, flush) =>
       new Promise((resolve, reject) => {
-        const after = (delayMs: number, step: () => void) =>
+        const after = (delayMs: number, step: () => unknown) =>
           clock.after(delayMs, () => {
             try {
-              if (faults === this.#faults) step();
+              return faults === this.#faults ? step() : QUIET;
             } catch (error) {
-              reject(error);
+              return reject(error);
             }
           });
         const stalledMs = Math.max(0, this.#stalledUntilMs - this.#scheduler.nowMs);
@@ -164,6 +164,7 @@ export class SimulatedDisk {
             flush?.();
             resolve(value);
           });
+          return QUIET;
         });
       });
   }
@@ -236,7 +237,9 @@ function handle(perform: Perform, name: string) {
     if (closing) return Promise.reject(diskError('EBADF', name));
     const operation = perform(effect, flush);
     inFlight.add(operation);
-    return operation.finally(() => inFlight.delete(operation));
+    const forget = () => inFlight.delete(operation);
+    operation.then(forget, forget);
+    return operation;
   };
   const close = (release = nothing) =>
     (closing ??= Promise.allSettled(inFlight).then(() => perform(release)));

@@ -75,13 +75,19 @@ export class SimulatedFileTree {
   }
 
   /** Every file under a directory, in order of path. */
-  *files(directory = ''): Generator<[path: string, file: SimulatedFile]> {
-    for (const name of this.list(directory)) {
-      const path = directory ? `${directory}/${name}` : name;
-      const entry = this.#find(namesIn(path))!;
-      if (entry instanceof Map) yield* this.files(path);
-      else yield [path, entry];
-    }
+  files(directory = ''): [path: string, file: SimulatedFile][] {
+    const found: [string, SimulatedFile][] = [];
+    const visit = (path: string, entry: Entry | undefined) => {
+      if (entry instanceof SimulatedFile) found.push([path, entry]);
+      else if (entry) {
+        for (const name of [...entry.keys()].sort()) {
+          visit(path ? `${path}/${name}` : name, entry.get(name)!.cached);
+        }
+      }
+    };
+    const names = namesIn(directory);
+    visit(names.join('/'), this.#find(names));
+    return found;
   }
 
   /** Returns what completes the sync. It covers only the changes made so far. */

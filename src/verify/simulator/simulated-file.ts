@@ -1,11 +1,12 @@
 import type { SeededRandom } from './seeded-random.ts';
 
 const SECTOR_BYTES = 512;
+const NO_BYTES = Buffer.alloc(0);
 
 /** Bytes that grow as a file does: a gap reads as zeros. */
 class Content {
   length = 0;
-  #bytes = Buffer.alloc(0);
+  #bytes = NO_BYTES;
 
   slice(start: number, end: number): Buffer {
     return this.#bytes.subarray(start, Math.min(end, this.length));
@@ -13,7 +14,8 @@ class Content {
 
   resize(length: number): void {
     if (length > this.#bytes.length) {
-      const larger = Buffer.alloc(Math.max(length, 2 * this.#bytes.length));
+      // Unlike `alloc`, this takes a small file from the pool.
+      const larger = Buffer.allocUnsafe(Math.max(length, 2 * this.#bytes.length)).fill(0);
       this.#bytes.copy(larger, 0, 0, this.length);
       this.#bytes = larger;
     } else if (length < this.length) this.#bytes.fill(0, length, this.length);
@@ -23,7 +25,7 @@ class Content {
   apply({ position, bytes }: Change): void {
     if (!bytes) return this.resize(position);
     if (bytes.length === 0) return;
-    this.resize(Math.max(this.length, position + bytes.length));
+    if (position + bytes.length > this.length) this.resize(position + bytes.length);
     this.#bytes.set(bytes, position);
   }
 

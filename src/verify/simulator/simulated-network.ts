@@ -1,5 +1,5 @@
 import type { PeerNetwork, PeerStream, PeerStreamListener } from '../../platform/ports.ts';
-import type { Scheduler, SimulatedClock } from './scheduler.ts';
+import { QUIET, type Scheduler, type SimulatedClock } from './scheduler.ts';
 import type { SeededRandom } from './seeded-random.ts';
 import type { Witness } from './witness.ts';
 
@@ -178,7 +178,10 @@ export class SimulatedNetwork {
     const spike = this.#random.chance(0.01) ? 20 : 1;
     const delayMs = this.#latencyMs * spike * (0.2 + this.#random.fraction());
     to.inFlight.push({ packet, dueMs: this.#scheduler.nowMs + delayMs });
-    this.#scheduler.after(delayMs, () => this.#arrive(to));
+    this.#scheduler.after(delayMs, () => {
+      this.#arrive(to);
+      return QUIET;
+    });
   }
 
   #retransmit(): void {

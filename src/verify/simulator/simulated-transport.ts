@@ -12,13 +12,22 @@ type Control =
   | { readonly kind: 'start'; readonly method: MethodName; readonly timeoutMs?: number | undefined }
   | { readonly kind: 'status'; readonly failure?: Failure | undefined };
 
+/** A frame is a message after this byte, or else JSON. Most are one of three, which their lengths tell apart. */
 const DATA = Buffer.of(0);
+const toFrame = (control: Control) => Buffer.from(JSON.stringify(control));
+const CONNECTED = toFrame({ kind: 'connected' });
+const INPUT_ENDED = toFrame({ kind: 'inputEnded' });
+const SUCCEEDED = toFrame({ kind: 'status' });
+const common = new Map<number, Control>([
+  [CONNECTED.length, { kind: 'connected' }],
+  [INPUT_ENDED.length, { kind: 'inputEnded' }],
+  [SUCCEEDED.length, { kind: 'status' }],
+]);
 
-const toFrame = (content: Buffer | Control) =>
-  Buffer.isBuffer(content) ? Buffer.concat([DATA, content]) : Buffer.from(JSON.stringify(content));
-
-export const fromFrame = (frame: Buffer) =>
-  frame[0] === DATA[0] ? frame.subarray(1) : (JSON.parse(frame.toString()) as Control);
+export const fromFrame = (frame: Buffer): Buffer | Control =>
+  frame[0] === DATA[0]
+    ? frame.subarray(1)
+    : (common.get(frame.length) ?? (JSON.parse(frame.toString()) as Control));
 
 const ignore = () => {};
 
@@ -31,17 +40,17 @@ export function serveCalls(
     const serverCall = (timeoutMs = Infinity): ServerCall => ({
       timeoutMs,
       send(message) {
-        stream.send(toFrame(message));
+        stream.send(DATA, message);
         return true;
       },
       end(refusal) {
-        stream.send(toFrame({ kind: 'status', failure: refusal }));
+        stream.send(refusal ? toFrame({ kind: 'status', failure: refusal }) : SUCCEEDED);
         stream.close();
       },
       pause: ignore,
       resume: ignore,
     });
-    stream.send(toFrame({ kind: 'connected' }));
+    stream.send(CONNECTED);
     return {
       message(frame) {
         const content = fromFrame(frame);
@@ -108,8 +117,8 @@ export class SimulatedTransport implements Transport {
       closed: broken,
     });
     return {
-      send: (message) => transmit(toFrame(message)),
-      end: () => transmit(toFrame({ kind: 'inputEnded' })),
+      send: (message) => transmit(Buffer.concat([DATA, message])),
+      end: () => transmit(INPUT_ENDED),
       pause: ignore,
       resume: ignore,
       cancel() {

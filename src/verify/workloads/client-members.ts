@@ -1,15 +1,18 @@
 /** Members and jobs that use the TypeScript client. */
-import type { ConsumerOptions, ConsumerRecord } from '../../client/index.ts';
+import type { ConsumerOptions, ConsumerRecord, KeyedState } from '../../client/index.ts';
+import type { Bytes } from '../../client/inputs.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import { groupBy } from '../checkers/group-by.ts';
 import type { Operation } from '../history.ts';
 import type { Life, Living } from './lives.ts';
 import { joiningOptions, Membership } from './membership.ts';
+import type { Target } from './records.ts';
 import {
   beginCommit,
   planOutputs,
   startProducer,
   TRANSACTION_TIMEOUT_MS,
+  type PlannedWrite,
 } from './transaction-notes.ts';
 
 const CHANGELOG = 'changelog';
@@ -99,25 +102,40 @@ export const clientJob: Living = async (life, targets) => {
   await life.call('close', consumer.close());
 };
 
+/** The client's stream processor. `plan` updates its state for one input, and gives the outputs. */
+export const processingJob =
+  (
+    plan: (
+      life: Life,
+      targets: readonly Target[],
+      record: ConsumerRecord,
+      state: KeyedState<number>,
+    ) => PlannedWrite[],
+  ): Living =>
+  async (life, targets) => {
+    const membership = new Membership(life, targets);
+    const processing = life.client.process<Buffer, Buffer, Bytes, Bytes, number>({
+      ...joiningOptions(life),
+      transactionalId: life.scoped(life.lineage),
+      transactionTimeoutMs: TRANSACTION_TIMEOUT_MS,
+      changelog: life.scoped(CHANGELOG),
+      signal: life.signal,
+      async each(record, { send, state }) {
+        membership.positions.clear();
+        consume(membership, [record]);
+        life.announceCommit();
+        for (const { target, records } of plan(life, targets, record, state)) {
+          await send({ ...records[0], topic: target.topic, partition: target.partition });
+        }
+      },
+    });
+    await life.call('process', processing);
+  };
+
 /** Counts the inputs of each partition in its state, and puts the count on each output. */
-export const streamJob: Living = async (life, targets) => {
-  const membership = new Membership(life, targets);
-  const processing = life.client.process({
-    ...joiningOptions(life),
-    transactionalId: life.scoped(life.lineage),
-    transactionTimeoutMs: TRANSACTION_TIMEOUT_MS,
-    changelog: life.scoped(CHANGELOG),
-    signal: life.signal,
-    async each(record, { send, state }) {
-      const key = String(record.partition);
-      const tally = Number(state.get(key) ?? 0) + 1;
-      state.set(key, tally);
-      membership.positions.clear();
-      consume(membership, [record]);
-      for (const { target, records } of planOutputs(life, targets, [record], { tally })) {
-        await send({ ...records[0], topic: target.topic, partition: target.partition });
-      }
-    },
-  });
-  await life.call('process', processing);
-};
+export const streamJob = processingJob((life, targets, record, state) => {
+  const key = String(record.partition);
+  const tally = (state.get(key) ?? 0) + 1;
+  state.set(key, tally);
+  return planOutputs(life, targets, [record], { tally });
+});

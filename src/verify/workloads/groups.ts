@@ -81,7 +81,17 @@ export const coordinatorSettings = (random: SeededRandom): SettingTexts => ({
 
 /** Members of one group come and go while its input is written and grows. */
 export const groupsWorkload: Workload = {
+  name: 'groups',
   quota: { faults: 8, acknowledged: 250, byType: { consume: 40, commit: 12 } },
+  rarePaths: [
+    'group.member-lapsed',
+    'group.commit-fenced',
+    'group.instance-replaced',
+    'group.topics-changed',
+    'grpc.rejoined',
+    'cleaner.compacted',
+    'cleaner.purged',
+  ],
   settings: coordinatorSettings,
   topics: (random, drawReplicaCount) => [
     { name: INPUT, partitions: random.integer(1, 4), replicas: drawReplicaCount() },

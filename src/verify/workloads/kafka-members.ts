@@ -71,7 +71,7 @@ class KafkaMember {
       const commit = { ...this.toGroup, member: this.claim, offsets };
       const [refusal] = (await this.ask((groups) => groups.commitOffsets(commit))).values();
       if (refusal) throw KeelsonError.from(refusal);
-    });
+    }, this.claim.epoch);
   }
 
   async #fetchOffset(partition: number): Promise<number | undefined> {

@@ -11,8 +11,36 @@ import {
 
 /** Appends of every kind, reads and end offsets, while other topics come and go. */
 export const logWorkload: Workload = {
+  name: 'log',
   stresses: 'quorum',
   quota: { faults: 12, acknowledged: 400, byType: { append: 100 } },
+  rarePaths: [
+    'quorum.resigned',
+    'quorum.transferring',
+    'quorum.voters-changed',
+    'metadata.truncated',
+    'metadata.snapshot-taken',
+    'metadata.snapshot-sent',
+    'metadata.snapshot-installed',
+    'broker.fenced',
+    'broker.registered-wiped',
+    'partition.leader-changed',
+    'partition.isr-shrank',
+    'partition.isr-grew',
+    'replica.truncated',
+    'move.began',
+    'move.redirected',
+    'move.ended',
+    'producer.duplicate',
+    'log.reset',
+    'log.deleted',
+    'segment.rolled',
+    'journal.replayed',
+    'journal.torn-tail',
+    'journal.checkpoint',
+    'journal.reused',
+    'journal.stalled',
+  ],
   settings: () => ({}),
   topics: (random, drawReplicaCount) =>
     Array.from({ length: random.integer(1, 2) }, (_, index) => ({

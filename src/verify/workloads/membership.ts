@@ -96,23 +96,24 @@ export class Membership {
   }
 
   /** Notes that what it has consumed is being committed, or from now on may be. */
-  beginCommit(): Operation<'commit'>[] {
+  beginCommit(epoch?: number): Operation<'commit'>[] {
     const { history, name } = this.#life;
     const moved = [...this.#moved];
     this.#moved.clear();
     if (moved.length > 0) this.#life.announceCommit();
     return moved.map((partition) => {
       const offset = this.positions.get(partition)!;
-      return history.invoke(name, { type: 'commit', ...this.#about(partition), offset });
+      return history.invoke(name, { type: 'commit', ...this.#about(partition), offset, epoch });
     });
   }
 
   /** A commit that fails leaves its partitions to the next. */
-  async commit(send: () => Promise<unknown>): Promise<void> {
+  async commit(send: () => Promise<unknown>, epoch?: number): Promise<void> {
     if (this.#moved.size > 0) await this.#life.dawdle();
     const moved = [...this.#moved];
     if (moved.length === 0) return;
-    if (!((await this.#life.settle(this.beginCommit(), send())) instanceof KeelsonError)) return;
+    if (!((await this.#life.settle(this.beginCommit(epoch), send())) instanceof KeelsonError))
+      return;
     for (const partition of moved) if (this.positions.has(partition)) this.#moved.add(partition);
   }
 

@@ -52,8 +52,32 @@ const noteCleaning =
 
 /** Appends and reads on logs that are trimmed, expire and are compacted. */
 export const storageWorkload: Workload = {
+  name: 'storage',
   stresses: 'disks',
   quota: { faults: 10, acknowledged: 300, byType: { append: 150 } },
+  rarePaths: [
+    'retention.expired',
+    'cleaner.compacted',
+    'cleaner.purged',
+    'cleaner.interrupted',
+    'replica.snapshot-installed',
+    'log.written-directly',
+    'segment.damaged',
+    'segment.patched',
+    'index.rebuilt',
+    'journal.damaged',
+    'checkpoint.lost',
+    'copy.damaged',
+    'identity.lost',
+    'election.lost',
+    'repair.patched',
+    'repair.no-good-copy',
+    'replica.yielded',
+    'metadata.discarded',
+    'broker.registered-wiped',
+    'broker.full',
+    'broker.has-room',
+  ],
   settings: (random) => ({
     ...eagerCleaning(random),
     'journal.file.bytes': oneOf(random, 16 * KiB, 32 * KiB, 64 * KiB),

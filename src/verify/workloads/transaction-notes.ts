@@ -32,9 +32,10 @@ export async function startProducer<Producer>(
 export function planWrite(
   life: Life,
   target: Target,
-  fields: Pick<Operation<'append'>, 'transaction' | 'source' | 'tally'>,
+  fields: Pick<Operation<'append'>, 'transaction' | 'source' | 'tally' | 'entry'>,
+  label?: string,
 ): PlannedWrite {
-  const { append, records } = life.newWrite(target, fields.source ? 1 : undefined);
+  const { append, records } = life.newWrite(target, fields.source ? 1 : undefined, label);
   return { target, records, append: life.history.invoke(life.name, { ...append, ...fields }) };
 }
 

@@ -9,25 +9,23 @@ import { streamReader } from './readers.ts';
 import { logOf, type Target } from './records.ts';
 import { stubCommitter, stubJob } from './stub-jobs.ts';
 import { OUTPUTS } from './transaction-notes.ts';
-import type { Role, Workload } from './workload.ts';
+import { only, type Role, type Workload } from './workload.ts';
 import { plainWriter } from './writers.ts';
 
 const LEDGER = 'ledger';
 
-const only =
-  (topics: readonly string[], role: Role): Role =>
-  (worker, targets, pace) =>
-    role(worker, worker.partitionsOf(targets, ...topics), pace);
-
-const notePipelines: Role = ({ history, name }, targets) => {
-  for (const target of targets) {
-    history.note(name, { type: 'pipeline', log: logOf(target), roles: OUTPUTS });
-  }
-  return Promise.resolve();
-};
+/** Tells the checkers that each record of the input is owed an output in each role. */
+export const notePipelines =
+  (roles: readonly string[]): Role =>
+  (worker, targets) => {
+    for (const target of worker.partitionsOf(targets, INPUT)) {
+      worker.history.note(worker.name, { type: 'pipeline', log: logOf(target), roles });
+    }
+    return Promise.resolve();
+  };
 
 /** With no help from a successor, whatever was left open must time out. */
-async function awaitStability(auditor: Auditor, targets: readonly Target[]): Promise<void> {
+export async function awaitStability(auditor: Auditor, targets: readonly Target[]): Promise<void> {
   const endOf = async ({ topic, partition }: Target, isolation: number) => {
     const request = { topic, partition, position: wire.Position.POSITION_END, isolation };
     return (await auditor.stub().call('FindOffset', request)).offset;
@@ -42,9 +40,33 @@ async function awaitStability(auditor: Auditor, targets: readonly Target[]): Pro
   }
 }
 
+/** A request that straggles must not commit between the final reads of two partitions. */
+export async function fenceProducers(auditor: Auditor, targets: readonly Target[]): Promise<void> {
+  await awaitStability(auditor, targets);
+  const starts = ofType(auditor.history.operations, 'start-producer');
+  for (const transactionalId of new Set(starts.map((start) => start.transactionalId))) {
+    const fence = () => auditor.stub().call('OpenTransactionalProducer', { transactionalId });
+    await auditor.demand(`${transactionalId} starts again`, fence);
+  }
+}
+
 /** Jobs read, process and write, while some of their input is itself written in transactions. */
 export const transactionsWorkload: Workload = {
+  name: 'transactions',
   quota: { faults: 8, acknowledged: 200, byType: { 'commit-transaction': 15, consume: 10 } },
+  rarePaths: [
+    'transaction.fenced',
+    'transaction.timed-out',
+    'transaction.zombie-refused',
+    'transaction.write-refused',
+    'transaction.interrupted',
+    'transaction.decision-inherited',
+    'transaction.markers-retried',
+    'group.commit-fenced',
+    'group.offsets-unstable',
+    'cleaner.compacted',
+    'cleaner.purged',
+  ],
   settings: coordinatorSettings,
   topics: (random, drawReplicaCount) =>
     [
@@ -64,7 +86,7 @@ export const transactionsWorkload: Workload = {
     const job = lives(random.chance(0.25) ? [streamJob] : [stubJob, clientJob]);
     return {
       soloists: {
-        setup: only([INPUT], notePipelines),
+        setup: notePipelines(OUTPUTS),
         commits: lives([stubCommitter(LEDGER, INPUT)], 'healed'),
       },
       roles: {
@@ -77,15 +99,7 @@ export const transactionsWorkload: Workload = {
         await awaitStability(auditor, targets);
         await drainInput(auditor, targets);
       },
-      // A request that straggles must not commit between the final reads of two partitions.
-      async settle(auditor, targets) {
-        await awaitStability(auditor, targets);
-        const starts = ofType(auditor.history.operations, 'start-producer');
-        for (const transactionalId of new Set(starts.map((start) => start.transactionalId))) {
-          const fence = () => auditor.stub().call('OpenTransactionalProducer', { transactionalId });
-          await auditor.demand(`${transactionalId} starts again`, fence);
-        }
-      },
+      settle: fenceProducers,
     };
   },
 };

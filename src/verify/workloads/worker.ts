@@ -40,9 +40,9 @@ export class Worker extends Recorder {
     return new Stub(this.host, address, timeoutMs);
   }
 
-  /** Records that nobody else writes, and what the history says of the append that carries them. */
-  newWrite(target: Target, count = this.random.pick([1, 1, 2, 4])) {
-    const values = Array.from({ length: count }, () => `${this.name}:${this.#values++}`);
+  /** Records that nobody else writes, and what the history says of their append. A label has no dot. */
+  newWrite(target: Target, count = this.random.pick([1, 1, 2, 4]), label = '') {
+    const values = Array.from({ length: count }, () => `${label}${this.name}:${this.#values++}`);
     const made = values.map((value) => newRecord(value, target, this.random, this.host.clock));
     const append = {
       type: 'append',

@@ -1,5 +1,6 @@
 /** What a run's clients do. It needs only the public API, a clock and a transport. */
 import type { SettingTexts } from '../../model/settings.ts';
+import type { Models } from '../checkers/model.ts';
 import type { Request } from '../history.ts';
 import type { SeededRandom } from '../simulator/seeded-random.ts';
 import type { Auditor } from './auditor.ts';
@@ -12,6 +13,12 @@ import type { Worker } from './worker.ts';
  * have ended. All roles share `targets`, so they see partitions that one of them adds.
  */
 export type Role = (worker: Worker, targets: Target[], pace: Pace) => Promise<void>;
+
+/** The role, on the partitions of these topics alone. */
+export const only =
+  (topics: readonly string[], role: Role): Role =>
+  (worker, targets, pace) =>
+    role(worker, worker.partitionsOf(targets, ...topics), pace);
 
 export interface TopicPlan extends Pick<Target, 'keyCount'> {
   readonly name: string;
@@ -40,6 +47,7 @@ export interface Cast {
 }
 
 export interface Workload {
+  readonly name: string;
   /** The simulator adds large clusters and rough foundings for `quorum`, and damage for `disks`. */
   readonly stresses?: 'quorum' | 'disks';
   /** A run goes on until it has done this much under faults, and only then does it count. */
@@ -49,6 +57,10 @@ export interface Workload {
     readonly acknowledged: number;
     readonly byType: Partial<Record<Request['type'], number>>;
   };
+  /** Log events that it should bring about. A long campaign in which one never occurs has failed. */
+  readonly rarePaths: readonly string[];
+  /** For the actions of its own that it records. */
+  readonly models?: Models | undefined;
   /** The node settings that bring what it tests within a few seconds. */
   settings(random: SeededRandom): SettingTexts;
   topics(random: SeededRandom, drawReplicaCount: () => number): TopicPlan[];
