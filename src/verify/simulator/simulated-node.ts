@@ -1,6 +1,7 @@
 import { machines as standardMachines } from '../../actors/machines.ts';
 import { GrpcService } from '../../api/grpc/service.ts';
 import { startBroker, type RunningBroker } from '../../broker/start-broker.ts';
+import type { Gatekeeper } from '../../model/access.ts';
 import type { Endpoints } from '../../model/cluster.ts';
 import { invariant } from '../../model/invariant.ts';
 import type { Operations } from '../../model/operations.ts';
@@ -86,6 +87,11 @@ export class SimulatedNode {
   get operations(): Operations {
     invariant(this.#run?.broker, `node ${this.id} has started`);
     return this.#run.broker.operations;
+  }
+
+  get gatekeeper(): Gatekeeper {
+    invariant(this.#run?.broker, `node ${this.id} has started`);
+    return this.#run.broker.gatekeeper;
   }
 
   /** Resolves once it takes calls, or has exited. */
@@ -179,8 +185,8 @@ export class SimulatedNode {
     };
     const ports = wrapPorts?.(plainPorts, this.id) ?? plainPorts;
     const broker = await startBroker({ settings, ports, endpoints, machines });
-    const service = new GrpcService(broker.operations, ports.clock, ports.logger);
-    serveCalls(run.network.port(endpoints.grpc), (method, call) => service.accept(method, call));
+    const service = new GrpcService(broker.gatekeeper, ports.clock, ports.logger);
+    serveCalls(run.network.port(endpoints.grpc), (...call) => service.accept(...call));
     run.broker = broker;
     void broker.ready.then(() => (run.ready = true));
     if (run.stopping) void broker.stop();

@@ -2,6 +2,7 @@
 import type { MethodName } from '../../api/grpc/contract.ts';
 import type { CallHandler, ServerCall } from '../../api/grpc/server-call.ts';
 import type { Call, CallListener, Transport } from '../../client/transport.ts';
+import type { Caller } from '../../model/access.ts';
 import { failure, type Failure } from '../../model/errors.ts';
 import type { PeerNetwork } from '../../platform/ports.ts';
 import type { SimulatedClock } from './scheduler.ts';
@@ -9,7 +10,12 @@ import type { SeededRandom } from './seeded-random.ts';
 
 type Control =
   | { readonly kind: 'connected' | 'inputEnded' }
-  | { readonly kind: 'start'; readonly method: MethodName; readonly timeoutMs?: number | undefined }
+  | {
+      readonly kind: 'start';
+      readonly method: MethodName;
+      readonly timeoutMs?: number | undefined;
+      caller?: Caller | undefined;
+    }
   | { readonly kind: 'status'; readonly failure?: Failure | undefined };
 
 /** A frame is a message after this byte, or else JSON. Most are one of three, which their lengths tell apart. */
@@ -33,7 +39,7 @@ const ignore = () => {};
 
 export function serveCalls(
   network: PeerNetwork,
-  accept: (method: MethodName, call: ServerCall) => CallHandler,
+  accept: (method: MethodName, call: ServerCall, caller?: Caller) => CallHandler,
 ): void {
   network.accept((stream) => {
     let handler: CallHandler | undefined;
@@ -56,7 +62,7 @@ export function serveCalls(
         const content = fromFrame(frame);
         if (Buffer.isBuffer(content)) handler?.message(content);
         else if (content.kind !== 'start') handler?.inputEnded();
-        else handler = accept(content.method, serverCall(content.timeoutMs));
+        else handler = accept(content.method, serverCall(content.timeoutMs), content.caller);
       },
       closed: () => handler?.cancelled(),
     };
@@ -66,6 +72,8 @@ export function serveCalls(
 export class SimulatedTransport implements Transport {
   /** How likely each request or reply is to be lost, and the rest of its call with it. */
   lossChance = 0;
+  /** Whom the nodes take it for. The simulator has no listeners to find that out. */
+  caller: Caller | undefined;
   readonly #network: PeerNetwork;
   readonly #clock: SimulatedClock;
   readonly #random: SeededRandom;
@@ -78,7 +86,9 @@ export class SimulatedTransport implements Transport {
 
   call(address: string, method: MethodName, listener: CallListener, timeoutMs?: number): Call {
     /** Undefined once connected. */
-    let unsent: Buffer[] | undefined = [toFrame({ kind: 'start', method, timeoutMs })];
+    let unsent: Buffer[] | undefined = [
+      toFrame({ kind: 'start', method, timeoutMs, caller: this.caller }),
+    ];
     let over = false;
     const finish = (outcome?: Failure) => {
       stream.close();
