@@ -4,7 +4,6 @@ import { assessHealth } from '../metadata/health.ts';
 import { blockersOf } from '../metadata/survey.ts';
 import type { TopicState } from '../model/cluster.ts';
 import { failure, success, type Result } from '../model/errors.ts';
-import type { LogPosition } from '../model/log.ts';
 import type { QuorumState } from '../model/operations.ts';
 import type * as op from '../model/placement-operations.ts';
 import type { TopicSettings } from '../model/settings.ts';
@@ -166,7 +165,7 @@ export class Placement implements op.PlacementOperations {
     return Promise.resolve(success(recovery.describeMetadataCopy(this.#node)));
   }
 
-  recoverQuorum(position: LogPosition, timeoutMs: number): Promise<Result<void>> {
+  recoverQuorum(position: op.CopyPosition, timeoutMs: number): Promise<Result<void>> {
     return recovery.recoverQuorum(this.#node, position, timeoutMs);
   }
 

@@ -5,8 +5,11 @@ import type { Trouble } from '../metadata/survey.ts';
 import { takesReplicas } from '../model/cluster.ts';
 import { failure, success, type Result } from '../model/errors.ts';
 import { NO_NODE } from '../model/ids.ts';
-import type { LogPosition } from '../model/log.ts';
-import type { MetadataCopy, PartitionRecovery } from '../model/placement-operations.ts';
+import type {
+  CopyPosition,
+  MetadataCopy,
+  PartitionRecovery,
+} from '../model/placement-operations.ts';
 import { isSameMember, type Member } from '../raft/majority.ts';
 import { positionOf } from '../replication/epochs.ts';
 import { chooseSurvivor, knownCommits, type Standing } from '../replication/succession.ts';
@@ -118,9 +121,12 @@ export function describeMetadataCopy({
 
 export async function recoverQuorum(
   { member, controller }: RecoveryOptions,
-  position: LogPosition,
+  position: CopyPosition,
   timeoutMs: number,
 ): Promise<Result<void>> {
+  if (position.nodeId !== member.id) {
+    return failure('RECOVERY_REFUSED', `This is node ${member.id}, not node ${position.nodeId}.`);
+  }
   if (!controller.recoverQuorum(position)) {
     const message = `Node ${member.id} has a controller, or its metadata is not as it was when the recovery was planned.`;
     return failure('RECOVERY_REFUSED', message);

@@ -27,6 +27,7 @@ import {
   type PartitionOffset,
 } from './inputs.ts';
 import type { Nodes } from './nodes.ts';
+import { PlacementAdmin } from './placement-admin.ts';
 import {
   describeTransaction,
   findBlockingTransactions,
@@ -72,10 +73,12 @@ const count = (name: string, value: number) => wholeNumber(name, value, MAX_INT3
 
 /** Manages a cluster. Each call sees every change that was acknowledged before it. */
 export class Admin {
+  readonly placement: PlacementAdmin;
   readonly #nodes: Nodes;
 
   constructor(nodes: Nodes) {
     this.#nodes = nodes;
+    this.placement = new PlacementAdmin(nodes);
   }
 
   async createTopic(topic: string, options: TopicOptions = {}): Promise<TopicSummary> {

@@ -55,6 +55,13 @@ export interface BrokerDescription {
   /** Empty if it has no Kafka listener. */
   readonly kafka: string;
   readonly peer: string;
+  /** `broker` if it can hold replicas, and `controller` if it can vote. */
+  readonly roles: string[];
+  /** It gets no new replicas. */
+  readonly draining: boolean;
+  /** Its throttles on moves, in bytes a second, or 0 for the default. */
+  readonly sendRate: number;
+  readonly receiveRate: number;
 }
 
 export interface ClusterDescription {
@@ -98,8 +105,9 @@ function toPartition(state: keelson.v1.Partition): PartitionDescription {
 }
 
 export function toBroker(broker: keelson.v1.Broker): BrokerDescription {
-  const { id, rack, fenced, grpcAddress, kafkaAddress, peerAddress } = broker;
-  return { id, rack, fenced, grpc: grpcAddress, kafka: kafkaAddress, peer: peerAddress };
+  const { id, rack, fenced, roles, draining, sendRate, receiveRate } = broker;
+  const { grpcAddress: grpc, kafkaAddress: kafka, peerAddress: peer } = broker;
+  return { id, rack, fenced, grpc, kafka, peer, roles, draining, sendRate, receiveRate };
 }
 
 export function toMember(member: keelson.v1.QuorumMember): QuorumMemberDescription {

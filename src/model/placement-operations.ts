@@ -34,7 +34,7 @@ export interface PlacementOperations {
   /** This node's own copy of the metadata. It needs no controller. */
   describeMetadataCopy(): Promise<Result<MetadataCopy>>;
   /** Makes this node the only voter, if it has no controller and its copy still ends there. */
-  recoverQuorum(position: LogPosition, timeoutMs: number): Promise<Result<void>>;
+  recoverQuorum(position: CopyPosition, timeoutMs: number): Promise<Result<void>>;
 }
 
 export interface NamedPartition {
@@ -139,8 +139,11 @@ export interface PartitionRecovery extends NamedPartition {
   readonly isLeading: boolean;
 }
 
-export interface MetadataCopy extends LogPosition {
+export interface CopyPosition extends LogPosition {
   readonly nodeId: number;
+}
+
+export interface MetadataCopy extends CopyPosition {
   readonly hasController: boolean;
   /** It votes, and has the state with which it was made a voter. */
   readonly isVoter: boolean;

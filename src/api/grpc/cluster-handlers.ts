@@ -9,10 +9,17 @@ export const clusterHandlers = {
   async DescribeCluster(_request, { operations }, leftMs) {
     unwrap(await operations.refreshCluster(leftMs()));
     const { cluster, controllerId, settings } = operations;
-    const brokers = [...cluster.brokers.values()].map(({ id, rack, fenced, endpoints }) => ({
-      id,
-      rack,
-      fenced,
+    const brokers = [...cluster.brokers.values()].map(({ endpoints, ...broker }) => ({
+      id: broker.id,
+      rack: broker.rack,
+      fenced: broker.fenced,
+      roles: [
+        broker.isControllerOnly ? [] : 'broker',
+        broker.isBrokerOnly ? [] : 'controller',
+      ].flat(),
+      draining: broker.isDraining,
+      sendRate: broker.sendRate,
+      receiveRate: broker.receiveRate,
       grpcAddress: endpoints.grpc,
       kafkaAddress: endpoints.kafka,
       peerAddress: endpoints.peer,
@@ -56,7 +63,7 @@ export const clusterHandlers = {
 } satisfies Partial<Handlers>;
 
 /** Node 0 may exist, so a forgotten field must not stand for it. */
-function nodeIdOf({ nodeId }: { nodeId: number | null }): number {
+export function nodeIdOf({ nodeId }: { nodeId: number | null }): number {
   if (nodeId === null) throw new KeelsonError('INVALID_REQUEST', 'node_id is required.');
   return nodeId;
 }

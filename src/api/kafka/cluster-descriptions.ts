@@ -15,8 +15,9 @@ export function hostAndPort(address: string): { host: string; port: number } {
   return { host, port: Number(address.slice(colon + 1)) };
 }
 
-/** Empty if the broker has no listener of that name. With no name, any will do. */
-export function addressOf({ endpoints }: BrokerState, listener?: string): string {
+/** Empty for a node that is only a controller, or has no listener of that name. With no name, any will do. */
+export function addressOf({ endpoints, isControllerOnly }: BrokerState, listener?: string): string {
+  if (isControllerOnly) return '';
   const { kafka, kafkaListeners = {} } = endpoints;
   if (listener === undefined || Object.keys(kafkaListeners).length === 0) return kafka;
   return kafkaListeners[listener] ?? '';

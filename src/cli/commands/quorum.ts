@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Client } from '../../client/index.ts';
+import { KeelsonError } from '../../model/errors.ts';
 import { clientCommand, withClient, type ClientFlags } from '../declare.ts';
 import { wholeNumber } from '../flag-values.ts';
 import { print, table } from '../output.ts';
@@ -27,6 +28,29 @@ export function addQuorumCommands(program: Command): void {
         }),
       );
   }
+
+  clientCommand(quorum, 'replace-voter', 'Give a voter’s seat to an observer.', [
+    'keelson quorum replace-voter 1 4',
+  ])
+    .argument('<old>', 'the voter’s id; it need not be running', wholeNumber(0))
+    .argument('<new>', 'the observer’s id', wholeNumber(0))
+    .action((oldId: number, newId: number, flags: ClientFlags) =>
+      withClient(flags, async (client) => {
+        await replaceVoter(client, oldId, newId);
+        await printQuorum(client, flags);
+      }),
+    );
+}
+
+/** The new one is added first, so the quorum is never weaker. A second run does what is left. */
+async function replaceVoter(client: Client, oldId: number, newId: number): Promise<void> {
+  const voters = (await client.describeQuorum()).voters.map(({ id }) => id);
+  if (oldId === newId || !(voters.includes(oldId) || voters.includes(newId))) {
+    const why = oldId === newId ? 'cannot replace itself' : 'is not a voter';
+    throw new KeelsonError('INVALID_VOTER_CHANGE', `Node ${oldId} ${why}.`);
+  }
+  if (!voters.includes(newId)) await client.addVoter(newId);
+  if (voters.includes(oldId)) await client.removeVoter(oldId);
 }
 
 async function printQuorum(client: Client, flags: ClientFlags): Promise<void> {
