@@ -6,7 +6,7 @@ import type { AccessOperations, AclOperation } from '../model/access-operations.
 import { success } from '../model/errors.ts';
 import { OFFSETS_TOPIC } from '../model/internal-topics.ts';
 import type { Operations } from '../model/operations.ts';
-import { accessRules, inspectionRules } from './cluster-rules.ts';
+import { accessRules, inspectionRules, placementRules } from './cluster-rules.ts';
 import { groupRules, transactionRules } from './coordinator-rules.ts';
 import type { Lease } from './lease.ts';
 import type { QuotaMeter } from './quota-meter.ts';
@@ -75,6 +75,7 @@ export function guard(
     ...ruled<Ruled>(all, rules, rights),
     groups: ruled(all.groups, groupRules, rights),
     transactions: ruled(all.transactions, transactionRules, rights),
+    placement: ruled(all.placement, placementRules, rights),
     inspection: ruled(all.inspection, inspectionRules, rights),
     access,
 

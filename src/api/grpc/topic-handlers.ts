@@ -21,6 +21,9 @@ const MAX_DAMAGE_RANGES = 16;
 /** How long a description waits for a node's sizes. */
 const COPIES_TIMEOUT_MS = 1000;
 
+/** These are shown to a caller without DescribeConfigs, since a producer has to go by them. */
+const NEEDED_BY_WRITERS = new Set(['max.message.bytes', 'cleanup.policy']);
+
 export const topicHandlers = {
   async CreateTopic(request, { operations }, leftMs) {
     const name = request.topic;
@@ -60,7 +63,9 @@ export const topicHandlers = {
         ),
     );
     const showsSettings = access.permits('DescribeConfigs', 'topic', name);
-    const settings = showsSettings ? describeSettings(operations, topic) : [];
+    const settings = describeSettings(operations, topic).filter(
+      (setting) => showsSettings || NEEDED_BY_WRITERS.has(setting.name),
+    );
     return { topic: summaryOf(topic), partitions, settings };
   },
 
