@@ -25,6 +25,7 @@ export interface Hold {
   release(): void;
 }
 
+const PATIENCE_MS = 60_000;
 /** Longer than any run. */
 const FOR_EVER_MS = 24 * 3_600_000;
 
@@ -108,6 +109,7 @@ export class Lab {
 
   /** Its process is killed. Its disk stays. */
   crash(node: number): void {
+    this.#theatre.recorder.catchUp();
     this.#node(node).crash();
   }
 
@@ -115,6 +117,7 @@ export class Lab {
     const fallen = this.#node(node);
     if (fallen.state !== 'down')
       throw new KeelsonError('INVALID_REQUEST', `Node ${node} is running.`);
+    this.#theatre.recorder.catchUp();
     void fallen.start();
   }
 
@@ -138,8 +141,7 @@ export class Lab {
   /** Holds up the next such message in the network, with all that follows it on its connection. */
   hold(filter: MessageFilter): Hold {
     let release = () => {};
-    const withdrawal = new AbortController();
-    const caught = this.#next(filter, false, withdrawal.signal, (parcel) => {
+    const { seen, stop } = this.#await(filter, 'sent', (parcel) => {
       const toward = parcel.to === parcel.stream.dialler ? 'dialler' : 'acceptor';
       parcel.isHeld = true;
       parcel.stream.delay(toward, FOR_EVER_MS);
@@ -150,17 +152,17 @@ export class Lab {
       };
     });
     return {
-      caught,
+      caught: seen,
       release() {
-        withdrawal.abort();
+        stop();
         release();
       },
     };
   }
 
-  /** Resolves when the next such message has arrived. */
+  /** Resolves when the next such message has arrived, and rejects after a simulated minute. */
   arrival(filter: MessageFilter): Promise<void> {
-    return this.#next(filter, true);
+    return this.#await(filter, 'arrived').seen;
   }
 
   /** Waits until `holds` gives something, and fails the lesson after a simulated minute. */
@@ -173,32 +175,39 @@ export class Lab {
     return this.#theatre.cluster.sleep(delayMs);
   }
 
-  #next(
-    filter: MessageFilter,
-    hasArrived: boolean,
-    signal?: AbortSignal,
-    act?: (parcel: Parcel) => void,
-  ) {
-    const { listeners } = this.#theatre.recorder;
+  #await(filter: MessageFilter, moment: 'sent' | 'arrived', act?: (parcel: Parcel) => void) {
+    const { cluster, recorder } = this.#theatre;
     const [from, to] = [filter.from, filter.to].map((party) => party && this.#host(party));
     const { about } = filter;
     if (about !== undefined && !SUBJECTS.includes(about)) {
       const message = `No message is about ${quote(about)}. They are about ${SUBJECTS.join(', ')}.`;
       throw new KeelsonError('INVALID_REQUEST', message);
     }
-    return new Promise<void>((resolve) => {
-      const listener = (parcel: Parcel) => {
-        if ((parcel.arrivedMs !== undefined) !== hasArrived) return;
-        if ((from ?? parcel.from) !== parcel.from || (to ?? parcel.to) !== parcel.to) return;
-        if (!parcel.messages.some((one) => (about ? one.about === about : one.layer === 'story')))
-          return;
-        listeners.delete(listener);
+    const fits = (parcel: Parcel) =>
+      (parcel.arrivedMs === undefined) === (moment === 'sent') &&
+      (from ?? parcel.from) === parcel.from &&
+      (to ?? parcel.to) === parcel.to &&
+      parcel.messages.some((one) => (about ? one.about === about : one.layer === 'story'));
+    // Made now, so that its stack has the story's line.
+    const inVain = new KeelsonError(
+      'TIMED_OUT',
+      `For a simulated minute, no such message ${moment === 'sent' ? 'was sent' : moment}.`,
+    );
+    let listener!: (parcel: Parcel) => void;
+    const stop = () => recorder.listeners.delete(listener);
+    const seen = new Promise<void>((resolve, reject) => {
+      listener = (parcel) => {
+        if (!fits(parcel)) return;
+        stop();
         act?.(parcel);
         resolve();
       };
-      listeners.add(listener);
-      signal?.addEventListener('abort', () => listeners.delete(listener));
+      recorder.listeners.add(listener);
+      cluster.scheduler.after(PATIENCE_MS, () => reject(inVain));
     });
+    // It is no failure unless the story waits for it.
+    seen.catch(() => {});
+    return { seen, stop };
   }
 
   #fault(text: string, tone: 'good' | 'warn' | 'bad'): void {

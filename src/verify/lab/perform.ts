@@ -36,7 +36,7 @@ export async function perform(
   const theatre = new Theatre({ ...off, seed, onNodeFailure });
   const { cluster, history, recorder } = theatre;
   cluster.scheduler.after(MAX_MINUTES * 60_000, () => {
-    const message = `It had not ended after ${MAX_MINUTES} simulated minutes. It may wait for a message that is never sent, or for a real timer in place of lab.sleep.`;
+    const message = `It had not ended after ${MAX_MINUTES} simulated minutes. It may wait for a frozen client, or for a real timer in place of lab.sleep.`;
     cluster.scheduler.fail(new KeelsonError('TIMED_OUT', message));
   });
   await cluster

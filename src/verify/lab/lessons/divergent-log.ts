@@ -44,7 +44,7 @@ export default defineLesson({
 
     lab.say(
       lab.isSafe
-        ? `In the leader’s log, epoch 0 ends at offset 1. So what node 1 held from there on was never
+        ? `In the leader’s log, epoch 0 ends before offset 1. So what node 1 held from there on was never
           committed. It truncated its log, and copied the leader’s record.`
         : `Node 1 is back in the ISR with another record at offset 1 than the others. What a reader
           gets now depends on whom it asks, and if node 1 ever leads again, order-3 is gone.`,

@@ -63,7 +63,7 @@ export class PeerMessages {
     }
     for (const { session, epoch, endOffset } of envelope.divergences) {
       const { log, layer } = sessionOf(session);
-      const text = `in my log, epoch ${epoch} ends at offset ${endOffset}`;
+      const text = `in my log, epoch ${epoch} ends before offset ${endOffset}`;
       yield { layer, text, detail: `${log} has diverged`, tone: 'warn' };
     }
     for (const { session } of envelope.snapshots) {
@@ -78,7 +78,7 @@ export class PeerMessages {
       const layer = layerOf(log);
       const known = { log, layer, highWatermark: 0, syncedOffset: endOffset };
       this.#sessions.set(`${follower} ${session}`, known);
-      const end = `my log ends at offset ${endOffset}, in epoch ${lastEpoch}`;
+      const end = `my last record is offset ${endOffset - 1}, of epoch ${lastEpoch}`;
       yield { layer, text: endOffset === 0 ? 'my log is empty' : end, detail: `follow ${log}` };
     }
     for (const { session: id, syncedOffset } of progress) {

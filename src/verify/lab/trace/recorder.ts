@@ -42,6 +42,13 @@ const LATE_MS = 300;
 
 const TONES = { ok: 'good', failed: 'bad', unknown: 'warn' } as const;
 
+function wordsOf(operation: Operation): string {
+  const { outcome, code } = operation;
+  const words = describeOperation(operation).replace(/^call /, '');
+  if (outcome === 'ok') return words.includes(' → ') ? words : `${words} → ok`;
+  return `${words} → ${outcome === 'failed' ? 'failed' : 'outcome unknown'}${code ? ` (${code})` : ''}`;
+}
+
 const isLate = ({ sentMs, arrivedMs = Infinity, isHeld }: Parcel) =>
   isHeld === true || arrivedMs - sentMs > LATE_MS;
 
@@ -88,7 +95,7 @@ export class Recorder implements Witness {
 
   delivered(bytes: Buffer): void {
     const parcel = this.#underWay.get(bytes);
-    if (!parcel) return this.#catchUp();
+    if (!parcel) return this.catchUp();
     parcel.arrivedMs = this.#nowMs;
     this.#add(this.#stepsOf(parcel, isLate(parcel) ? 'late' : undefined));
     for (const listener of this.listeners) listener(parcel);
@@ -102,8 +109,15 @@ export class Recorder implements Witness {
   /** An operation has ended. A plain success only repeats the reply before it. */
   addOutcome(operation: Operation): void {
     const layer = operation.outcome === 'ok' && !('records' in operation) ? 'routine' : 'story';
-    const words = { text: describeOperation(operation), tone: TONES[operation.outcome] };
+    const words = { text: wordsOf(operation), tone: TONES[operation.outcome] };
     this.add({ kind: 'outcome', from: operation.client, layer, ...words }, operation);
+  }
+
+  /** Gives the last step its effects, and then a step to each event that was logged since. */
+  catchUp(): void {
+    this.#noteEvents();
+    this.#unsettled?.changes.push(...this.#watch.changes());
+    this.#unsettled = undefined;
   }
 
   logOn(node: SimulatedNode, name: string): Log | undefined {
@@ -111,7 +125,7 @@ export class Recorder implements Witness {
   }
 
   finish(anomalies: readonly Anomaly[]): Trace {
-    this.#catchUp();
+    this.catchUp();
     const kept = this.#entries.filter(({ leaving }) => !leaving || this.#isStuck(leaving));
     const startMs = kept[0]?.step.atMs ?? 0;
     const findings = anomalies.map((anomaly) => findingOf(anomaly, kept));
@@ -180,18 +194,11 @@ export class Recorder implements Witness {
 
   #add(steps: readonly Step[], operation?: Operation): void {
     if (!this.isRecording) return void (this.#events = this.#cluster.log.events.length);
-    this.#catchUp();
+    this.catchUp();
     const entries = steps.map((step) => ({ step, changes: [], operation }));
     this.#entries.push(...entries);
     this.#unsettled = entries[0];
-    queueMicrotask(() => this.#catchUp());
-  }
-
-  /** Gives the last step its effects, and then a step to each event that was logged since. */
-  #catchUp(): void {
-    this.#noteEvents();
-    this.#unsettled?.changes.push(...this.#watch.changes());
-    this.#unsettled = undefined;
+    queueMicrotask(() => this.catchUp());
   }
 
   #noteEvents(): void {
@@ -203,7 +210,7 @@ export class Recorder implements Witness {
       this.#entries.push(entry);
       if (this.#unsettled) continue;
       this.#unsettled = entry;
-      queueMicrotask(() => this.#catchUp());
+      queueMicrotask(() => this.catchUp());
     }
   }
 
@@ -234,7 +241,7 @@ function findingOf({ kind, explanation, proof }: Anomaly, entries: readonly Entr
   };
   const lines = proof.map((operation) => {
     return {
-      text: `${operation.client}: ${describeOperation(operation)}`,
+      text: `${operation.client}: ${wordsOf(operation)}`,
       step: placeOf(operation),
     };
   });
