@@ -41,6 +41,8 @@ export interface ClientOptions extends SecurityOptions, Partial<ClientPorts> {
   readonly bootstrap: string | readonly string[];
   /** How long an operation may take, retries included. The default is 30 seconds. */
   readonly timeoutMs?: number | undefined;
+  /** The name under which quotas on client ids count its bytes. */
+  readonly clientId?: string | undefined;
 }
 
 export interface AppendOptions extends CallOptions {
@@ -56,12 +58,20 @@ export class Client extends Admin implements AsyncDisposable {
   readonly #nodes: Nodes;
   readonly #routes = new Map<string, Promise<Routes>>();
 
-  constructor({ bootstrap, timeoutMs = 30_000, tls, user, password, ...ports }: ClientOptions) {
+  constructor({
+    bootstrap,
+    timeoutMs = 30_000,
+    tls,
+    user,
+    password,
+    clientId,
+    ...ports
+  }: ClientOptions) {
     const nodes = new Nodes(
       parseBootstrap(bootstrap),
       wholeNumber('timeoutMs', timeoutMs, MAX_INT32, 1),
       {
-        transport: ports.transport ?? new GrpcTransport({ tls, user, password }),
+        transport: ports.transport ?? new GrpcTransport({ tls, user, password }, clientId),
         clock: ports.clock ?? nodeClock,
         random: ports.random ?? nodeRandom,
       },
