@@ -1,5 +1,17 @@
 export type { Acl, AclFilter, QuotaEntity, UserDescription } from '../model/access-operations.ts';
 export { KeelsonError, type ErrorCode, type Outcome } from '../model/errors.ts';
+export type {
+  Finding,
+  Health,
+  MetadataCopy,
+  Move,
+  MoveProgress,
+  MoveThrottle,
+  NodeHealth,
+  PartitionRecovery,
+  PlacementGoal,
+  PlannedMove,
+} from '../model/placement-operations.ts';
 export type { Compression, RecordHeader, StoredRecord } from '../model/records.ts';
 export type { AccessAdmin, NewAcl, QuotaDescription } from './access-admin.ts';
 export type { SettingChanges, SettingValues, TopicOptions, TrimOptions } from './admin.ts';
@@ -37,6 +49,7 @@ export type {
 } from './inputs.ts';
 export type { KeyedState } from './keyed-state.ts';
 export type { BatchOutcome } from './partition-queue.ts';
+export type { PartitionOutcome, PlacementAdmin } from './placement-admin.ts';
 export type {
   Partitioner,
   ProducerInterceptor,

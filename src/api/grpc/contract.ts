@@ -64,6 +64,18 @@ export const methods = {
   RemoveVoter: method('ClusterService', wire.RemoveVoterRequest, wire.RemoveVoterResponse),
   TransferQuorumLeadership: method('ClusterService', wire.TransferQuorumLeadershipRequest, wire.TransferQuorumLeadershipResponse),
   ReadMetadataLog: method('ClusterService', wire.ReadMetadataLogRequest, wire.ReadMetadataLogResponse),
+  MoveReplicas: method('PlacementService', wire.MoveReplicasRequest, wire.MoveReplicasResponse),
+  ListMoves: method('PlacementService', wire.ListMovesRequest, wire.ListMovesResponse),
+  PlanMoves: method('PlacementService', wire.PlanMovesRequest, wire.PlanMovesResponse),
+  ThrottleMoves: method('PlacementService', wire.ThrottleMovesRequest, wire.ThrottleMovesResponse),
+  ElectLeaders: method('PlacementService', wire.ElectLeadersRequest, wire.ElectLeadersResponse),
+  DrainBroker: method('PlacementService', wire.DrainBrokerRequest, wire.DrainBrokerResponse),
+  UnregisterBroker: method('PlacementService', wire.UnregisterBrokerRequest, wire.UnregisterBrokerResponse),
+  CheckHealth: method('PlacementService', wire.CheckHealthRequest, wire.CheckHealthResponse),
+  PlanRecovery: method('PlacementService', wire.PlanRecoveryRequest, wire.PlanRecoveryResponse),
+  RecoverPartitions: method('PlacementService', wire.RecoverPartitionsRequest, wire.RecoverPartitionsResponse),
+  DescribeMetadataCopy: method('PlacementService', wire.DescribeMetadataCopyRequest, wire.DescribeMetadataCopyResponse),
+  RecoverQuorum: method('PlacementService', wire.RecoverQuorumRequest, wire.RecoverQuorumResponse),
 };
 
 export type MethodName = keyof typeof methods;

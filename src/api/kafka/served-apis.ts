@@ -3,6 +3,7 @@ import { createAcls, deleteAcls, describeAcls } from './apis/acls.ts';
 import { addOffsetsToTxn } from './apis/add-offsets-to-txn.ts';
 import { addPartitionsToTxn } from './apis/add-partitions-to-txn.ts';
 import { alterConfigs } from './apis/alter-configs.ts';
+import { alterPartitionReassignments } from './apis/alter-partition-reassignments.ts';
 import { apiVersions } from './apis/api-versions.ts';
 import { alterClientQuotas, describeClientQuotas } from './apis/client-quotas.ts';
 import { consumerGroupDescribe } from './apis/consumer-group-describe.ts';
@@ -20,6 +21,7 @@ import { describeProducers } from './apis/describe-producers.ts';
 import { describeQuorum } from './apis/describe-quorum.ts';
 import { describeTopicPartitions } from './apis/describe-topic-partitions.ts';
 import { describeTransactions } from './apis/describe-transactions.ts';
+import { electLeaders } from './apis/elect-leaders.ts';
 import { endTxn } from './apis/end-txn.ts';
 import { fetch } from './apis/fetch.ts';
 import { findCoordinator } from './apis/find-coordinator.ts';
@@ -31,6 +33,7 @@ import { leaveGroup } from './apis/leave-group.ts';
 import { listConfigResources } from './apis/list-config-resources.ts';
 import { listGroups } from './apis/list-groups.ts';
 import { listOffsets } from './apis/list-offsets.ts';
+import { listPartitionReassignments } from './apis/list-partition-reassignments.ts';
 import { listTransactions } from './apis/list-transactions.ts';
 import { metadata } from './apis/metadata.ts';
 import { offsetCommit } from './apis/offset-commit.ts';
@@ -43,8 +46,10 @@ import {
   alterUserScramCredentials,
   describeUserScramCredentials,
 } from './apis/scram-credentials.ts';
+import { addRaftVoter, removeRaftVoter } from './apis/raft-voters.ts';
 import { syncGroup } from './apis/sync-group.ts';
 import { txnOffsetCommit } from './apis/txn-offset-commit.ts';
+import { unregisterBroker } from './apis/unregister-broker.ts';
 import { writeTxnMarkers } from './apis/write-txn-markers.ts';
 import type { Api } from './codec/schema.ts';
 import type { Handler } from './handler.ts';
@@ -71,6 +76,12 @@ const handlers: readonly Handler[] = [
   describeTopicPartitions,
   deleteRecords,
   describeLogDirs,
+  electLeaders,
+  alterPartitionReassignments,
+  listPartitionReassignments,
+  unregisterBroker,
+  addRaftVoter,
+  removeRaftVoter,
   describeAcls,
   createAcls,
   deleteAcls,
