@@ -7,6 +7,7 @@ export {
   type Cluster,
   type ClusterNode,
   type ClusterOptions,
+  type SecureCluster,
   type TopicOptions,
 } from './start-cluster.ts';
 export { startNode, type NodeOptions, type RunningNode, type Settings } from './start-node.ts';

@@ -40,16 +40,32 @@ export function checkLocalCluster(nodeCount: number, settings: SettingTexts): vo
   unwrap(parseNodeSettings(settings));
 }
 
-/** `founders` are the nodes that the cluster began with. */
+export function refuseSecureFaults({
+  secure,
+  faults,
+}: {
+  secure?: boolean | undefined;
+  faults?: boolean | undefined;
+}): void {
+  if (!secure || !faults) return;
+  const message = 'A secure cluster cannot take faults, since their proxies read its traffic.';
+  throw new KeelsonError('INVALID_REQUEST', message);
+}
+
+/** `founders` are the nodes that the cluster began with. `secure` names the files of a secure one. */
 export function memberSettings(
   member: LocalMember,
   founders: readonly LocalMember[],
+  secure?: SettingTexts,
 ): SettingTexts {
+  // A listener of this name follows the others into TLS and passwords.
+  const kafkaName = secure ? 'KAFKA' : 'PLAINTEXT';
   const voters = founders.slice(0, MAX_VOTERS).map(({ id, peer }) => `${id}@${peer}`);
   return {
+    ...secure,
     'node.id': String(member.id),
     'log.dirs': member.dataDir,
-    listeners: `GRPC://${member.grpc},PEER://${member.peer},PLAINTEXT://${member.kafka},HTTP://${member.http}`,
+    listeners: `GRPC://${member.grpc},PEER://${member.peer},${kafkaName}://${member.kafka},HTTP://${member.http}`,
     'controller.quorum.voters': founders.length > 1 || member.id > 1 ? voters.join(',') : '',
   };
 }

@@ -5,12 +5,19 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { KeelsonError, unwrap } from '../model/errors.ts';
 import type { Operations } from '../model/operations.ts';
-import { parseNodeSettings } from '../model/settings.ts';
+import { parseNodeSettings, type SettingTexts } from '../model/settings.ts';
 import { GrpcPeerNetwork } from '../platform/grpc-peer-network.ts';
 import type { Logger } from '../platform/ports.ts';
 import { silentLogger } from '../platform/silent-logger.ts';
 import type { FaultyCluster } from './faults/process-cluster.ts';
-import { checkLocalCluster, LOOPBACK, memberSettings, type LocalMember } from './local-layout.ts';
+import {
+  checkLocalCluster,
+  LOOPBACK,
+  memberSettings,
+  refuseSecureFaults,
+  type LocalMember,
+} from './local-layout.ts';
+import { SecurityFolder, type AdminCredentials } from './security-folder.ts';
 import { launchNode, settingTexts, type RunningNode, type Settings } from './start-node.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -32,6 +39,8 @@ export interface ClusterOptions {
   readonly logger?: (nodeId: number) => Logger;
   /** Runs each node in a process of its own, behind proxies, so that it can suffer faults. */
   readonly faults?: boolean;
+  /** Puts TLS on every listener, and asks for a password. */
+  readonly secure?: boolean;
 }
 
 /** Its addresses and its data stay the same across restarts. */
@@ -60,12 +69,21 @@ export interface Cluster extends AsyncDisposable {
   stop(): Promise<void>;
 }
 
+export interface SecureCluster extends Cluster {
+  /** Spread it into the options of a `Client`. */
+  readonly admin: AdminCredentials;
+  /** It holds the authority, and issues client certificates. */
+  readonly security: SecurityFolder;
+}
+
 /** Starts a real cluster in this process, on free ports and in a temporary folder. */
 export function startCluster(options: ClusterOptions & { faults: true }): Promise<FaultyCluster>;
+export function startCluster(options: ClusterOptions & { secure: true }): Promise<SecureCluster>;
 export function startCluster(options?: ClusterOptions): Promise<Cluster>;
 export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   const { nodes: nodeCount = 1, topics = [] } = options;
   checkLocalCluster(nodeCount, settingTexts(options.settings));
+  refuseSecureFaults(options);
   if (options.faults) {
     const { startFaultyCluster } = await import('./faults/start-faulty-cluster.ts');
     return startFaultyCluster(options);
@@ -73,14 +91,16 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
 
   const dir = await mkdtemp(join(tmpdir(), 'keelson-'));
   const members: Member[] = [];
+  const security = options.secure ? new SecurityFolder(join(dir, 'security')) : undefined;
   const release = async () => {
     await Promise.allSettled(members.map((member) => member.release()));
     await rm(dir, { recursive: true, force: true });
   };
   try {
+    const secure = await security?.addNode();
     for (let id = 1; id <= nodeCount; id++) {
       const network = await GrpcPeerNetwork.listen(LOOPBACK, 0);
-      members.push(new Member(id, join(dir, `node-${id}`), network, members, options));
+      members.push(new Member(id, join(dir, `node-${id}`), network, members, options, secure));
     }
     await Promise.all(members.map((member) => member.start()));
     for (const topic of topics) {
@@ -97,6 +117,7 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
     if (cause) throw cause;
   };
   return {
+    ...(security && { security, admin: await security.admin() }),
     nodes: members,
     grpc: members.map((member) => member.grpc),
     kafka: members.map((member) => member.kafka),
@@ -121,6 +142,7 @@ class Member implements ClusterNode, LocalMember {
   failure: Error | undefined;
   readonly #members: readonly Member[];
   readonly #options: ClusterOptions;
+  readonly #secure: SettingTexts | undefined;
   #firstNetwork: GrpcPeerNetwork | undefined;
   #run: { node: RunningNode; operations: Operations } | undefined;
   #placeholders: Server[] = [];
@@ -133,7 +155,9 @@ class Member implements ClusterNode, LocalMember {
     network: GrpcPeerNetwork,
     members: readonly Member[],
     options: ClusterOptions,
+    secure: SettingTexts | undefined,
   ) {
+    this.#secure = secure;
     this.id = id;
     this.dataDir = dataDir;
     this.peer = `${LOOPBACK}:${network.port}`;
@@ -197,7 +221,7 @@ class Member implements ClusterNode, LocalMember {
     const settings = unwrap(
       parseNodeSettings({
         ...settingTexts(this.#options.settings),
-        ...memberSettings(this, this.#members),
+        ...memberSettings(this, this.#members, this.#secure),
       }),
     );
     const logger = this.#options.logger?.(this.id) ?? silentLogger;

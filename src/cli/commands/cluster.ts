@@ -3,7 +3,7 @@ import { command, type OutputFlags } from '../declare.ts';
 import { keyValues, wholeNumber } from '../flag-values.ts';
 import { ClusterFolder, type ClusterRequest } from '../local-cluster/cluster-folder.ts';
 import { findNodeProcesses, stopNodes } from '../local-cluster/node-processes.ts';
-import { counted, print, table } from '../output.ts';
+import { counted, print, remark, table } from '../output.ts';
 import { addFaultCommands } from './cluster-fault.ts';
 
 type Flags = OutputFlags & { dir: string };
@@ -24,6 +24,7 @@ export function addClusterCommands(program: Command): void {
     )
     .option('--base-port <n>', 'use four ports a node, from this one up', wholeNumber(1, 65_535))
     .option('--set <key=value>', 'a setting for every node; may be repeated', keyValues)
+    .option('--secure', 'give a new cluster TLS, an authority and an admin password')
     .option('--faults', 'put a new cluster behind proxies, for "keelson cluster fault"')
     .action(async (flags: Flags & ClusterRequest) => {
       const { bringUp } = await import('../local-cluster/bring-up.ts');
@@ -59,5 +60,10 @@ function printStatus(folder: ClusterFolder, flags: Flags): void {
     kafka,
     http,
   ]);
-  print(flags, { nodes }, () => table(['NODE', 'PID', 'GRPC', 'KAFKA', 'HTTP'], rows));
+  const { security } = folder;
+  const files = security && { caFile: security.caFile, passwordFile: security.passwordFile };
+  print(flags, { nodes, ...files }, () => table(['NODE', 'PID', 'GRPC', 'KAFKA', 'HTTP'], rows));
+  if (security && !flags.json) {
+    remark(`To run commands as its admin, source ${security.environmentFile}`);
+  }
 }

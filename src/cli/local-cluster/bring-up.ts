@@ -12,7 +12,6 @@ import {
   stderrPath,
   writeProperties,
 } from '../../server/node-folder.ts';
-import { withClient } from '../declare.ts';
 import { remark } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import { ClusterFolder, type ClusterRequest } from './cluster-folder.ts';
@@ -57,6 +56,7 @@ export async function startDeadNodes(
   members = folder.members,
 ): Promise<void> {
   if (folder.takesFaults) await startKeeper(folder.dir);
+  await folder.security?.addNode();
   const deadline = AbortSignal.timeout(JOIN_TIMEOUT_MS);
   const awaited = new Set(members.map(({ id }) => id));
   const describe = () => `Waiting for node ${[...awaited].join(', ')} to join`;
@@ -99,16 +99,22 @@ export async function startDeadNodes(
   }
 }
 
-async function unfencedNodes({ members }: ClusterFolder): Promise<number[]> {
+async function unfencedNodes({ members, security }: ClusterFolder): Promise<number[]> {
   const bootstrap = members.map(({ grpc }) => grpc).join(',');
+  const { Client } = await import('../../client/index.ts');
+  const client = new Client({
+    bootstrap,
+    timeoutMs: PROBE_TIMEOUT_MS,
+    ...(await security?.admin()),
+  });
   try {
-    const { brokers } = await withClient({ bootstrap, timeout: PROBE_TIMEOUT_MS }, (client) =>
-      client.describeCluster(),
-    );
+    const { brokers } = await client.describeCluster();
     return brokers.filter(({ fenced }) => !fenced).map(({ id }) => id);
   } catch (error) {
     if (error instanceof KeelsonError && error.retriable) return [];
     throw error;
+  } finally {
+    await client.close();
   }
 }
 

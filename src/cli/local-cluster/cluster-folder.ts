@@ -19,9 +19,11 @@ import {
   defaultPorts,
   LOOPBACK,
   memberSettings,
+  refuseSecureFaults,
   type LocalMember,
 } from '../../server/local-layout.ts';
 import { DATA_FOLDER, nodeFolder } from '../../server/node-folder.ts';
+import { SecurityFolder } from '../../server/security-folder.ts';
 
 const PLAN_FILE = 'cluster.json';
 const DEFAULT_NODE_COUNT = 3;
@@ -34,6 +36,7 @@ export interface ClusterRequest {
   readonly basePort?: number;
   readonly set?: SettingTexts;
   readonly faults?: boolean;
+  readonly secure?: boolean;
 }
 
 interface Plan {
@@ -44,6 +47,7 @@ interface Plan {
   readonly removed: readonly number[];
   readonly basePort?: number | undefined;
   readonly faults?: boolean | undefined;
+  readonly secure?: boolean | undefined;
   readonly settings: SettingTexts;
 }
 
@@ -79,9 +83,17 @@ export class ClusterFolder {
 
   static create(dir: string, request: ClusterRequest): ClusterFolder {
     refuseFileAsFolder(dir);
-    const { nodes = DEFAULT_NODE_COUNT, basePort, faults, set } = request;
+    const { nodes = DEFAULT_NODE_COUNT, basePort, faults, secure, set } = request;
     const settings = { 'cluster.id': newUuid({ bytes: randomBytes }), ...set };
-    const plan = { founders: nodes, lastId: nodes, removed: [], basePort, faults, settings };
+    const plan = {
+      founders: nodes,
+      lastId: nodes,
+      removed: [],
+      basePort,
+      faults,
+      secure,
+      settings,
+    };
     const folder = new ClusterFolder(dir, plan);
     const taken = folder.members.map(({ id }) => nodeFolder(dir, id)).find(existsSync);
     if (taken) throw unusable(`${taken} exists, but ${dir} has no ${PLAN_FILE}.`);
@@ -99,6 +111,11 @@ export class ClusterFolder {
     return this.#plan.faults === true;
   }
 
+  /** Undefined unless the cluster is secure. */
+  get security(): SecurityFolder | undefined {
+    return this.#plan.secure ? new SecurityFolder(join(this.dir, 'security')) : undefined;
+  }
+
   member(id: number): LocalMember {
     const member = this.members.find((one) => one.id === id);
     if (member) return member;
@@ -107,11 +124,14 @@ export class ClusterFolder {
 
   settingsOf(member: LocalMember): SettingTexts {
     const founders = membersOf({ ...this.#plan, lastId: this.#plan.founders, removed: [] });
-    return { ...this.#plan.settings, ...memberSettings(member, founders) };
+    return {
+      ...this.#plan.settings,
+      ...memberSettings(member, founders, this.security?.settingsOf()),
+    };
   }
 
   /** Takes new settings and more nodes. Addresses are in the metadata log, so they stay. */
-  amend({ nodes, basePort, faults, set }: ClusterRequest): void {
+  amend({ nodes, basePort, faults, secure, set }: ClusterRequest): void {
     const plan = this.#plan;
     const keep = (what: string, asked: unknown, has: string | number | boolean | undefined) => {
       if (asked === undefined || asked === has) return;
@@ -120,6 +140,7 @@ export class ClusterFolder {
     };
     keep('--base-port', basePort, plan.basePort);
     keep('--faults', faults, plan.faults);
+    keep('--secure', secure, plan.secure);
     keep('cluster.id', set?.['cluster.id'], plan.settings['cluster.id']);
     const count = this.members.length;
     const added = (nodes ?? count) - count;
@@ -146,6 +167,8 @@ export class ClusterFolder {
     for (const { id } of this.members) {
       rmSync(nodeFolder(this.dir, id), { recursive: true, force: true });
     }
+    if (this.security && this.#madeDir)
+      rmSync(this.security.path, { recursive: true, force: true });
     rmSync(join(this.dir, PLAN_FILE));
     if (this.#madeDir && readdirSync(this.dir).length === 0) rmdirSync(this.dir);
   }
@@ -169,6 +192,7 @@ function membersOf({ lastId, removed, basePort }: Plan): LocalMember[] {
 }
 
 function checkPlan(plan: Plan): void {
+  refuseSecureFaults(plan);
   checkLocalCluster(plan.lastId - plan.removed.length, plan.settings);
   layOut(plan.lastId - 1, plan.basePort);
 }
