@@ -5,11 +5,14 @@ import { ClusterFolder, type ClusterRequest } from '../local-cluster/cluster-fol
 import { findNodeProcesses, stopNodes } from '../local-cluster/node-processes.ts';
 import { counted, print, remark, table } from '../output.ts';
 import { addFaultCommands } from './cluster-fault.ts';
+import { addPlacementCommands } from './placement.ts';
 
 type Flags = OutputFlags & { dir: string };
 
 export function addClusterCommands(program: Command): void {
-  const cluster = program.command('cluster').description('Run a cluster of local processes.');
+  const cluster = program
+    .command('cluster')
+    .description('Run a local cluster, and reshape, restart or check any.');
   const clusterCommand = (name: string, summary: string, lines: string[]) =>
     command(cluster, name, summary, lines).requiredOption('--dir <dir>', 'the cluster’s folder');
 
@@ -44,6 +47,7 @@ export function addClusterCommands(program: Command): void {
     print(flags, { stopped }, () => `Stopped ${counted(stopped.length, 'node')}.`);
   });
 
+  addPlacementCommands(cluster);
   addFaultCommands(cluster);
 }
 
