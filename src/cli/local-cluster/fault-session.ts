@@ -1,7 +1,8 @@
+import { Client } from '../../client/index.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import { findHolder, type Aim } from '../../server/faults/aims.ts';
 import type { Party } from '../../server/faults/proxy-network.ts';
-import { withClient, type OutputFlags } from '../declare.ts';
+import type { OutputFlags } from '../declare.ts';
 import { counted, print, table } from '../output.ts';
 import { startDeadNodes } from './bring-up.ts';
 import { ClusterFolder } from './cluster-folder.ts';
@@ -27,11 +28,12 @@ export class FaultSession {
 
   /** Puts the id of its holder in the place of each role. */
   async resolve<Plain extends Party>(named: readonly (Plain | Aim)[]): Promise<(Plain | number)[]> {
-    const bootstrap = this.#folder.members.map(({ grpc }) => grpc).join(',');
-    const find = (aim: Aim) =>
-      withClient({ bootstrap, timeout: AIM_TIMEOUT_MS }, (client) => findHolder(client, aim));
-    const found = named.map(async (one) => (typeof one === 'object' ? find(one) : one));
-    return [...new Set(await Promise.all(found))];
+    const bootstrap = this.#folder.members.map(({ grpc }) => grpc);
+    const client = new Client({ bootstrap, timeoutMs: AIM_TIMEOUT_MS });
+    const found = named.map(async (one) =>
+      typeof one === 'object' ? findHolder(client, one) : one,
+    );
+    return [...new Set(await Promise.all(found).finally(() => client.close()))];
   }
 
   /** These nodes, or all that are down. */

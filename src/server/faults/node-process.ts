@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { KeelsonError } from '../../model/errors.ts';
@@ -12,7 +13,7 @@ import {
 } from '../node-folder.ts';
 import type { ClusterNode } from '../start-cluster.ts';
 import type { MovedPort } from './preload.ts';
-import { spawnTethered, type Tethered } from './tether.ts';
+import { spawnTethered } from './tether.ts';
 
 const PRELOAD = new URL('preload.js', import.meta.url).href;
 
@@ -33,7 +34,8 @@ export interface FaultyNode extends ClusterNode {
 }
 
 /** One life of the process. */
-interface Run extends Tethered {
+interface Run {
+  readonly child: ChildProcess;
   readonly ready: Promise<void>;
   readonly exited: Promise<void>;
   /** From the node's addresses to the ports that it really listens on. */
@@ -185,7 +187,7 @@ export class NodeProcess implements FaultyNode, LocalMember {
       void cause.then(reject);
     });
     const flags = { hasJoined: false, isFrozen: false, isEnding: false };
-    const run: Run = { child, cut, ready, exited: cause.then(() => {}), ports, ...flags };
+    const run: Run = { child, ready, exited: cause.then(() => {}), ports, ...flags };
     return run;
   }
 }

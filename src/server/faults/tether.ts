@@ -1,10 +1,11 @@
 import { spawn, type ChildProcess, type IOType, type SpawnOptions } from 'node:child_process';
+import type { Writable } from 'node:stream';
 
 /**
  * The program takes over the shell's pid. A second shell in its process group waits for the pipe on
  * descriptor 3 to close, and then kills that group, which no reused pid can be in.
  */
-const SCRIPT = `sh -c 'read _; kill -s KILL 0' <&3 >/dev/null 2>&1 & exec "$@" 3<&-`;
+const SCRIPT = `sh -c 'read _ || kill -s KILL 0' <&3 >/dev/null 2>&1 & exec "$@" 3<&-`;
 
 type Stream = IOType | number;
 
@@ -19,6 +20,8 @@ export interface Tethered {
   readonly child: ChildProcess;
   /** Kills the program, and whatever it has started. */
   cut(): void;
+  /** Lets whatever the program has started live on. */
+  untie(): void;
 }
 
 /**
@@ -32,5 +35,6 @@ export function spawnTethered(command: readonly string[], options: TetherOptions
     detached: true,
     stdio: ['ignore', stdout, stderr, 'pipe', ipc ? 'ipc' : 'ignore'],
   });
-  return { child, cut: () => void child.stdio[3]?.destroy() };
+  const tether = (child.stdio[3] as Writable).on('error', () => {});
+  return { child, cut: () => void tether.destroy(), untie: () => void tether.end('\n') };
 }
