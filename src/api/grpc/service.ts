@@ -11,6 +11,7 @@ import { poll } from './groups/poll.ts';
 import type { Handlers, SimpleMethodName } from './handler.ts';
 import { logHandlers } from './log-handlers.ts';
 import { MeteredCall } from './metered-call.ts';
+import { placementHandlers } from './placement-handlers.ts';
 import { ProduceStream } from './produce-stream.ts';
 import { ProduceRunner, type ProduceResponse } from './produce.ts';
 import { ReadStream } from './reading/read-stream.ts';
@@ -33,6 +34,7 @@ const handlers: Handlers = {
   ...groupHandlers,
   ...transactionHandlers,
   ...clusterHandlers,
+  ...placementHandlers,
   ...accessHandlers,
 };
 

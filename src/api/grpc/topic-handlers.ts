@@ -1,5 +1,5 @@
 import type { keelson } from '#generated/api';
-import type { PartitionState, TopicState } from '../../model/cluster.ts';
+import { replicaCountOf, type PartitionState, type TopicState } from '../../model/cluster.ts';
 import { KeelsonError, unwrap } from '../../model/errors.ts';
 import { NO_NODE } from '../../model/ids.ts';
 import { isInternalTopic } from '../../model/internal-topics.ts';
@@ -118,7 +118,7 @@ function summaryOf({ name, id, partitions }: TopicState) {
     name,
     id,
     partitionCount: partitions.length,
-    replicaCount: partitions[0]!.replicas.length,
+    replicaCount: replicaCountOf(partitions[0]!),
     internal: isInternalTopic(name),
   };
 }

@@ -4,6 +4,7 @@ import { quote } from '../../model/ids.ts';
 import type { Operations } from '../../model/operations.ts';
 import { errorFields } from './error-codes.ts';
 import { DEFAULT_TIMEOUT_MS, type Context } from './handler.ts';
+import { alterBroker, isThrottledReplicaList } from './move-throttles.ts';
 import { changeEach, repeatedKeys } from './repeats.ts';
 import { checkResource } from './rights.ts';
 import { resourceTypes } from './setting-descriptions.ts';
@@ -47,11 +48,8 @@ async function alter(
 ): Promise<Result<void>> {
   const refusal = checkResource(operations.access, 'AlterConfigs', resourceType, resourceName);
   if (refusal) return refusal;
-  if (resourceType !== resourceTypes.TOPIC) {
-    return failure(
-      'INVALID_REQUEST',
-      'Only the settings of a topic can be altered. A broker reads its settings when it starts.',
-    );
+  if (resourceType !== resourceTypes.TOPIC && resourceType !== resourceTypes.BROKER) {
+    return failure('INVALID_REQUEST', 'Only topics and brokers have settings that can be altered.');
   }
   const [repeated] = repeatedKeys(configs, ({ name }) => name);
   if (repeated !== undefined)
@@ -71,17 +69,19 @@ async function alter(
     Object.fromEntries(
       configs
         .filter(({ configOperation = SET }) => configOperation === operation)
+        .filter(({ name }) => !isThrottledReplicaList(name))
         .map(({ name, value }) => [name, value ?? '']),
     );
-  return operations.configureTopic(
-    {
-      name: resourceName,
-      set: textsFor(SET),
-      unset: Object.keys(textsFor(DELETE)),
-      append: textsFor(APPEND),
-      subtract: textsFor(SUBTRACT),
-      ...mode,
-    },
-    DEFAULT_TIMEOUT_MS,
-  );
+  const change = { set: textsFor(SET), unset: Object.keys(textsFor(DELETE)), ...mode };
+  const lists = { append: textsFor(APPEND), subtract: textsFor(SUBTRACT) };
+  if (resourceType === resourceTypes.TOPIC) {
+    return operations.configureTopic(
+      { name: resourceName, ...change, ...lists },
+      DEFAULT_TIMEOUT_MS,
+    );
+  }
+  if (configs.some(({ configOperation = SET }) => configOperation >= APPEND)) {
+    return failure('INVALID_CONFIG', 'A broker has no list that can be altered.');
+  }
+  return alterBroker(operations, resourceName, change);
 }

@@ -1,8 +1,9 @@
 /**
  * DescribeConfigs. Unlike Kafka:
  * - It lists Keelson's settings, and has none for loggers, groups or client metrics.
- * - A broker's settings are read-only, and one that is set to its default shows as the default.
+ * - A broker's settings are read-only, but for its throttles. One at its default shows as the default.
  */
+import { replicaCountOf } from '../../../model/cluster.ts';
 import { failure, success, type Result } from '../../../model/errors.ts';
 import { checkTopicName, quote } from '../../../model/ids.ts';
 import type { Operations } from '../../../model/operations.ts';
@@ -10,6 +11,7 @@ import { REFRESH_TIMEOUT_MS } from '../cluster-descriptions.ts';
 import { errorFields } from '../error-codes.ts';
 import { answering } from '../handler.ts';
 import { DescribeConfigs } from '../messages/configs.ts';
+import { describeThrottles } from '../move-throttles.ts';
 import { distinct } from '../repeats.ts';
 import { checkResource } from '../rights.ts';
 import {
@@ -43,7 +45,7 @@ export const describeConfigs = answering(DescribeConfigs, async (request, { oper
 });
 
 function describeResource(
-  { access, settings }: Operations,
+  { access, cluster, settings }: Operations,
   type: number,
   name: string,
 ): Result<SettingDescription[]> {
@@ -58,13 +60,16 @@ function describeResource(
           checkTopicName(name) ?? failure('UNKNOWN_TOPIC', `There is no topic ${quote(name)}.`)
         );
       return success(
-        describeTopicSettings(settings, topic.settings, topic.partitions[0]?.replicas.length ?? 1),
+        describeTopicSettings(settings, topic.settings, replicaCountOf(topic.partitions[0]!)),
       );
     }
     case resourceTypes.BROKER:
       // No name asks for the defaults that were set on the live cluster, and none can be.
       if (name === '') return success([]);
-      if (name === String(settings['node.id'])) return success(describeNodeSettings(settings));
+      if (name === String(settings['node.id'])) {
+        const throttles = describeThrottles(cluster.brokers.get(settings['node.id']));
+        return success([...describeNodeSettings(settings), ...throttles]);
+      }
       return failure(
         'INVALID_REQUEST',
         `This is broker ${settings['node.id']}, not ${quote(name)}.`,
