@@ -37,8 +37,12 @@ async function answer(name: string, exchange: Exchange): Promise<unknown> {
   const { headers } = request;
   const token = String(headers['x-keelson-session'] ?? '');
   if (name === 'signOut') return sessions.close(token);
-  if (token) headers.authorization = sessions.authorizationOf(token, clock.monotonicMs());
-  const operations = await exchange.operations();
+  if (token) headers.authorization ??= sessions.authorizationOf(token, clock.monotonicMs());
+  const operations = await exchange.operations().catch((error: unknown) => {
+    // An old password would otherwise count as a guess at every call.
+    if (error instanceof KeelsonError && error.code === 'UNAUTHENTICATED') sessions.close(token);
+    throw error;
+  });
   if (name !== 'signIn') {
     const body = await readJson(request);
     return calls[name as keyof typeof calls](body as never, { operations, clock, logger });

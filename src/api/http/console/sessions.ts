@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { KeelsonError } from '../../../model/errors.ts';
 
 const SESSION_MS = 12 * 60 * 60 * 1000;
 const MAX_SESSIONS = 10_000;
@@ -22,10 +21,9 @@ export class Sessions {
     return token;
   }
 
-  authorizationOf(token: string, nowMs: number): string {
+  authorizationOf(token: string, nowMs: number): string | undefined {
     const session = this.#byToken.get(token);
-    if (session && session.endMs > nowMs) return session.authorization;
-    throw new KeelsonError('UNAUTHENTICATED', 'Your session has ended. Sign in again.');
+    return session && session.endMs > nowMs ? session.authorization : undefined;
   }
 
   close(token: string): void {
