@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { EXIT_CODES } from '../../verify/report/run-result.ts';
 import { addCheckCommand } from './verify-check.ts';
+import { addVerifyRunCommand } from './verify-run.ts';
 import { addSimCommand } from './verify-sim.ts';
 
 export function addVerifyCommands(program: Command): void {
@@ -12,5 +13,6 @@ export function addVerifyCommands(program: Command): void {
   verify.exitOverride(({ exitCode }) => process.exit(exitCode && EXIT_CODES.inconclusive));
 
   addSimCommand(verify);
+  addVerifyRunCommand(verify);
   addCheckCommand(verify);
 }
