@@ -2,6 +2,7 @@
 import { failure, type Result } from '../../model/errors.ts';
 import { quote } from '../../model/ids.ts';
 import type { Operations } from '../../model/operations.ts';
+import { topicSettingTable } from '../../model/settings.ts';
 import { errorFields } from './error-codes.ts';
 import { DEFAULT_TIMEOUT_MS, type Context } from './handler.ts';
 import { alterBroker, isThrottledReplicaList } from './move-throttles.ts';
@@ -75,8 +76,13 @@ async function alter(
   const change = { set: textsFor(SET), unset: Object.keys(textsFor(DELETE)), ...mode };
   const lists = { append: textsFor(APPEND), subtract: textsFor(SUBTRACT) };
   if (resourceType === resourceTypes.TOPIC) {
+    // MirrorMaker deletes every setting that has its default at the source, ours or not.
+    const stored = operations.cluster.topicsByName.get(resourceName)?.settings ?? {};
+    const unset = change.unset.filter((name) =>
+      [topicSettingTable, stored].some((known) => Object.hasOwn(known, name)),
+    );
     return operations.configureTopic(
-      { name: resourceName, ...change, ...lists },
+      { name: resourceName, ...change, ...lists, unset },
       DEFAULT_TIMEOUT_MS,
     );
   }
