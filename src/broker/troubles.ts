@@ -28,7 +28,10 @@ function troubleOf(
 ): Pick<Trouble, 'kind' | 'reason'> | undefined {
   const { label, log, highWatermark } = replica.partition;
   const now = replica.actor.getSnapshot();
-  if (now.matches({ inquiring: 'halted' }) || now.matches({ mending: 'halted' })) {
+  if (
+    now.matches({ inquiring: 'halted' }) ||
+    (now.matches('mending') && repairs.hasGivenUp(replica))
+  ) {
     return { kind: 'halted', reason: whyHalted(now.context) };
   }
   if (now.matches({ inquiring: 'alone' })) {

@@ -93,7 +93,9 @@ function checkPartitions(survey: Survey, all: readonly SurveyedPartition[], repo
     if (good.length < replicaCountOf(state)) return 'thin';
     return state.move ? 'moving' : 'well';
   };
-  for (const partition of all) {
+  const isStopped = ({ kind }: Trouble) => kind === 'halted' || kind === 'alone';
+  const stopped = new Set(survey.troubles.filter(isStopped).map(({ label }) => label));
+  for (const partition of all.filter(({ label }) => !stopped.has(label))) {
     const kind = kindOf(partition);
     const alike = byKind.get(kind) ?? [];
     if (alike.push(partition) === 1) byKind.set(kind, alike);

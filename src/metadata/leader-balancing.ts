@@ -5,46 +5,53 @@ interface Ordered {
   to: number[];
 }
 
+/** How many partitions each live broker leads. */
+type Counts = ReadonlyMap<number, number>;
+
 /** It yields after each partition that it looks at. */
 export function* balanceLeaders(
   partitions: readonly Ordered[],
   live: readonly number[],
 ): Generator<void> {
-  // Within each topic first, so that one busy topic is not led by a few brokers.
   const topics = new Map<string, Ordered[]>();
   for (const partition of partitions) {
     const siblings = topics.get(partition.topic) ?? [];
     if (siblings.push(partition) === 1) topics.set(partition.topic, siblings);
   }
   const everywhere = countLeaders(partitions, live);
-  for (const group of [...topics.values(), partitions]) {
-    const inGroup = group === partitions ? everywhere : countLeaders(group, live);
-    const promote = (partition: Ordered, id: number) => {
-      const [old] = partition.to as [number];
-      for (const counts of new Set([inGroup, everywhere])) {
-        counts.set(old, counts.get(old)! - 1).set(id, counts.get(id)! + 1);
-      }
-      partition.to = [id, ...partition.to.filter((other) => other !== id)];
-    };
-    // A step for a topic's sake must not undo the whole, or the next plan would take it back.
-    const helps = (from: number, to: number) =>
-      inGroup.get(from)! - inGroup.get(to)! >= 2 && everywhere.get(from)! > everywhere.get(to)!;
-    for (let hasChanged = true; hasChanged;) {
-      hasChanged = false;
-      for (const partition of group) {
-        const [best] = partition.to
-          .filter((id) => helps(partition.to[0]!, id))
-          .sort((a, b) => inGroup.get(a)! - inGroup.get(b)!);
-        if (best !== undefined) promote(partition, best);
-        hasChanged ||= best !== undefined;
-        yield;
-      }
-      if (hasChanged || group !== partitions) continue;
-      for (const [partition, id] of yield* findChain(partitions, everywhere)) {
-        promote(partition, id);
-        hasChanged = true;
-      }
+  const inTopic = new Map(Array.from(topics, ([name, own]) => [name, countLeaders(own, live)]));
+  let changes = 0;
+  const promote = (partition: Ordered, id: number) => {
+    const [old] = partition.to as [number];
+    for (const counts of [inTopic.get(partition.topic)!, everywhere]) {
+      counts.set(old, counts.get(old)! - 1).set(id, counts.get(id)! + 1);
     }
+    partition.to = [id, ...partition.to.filter((other) => other !== id)];
+    changes++;
+  };
+  function* sweep(countsOf: (partition: Ordered) => Counts): Generator<void, boolean> {
+    const before = changes;
+    for (const partition of partitions) {
+      const counts = countsOf(partition);
+      const [old] = partition.to as [number];
+      // A step for a topic's sake never makes the whole less even, so the steps come to an end.
+      const [best] = partition.to
+        .filter((id) => counts.get(old)! - counts.get(id)! >= 2)
+        .filter((id) => everywhere.get(old)! > everywhere.get(id)!)
+        .sort((a, b) => counts.get(a)! - counts.get(b)!);
+      if (best !== undefined) promote(partition, best);
+      yield;
+    }
+    return changes > before;
+  }
+
+  for (;;) {
+    // Within each topic first, so that one busy topic is not led by a few brokers.
+    if (yield* sweep(({ topic }) => inTopic.get(topic)!)) continue;
+    if (yield* sweep(() => everywhere)) continue;
+    const chain = yield* findChain(partitions, everywhere);
+    if (chain.length === 0) return;
+    for (const [partition, id] of chain) promote(partition, id);
   }
 }
 
@@ -60,10 +67,7 @@ function countLeaders(partitions: readonly Ordered[], live: readonly number[]) {
 type Chain = (readonly [Ordered, number])[];
 
 /** Steps that pass one leadership, through others, to a broker that leads at least two fewer. */
-function* findChain(
-  partitions: readonly Ordered[],
-  counts: ReadonlyMap<number, number>,
-): Generator<void, Chain> {
+function* findChain(partitions: readonly Ordered[], counts: Counts): Generator<void, Chain> {
   const steps = new Map(Array.from(counts.keys(), (id) => [id, new Map<number, Ordered>()]));
   for (const partition of partitions) {
     for (const id of partition.to)

@@ -1,4 +1,5 @@
 import test from 'ava';
+import { wire } from '#generated/internal';
 import { createPartition, scenario } from '../support/scenario.ts';
 import { scriptedPeer } from '../support/scripted-peer.ts';
 
@@ -55,6 +56,23 @@ test('a stranger is told why it is refused, and the cluster carries on', (t) =>
     await garbler.send(Buffer.from([0xff, 0xff, 0xff]));
     t.true(garbler.isClosed);
     t.is(cluster.log.named('broker.fenced').length, 0);
+  }));
+
+test('a peer is taken if it shares a protocol version, and a refusal is logged once', (t) =>
+  scenario(t, { voters: 1 }, async (cluster) => {
+    const network = cluster.network.attach('later', cluster.scheduler.clock()).port('later');
+    const greet = (minProtocolVersion, maxProtocolVersion) =>
+      new Promise((resolve) => {
+        const hello = { nodeId: 9, toNodeId: 1, minProtocolVersion, maxProtocolVersion };
+        const message = (bytes) => resolve(wire.Envelope.decode(bytes).hello?.refusal);
+        const stream = network.dial(cluster.node(1).endpoints.peer, { message, closed() {} });
+        stream.send(wire.Envelope.encode({ hello }).finish());
+      });
+    for (let attempt = 0; attempt < 3; attempt++) {
+      t.regex(await greet(2, 3), /node 9 speaks peer protocol 2 to 3, and node 1 speaks 1/);
+    }
+    t.is(cluster.log.named('peer.refused').length, 1);
+    t.is(await greet(1, 2), '');
   }));
 
 test('a stream that never greets is closed', (t) =>

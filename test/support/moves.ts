@@ -40,3 +40,12 @@ export function writeSteadily(cluster, topic, node, padding = '') {
     return values;
   };
 }
+
+export const healthOf = async (node) =>
+  unwrap(await node.operations.placement.checkHealth(TIMEOUT_MS));
+
+/** The codes of all but the notices. */
+export const findingsOf = async (node) =>
+  (await healthOf(node)).findings.flatMap(({ severity, code }) =>
+    severity === 'notice' ? [] : code,
+  );
