@@ -17,6 +17,7 @@ export interface MirrorFlags extends OutputFlags {
   readonly refresh?: number;
   readonly timeout?: number;
   readonly exitAtEnd?: boolean;
+  readonly restore?: boolean;
 }
 
 export async function runMirror(flags: MirrorFlags, signal: AbortSignal): Promise<void> {
@@ -36,7 +37,7 @@ export async function runMirror(flags: MirrorFlags, signal: AbortSignal): Promis
   await side('from', async (source) => {
     await source.describeCluster();
     await side('to', async (target) => {
-      const mirror = new Mirror({ ...options, source, target });
+      const mirror = new Mirror({ ...options, source, target, mayReturn: flags.restore ?? false });
       const describe = () => {
         const { records, bytes } = mirror.progress;
         return `Copied ${counted(records, 'record')} (${megabytes(bytes)}) of ${counted(mirror.topics.length, 'topic')}`;
@@ -50,6 +51,7 @@ export async function runMirror(flags: MirrorFlags, signal: AbortSignal): Promis
         () => `${describe()}, and the offsets of ${counted(synced.length, 'group')}.`,
       );
       if (exitAtEnd) checkComplete(mirror, flags, signal);
+      if (flags.restore) await mirror.release();
     });
   });
 }

@@ -6,7 +6,7 @@ import type { Clock } from '../platform/ports.ts';
 import { forEachConcurrently, Semaphore } from '../storage/semaphore.ts';
 import { GroupOffsets, type Locate } from './group-offsets.ts';
 import { PartitionCopier } from './partition-copier.ts';
-import { clustersBehind, matchTopic } from './target-topic.ts';
+import { clustersBehind, matchTopic, releaseTopic } from './target-topic.ts';
 
 export interface MirrorOptions {
   readonly source: Client;
@@ -17,6 +17,8 @@ export interface MirrorOptions {
   readonly prefix: string;
   readonly replicas: number | undefined;
   readonly exitAtEnd: boolean;
+  /** Whether a topic may go back to a cluster that it came from. */
+  readonly mayReturn: boolean;
   /** How often it looks for new topics, partitions, settings and group offsets. */
   readonly refreshMs: number;
   readonly clock: Clock;
@@ -77,6 +79,14 @@ export class Mirror {
     await Promise.all(this.#running);
   }
 
+  /** Once `run` has ended, makes each copy an ordinary topic. */
+  release(): Promise<void> {
+    const { target, prefix } = this.#options;
+    return forEachConcurrently(this.topics, CALLS_AT_ONCE, (name) =>
+      releaseTopic(target, prefix + name),
+    );
+  }
+
   async #followTopics(): Promise<void> {
     const { source, topics, signal } = this.#options;
     const wanted = (await source.listTopics({ signal })).filter(
@@ -94,10 +104,10 @@ export class Mirror {
   }
 
   async #followTopic({ name, id }: TopicSummary): Promise<void> {
-    const { source, target, prefix, replicas, signal, remark } = this.#options;
+    const { source, target, prefix, replicas, mayReturn, signal, remark } = this.#options;
     if (signal.aborted || this.#returning.has(id)) return;
     const from = await source.describeTopic(name, { copies: false, signal });
-    if (clustersBehind(from).includes(this.#clusterIds.target)) {
+    if (!mayReturn && clustersBehind(from).includes(this.#clusterIds.target)) {
       this.#returning.add(id);
       return remark(`Topic ${name} came from the target, so it is not mirrored back.`);
     }

@@ -45,6 +45,9 @@ export async function matchTopic(
   return found;
 }
 
+export const releaseTopic = (client: Client, name: string): Promise<void> =>
+  client.configureTopic(name, { unset: [MIRROR_SOURCE] });
+
 const copiedSettings = ({ settings }: TopicDescription) =>
   settings.filter(({ name }) => name !== MIRROR_SOURCE);
 
@@ -90,7 +93,7 @@ async function adopt(found: TopicDescription, origin: string, { client, name, ma
     await client.configureTopic(name, { set: { [MIRROR_SOURCE]: origin } });
     // Only now are other writers kept out.
     if (await isEmpty()) return;
-    await client.configureTopic(name, { unset: [MIRROR_SOURCE] });
+    await releaseTopic(client, name);
   }
   throw refusal(name, 'takes writes of its own, and is not a mirror');
 }

@@ -76,4 +76,5 @@ test('MirrorMaker 2 moves a topic and a group from Kafka, as the guide sets it u
   }
   const { settings } = await client.describeTopic('orders');
   t.is(settings.find(({ name }) => name === 'retention.ms').value, '123456789');
+  t.notRegex(await readFile(join(keelson.dir, 'mirror-maker.log'), 'utf8'), /Could not alter/);
 });

@@ -1,4 +1,5 @@
 /** Gathers what one scrape reports. Each node speaks for what it leads or coordinates. */
+import { replicaCountOf } from '../../model/cluster.ts';
 import { unwrap } from '../../model/errors.ts';
 import type { Uuid } from '../../model/ids.ts';
 import { NO_NODE } from '../../model/ids.ts';
@@ -41,12 +42,14 @@ function countPartitions(operations: Operations) {
   const counts = { all: 0, offline: 0, underReplicated: 0, underMinimum: 0 };
   for (const topic of cluster.topicsById.values()) {
     const settings = operations.settingsOf(topic);
-    for (const { replicas, isr, leader } of topic.partitions) {
+    for (const state of topic.partitions) {
+      const { isr, leader } = state;
+      const wanted = replicaCountOf(state);
       const live = isr.filter((id) => cluster.brokers.get(id)?.fenced === false).length;
       counts.all++;
       if (leader === NO_NODE) counts.offline++;
-      if (live < replicas.length) counts.underReplicated++;
-      if (live < minInSyncReplicas(settings, replicas.length)) counts.underMinimum++;
+      if (live < wanted) counts.underReplicated++;
+      if (live < minInSyncReplicas(settings, wanted)) counts.underMinimum++;
     }
   }
   return counts;

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { addSecurityFlags } from '../connection-flags.ts';
 import { command } from '../declare.ts';
 import { addresses, durationMs, wholeNumber } from '../flag-values.ts';
@@ -22,7 +22,13 @@ export function addMirrorCommand(program: Command): void {
       durationMs,
     )
     .option('--timeout <duration>', 'how long an operation may take (default: 30s)', durationMs)
-    .option('--exit-at-end', 'stop once all that was there at the start is copied');
+    .option('--exit-at-end', 'stop once all that was there at the start is copied')
+    .addOption(
+      new Option(
+        '--restore',
+        'copy once, even to where the topics came from, and then let the copies take writes',
+      ).implies({ exitAtEnd: true }),
+    );
   for (const side of ['from-', 'to-']) addSecurityFlags(mirror, side);
   mirror.action(async (flags: MirrorFlags) => {
     const interrupted = interruption();
