@@ -25,6 +25,8 @@ export interface RequestOptions extends CallOptions {
   readonly deadlineMs?: number;
   /** Waits for a slow node as a write does, although a repeat would be safe. */
   readonly isPatient?: boolean;
+  /** Skips the first contact, which a node with no controller cannot answer. */
+  readonly needsNoQuorum?: boolean;
 }
 
 /** How long a node that failed is passed over. Any other forwards to it if need be. */
@@ -136,7 +138,8 @@ export class Nodes {
     { deadlineMs = this.deadline(), ...options }: RequestOptions = {},
   ): Promise<Received<Name, 'response'>> {
     const bytes = encode(method, 'request', request);
-    await unlessAborted(this.introduce(deadlineMs), options.signal, 'failed');
+    if (!options.needsNoQuorum)
+      await unlessAborted(this.introduce(deadlineMs), options.signal, 'failed');
     return this.#retry(method, bytes, effect, { ...options, deadlineMs });
   }
 
