@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  renameSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { findNodeProcesses } from '../../src/cli/local-cluster/node-processes.ts';
@@ -50,23 +59,27 @@ for (const workload of Object.keys(workloads)) {
   });
 }
 
-test('a user’s fault that loses the only copy is caught, and the data is kept (quick)', async (t) => {
+test('a user’s fault that restores an old backup is caught, and the data is kept (quick)', async (t) => {
   const out = scratchFolder(t);
-  const forget = once(async ({ node }) => {
+  const backup = join(out, 'backup');
+  const restore = once(async ({ node, operator }) => {
+    await node.stop();
+    cpSync(node.dataDir, backup, { recursive: true });
+    await node.start();
+    const end = () => operator.findOffset('lasting-0', 0, 'end').catch(() => NaN);
+    let first = NaN;
+    await until(async () => (first = await end()) >= 0);
+    await until(async () => (await end()) > first + 30);
     await node.kill();
-    for (const name of ['topics', 'state']) rmSync(join(node.dataDir, name), { recursive: true });
+    rmSync(node.dataDir, { recursive: true });
+    renameSync(backup, node.dataDir);
     return { mend: () => node.start() };
   });
-  const result = await runOnProcesses({
-    out,
-    nodes: 1,
-    durationMs: 6000,
-    faults: ['forget'],
-    ownFaults: { forget },
-  });
+  const options = { nodes: 1, durationMs: 4000, faults: ['restore'], ownFaults: { restore } };
+  const result = await runOnProcesses({ out, ...options });
   t.is(result.verdict, 'invalid', summaryOf(result));
   t.true(
-    result.anomalies.some(({ kind }) => kind !== 'node-failure'),
+    result.anomalies.some(({ kind }) => kind === 'lost-write'),
     summaryOf(result),
   );
   t.true(existsSync(join(out, 'nodes', 'node-1', 'data', 'identity')));
