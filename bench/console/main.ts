@@ -1,0 +1,111 @@
+/** Times each of the console's views on a large cluster, in Chromium with an empty cache. */
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { program } from 'commander';
+import type { Browser } from 'playwright-core';
+import { Client } from '../../src/client/index.ts';
+import { launchChromium, openPage } from '../../test/browser/chromium.ts';
+import { packageRoot } from '../../test/interop/peers/installation.ts';
+import { describeMachine } from '../report.ts';
+import { quantile } from '../statistics.ts';
+import { keelsonCommand } from '../systems/keelson.ts';
+import { stock } from './stock.ts';
+
+const TARGET_MS = 1000;
+
+const flags = program
+  .name('npm run bench:console --')
+  .option('--partitions <n>', 'of the widest topic', Number, 10_000)
+  .option('--records <n>', 'in the longest partition', Number, 1_000_000)
+  .option('--rounds <n>', 'for each view', Number, 5)
+  .option('--base-port <n>', 'the first of twelve', '27400')
+  .option('--dir <dir>', 'a real disk with 2 GB free', join(packageRoot, '.cache'))
+  .parse()
+  .opts<{ partitions: number; records: number; rounds: number; basePort: string; dir: string }>();
+
+const rowOf = (table: string) => `table[aria-label="${table}"] tbody tr`;
+const middle = Math.floor(flags.records / 2);
+
+/** Each view's address, and what must be on the screen for it to count as usable. */
+const views: Record<string, readonly [address: string, selector: string]> = {
+  Cluster: ['cluster', `main:has(.heading .badge):has(${rowOf('Quorum')}) ${rowOf('Brokers')}`],
+  Topics: ['topics?page=2', rowOf('Topics')],
+  'Wide topic, last page': [`topics?topic=wide&page=${flags.partitions}`, rowOf('Replicas')],
+  'Wide topic, settings': ['topics?topic=wide&tab=settings', rowOf('Settings')],
+  'Partition and segments': ['topics?topic=long&partition=0', rowOf('Segments')],
+  'Records, newest': ['records?topic=long', rowOf('Records')],
+  'Records, from the middle': [`records?topic=long&from=offset&at=${middle}`, rowOf('Records')],
+  'Records of 64 partitions': ['records?topic=merged', rowOf('Records')],
+  'Records of the wide topic': ['records?topic=wide&raw=true', rowOf('Records')],
+  'Records, filter with no match yet': ['records?topic=long&filter=absent', '.pager'],
+  Groups: ['groups', rowOf('Groups')],
+  'Group of the wide topic': ['groups?group=wide-readers&order=lag', rowOf('Offsets')],
+  Transactions: ['transactions', rowOf('Held partitions')],
+  'Actor of a replica': [
+    `actors?kind=replica&name=wide&partition=${flags.partitions - 1}`,
+    '.leaf.active',
+  ],
+};
+
+/** From the start of the navigation to the frame that shows it, by the page's own clock. */
+async function timeView(browser: Browser, url: string, selector: string): Promise<number> {
+  const { page, problems } = await openPage(browser);
+  await page.goto(url, { waitUntil: 'commit' });
+  const shown = await page.waitForFunction(
+    `document.querySelector(${JSON.stringify(selector)}) && performance.now()`,
+    undefined,
+    { timeout: 120_000 },
+  );
+  const ms = Number(await shown.jsonValue());
+  await page.context().close();
+  if (problems.length > 0) throw new Error(problems.join('\n'));
+  return ms;
+}
+
+mkdirSync(flags.dir, { recursive: true });
+const scratch = mkdtempSync(join(resolve(flags.dir), 'bench-'));
+function cluster(...words: string[]) {
+  const { program: node, args } = keelsonCommand(
+    'cluster',
+    ...words,
+    '--dir',
+    join(scratch, 'cluster'),
+    '--json',
+  );
+  return JSON.parse(execFileSync(node, args, { encoding: 'utf8' })) as {
+    nodes: { grpc: string; http: string }[];
+  };
+}
+process.on('exit', () => {
+  cluster('down');
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 10 });
+});
+
+console.log(await describeMachine(scratch, false));
+const { nodes } = cluster('up', '--nodes', '3', '--base-port', flags.basePort);
+const client = new Client({ bootstrap: nodes.map(({ grpc }) => grpc), timeoutMs: 300_000 });
+await stock(client, flags);
+
+const browser = await launchChromium();
+const origin = `http://${nodes[0]!.http}`;
+console.log(`\n${flags.partitions} partitions of 3 replicas, and ${flags.records} records.\n`);
+console.log('| View | Median, ms | Slowest, ms |\n|---|--:|--:|');
+for (const [name, [address, selector]] of Object.entries(views)) {
+  const times: number[] = [];
+  while (times.length < flags.rounds)
+    times.push(await timeView(browser, `${origin}/#/${address}`, selector));
+  console.log(
+    `| ${name} | ${quantile(times, 0.5).toFixed(0)} | ${Math.max(...times).toFixed(0)} |`,
+  );
+  if (quantile(times, 0.5) > TARGET_MS) process.exitCode = 1;
+}
+const searchMs = await timeView(
+  browser,
+  `${origin}/#/records?topic=long&filter=key-0.`,
+  rowOf('Records'),
+);
+console.log(
+  `\nA filter finds the oldest record, from the newest, in ${(searchMs / 1000).toFixed(1)} s.`,
+);
+await Promise.all([browser.close(), client.close()]);
