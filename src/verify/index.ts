@@ -8,6 +8,7 @@ export type { Model } from './checkers/model.ts';
 export { register } from './checkers/register.ts';
 export { writeHistory } from './formats/write-history.ts';
 export { History, type Operation } from './history.ts';
+export * from './lab/index.ts';
 export { plantedBugs, type PlantedBug } from './planted/planted-bugs.ts';
 export { runOnCluster, type ClusterRunOptions } from './real/cluster-run.ts';
 export { runOnKafka, type KafkaRunOptions } from './real/kafka/kafka-run.ts';

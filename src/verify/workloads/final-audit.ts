@@ -100,7 +100,8 @@ export class FinalAudit {
     const created = ofType(this.#auditor.history.operations, 'create-topic').map(
       ({ topic }) => topic,
     );
-    return created.includes(name) || this.#planned.has(name);
+    const planned = this.#planned.get(name);
+    return planned ? !planned.isOpaque : created.includes(name);
   }
 
   async #isWhole({ topic, partition }: Target): Promise<true> {

@@ -64,10 +64,10 @@ export class WorkloadRun {
     const client = new Client(host);
     const targets: Target[] = [];
     try {
-      for (const { name, keyCount, ...shape } of script.topics) {
+      for (const { name, keyCount, partitions, replicas, settings } of script.topics) {
         const topic = (host.prefix ?? '') + name;
-        const { id: topicId } = await client.createTopic(topic, shape);
-        for (let partition = 0; partition < shape.partitions; partition++) {
+        const { id: topicId } = await client.createTopic(topic, { partitions, replicas, settings });
+        for (let partition = 0; partition < partitions; partition++) {
           targets.push({ topic, topicId, partition, keyCount });
         }
       }

@@ -25,6 +25,8 @@ export interface TopicPlan extends Pick<Target, 'keyCount'> {
   readonly partitions: number;
   readonly replicas: number;
   readonly settings?: SettingTexts;
+  /** The history does not hold its records as appends, so they are not read back. */
+  readonly isOpaque?: boolean;
 }
 
 export interface Casting {
