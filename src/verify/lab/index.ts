@@ -1,4 +1,5 @@
 /** What a teacher's lesson may import from `keelson/verify`. */
+export { machines } from '../../actors/machines.ts';
 export type { Hold, Lab, MessageFilter, Party } from './lab.ts';
 export type { Ledger } from './ledger.ts';
 export { defineLesson, type Lesson, type Safeguard } from './lesson.ts';
