@@ -7,6 +7,7 @@ import { addAclCommands } from './commands/acl.ts';
 import { addCertificateCommands } from './commands/certificate.ts';
 import { addClusterCommands } from './commands/cluster.ts';
 import { addGroupCommands } from './commands/group.ts';
+import { addLabCommands } from './commands/lab.ts';
 import { addMirrorCommand } from './commands/mirror.ts';
 import { addPerfCommands } from './commands/perf.ts';
 import { addProtoCommands } from './commands/proto.ts';
@@ -69,6 +70,7 @@ addStorageCommands(program);
 addMirrorCommand(program);
 addPerfCommands(program);
 addVerifyCommands(program);
+addLabCommands(program);
 addProtoCommands(program);
 
 await program.parseAsync().catch((error: unknown) => reportFailure(error, json));
