@@ -94,7 +94,7 @@ export const brokerMachine = setup({
     noteReplacement: assign(() => ({
       cause: new KeelsonError(
         'DATA_FOLDER_UNUSABLE',
-        'Another process has registered with this node.id.',
+        'Another process has registered with this node.id, or the node was removed from its cluster.',
       ),
     })),
   },

@@ -15,6 +15,8 @@ interface Flags extends ClusterFlags {
 type Copy = MetadataCopy & { readonly address: string };
 
 const PROBE_TIMEOUT_MS = 5000;
+/** So many fit in one change to the metadata. */
+const PARTITIONS_PER_CALL = 2000;
 
 const refusal = (message: string) => new KeelsonError('RECOVERY_REFUSED', message);
 
@@ -110,7 +112,9 @@ const recoverPartitions = (flags: Flags) =>
     const losses = partitions.map((step) => `${labelOf(step)}: ${describeLoss(step)}`);
     const text = partitions.map(({ reason }, at) => `${losses[at]}\n  ${reason}`).join('\n');
     if (!isAccepted(flags, { partitions }, losses, text)) return;
-    await client.placement.recoverPartitions(partitions);
+    for (let at = 0; at < partitions.length; at += PARTITIONS_PER_CALL) {
+      await client.placement.recoverPartitions(partitions.slice(at, at + PARTITIONS_PER_CALL));
+    }
     print(
       flags,
       { partitions, recovered: true },
