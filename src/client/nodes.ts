@@ -156,8 +156,8 @@ export class Nodes {
     const bytes = encode('DescribeCluster', 'request', {});
     const cluster = await this.#retry('DescribeCluster', bytes, 'reads', options);
     this.#brokers = new Map(cluster.brokers.map(({ id, grpcAddress }) => [id, grpcAddress]));
-    this.#unfenced = cluster.brokers.flatMap(({ fenced, grpcAddress }) =>
-      fenced ? [] : grpcAddress,
+    this.#unfenced = cluster.brokers.flatMap(({ fenced, roles, grpcAddress }) =>
+      fenced || !roles.includes('broker') ? [] : grpcAddress,
     );
     return cluster;
   }
