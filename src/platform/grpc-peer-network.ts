@@ -9,6 +9,7 @@ import {
   createServer,
   type Http2Stream,
   type IncomingHttpHeaders,
+  type ServerHttp2Session,
   type ServerHttp2Stream,
 } from 'node:http2';
 import { createConnection, type Socket } from 'node:net';
@@ -128,11 +129,13 @@ export class GrpcPeerNetwork implements PeerNetwork {
       visitor.refusal = objectionTo(visitor.certificate);
       if (visitor.refusal) visitor.warn('connection.refused', visitor.refusal);
     }
-    this.#server.once('session', (session) => {
+    const onSession = (session: ServerHttp2Session) => {
       session.setLocalWindowSize(WINDOW_BYTES);
       session.on('stream', (call, headers) => this.#answer(call, headers[':path'], visitor));
-    });
-    this.#server.emit('connection', visitor.socket);
+    };
+    // The session is made at once or never, and the next one must not be taken for this visitor's.
+    this.#server.on('session', onSession).emit('connection', visitor.socket);
+    this.#server.off('session', onSession);
   }
 
   #answer(call: ServerHttp2Stream, path: string | undefined, visitor: Visitor): void {

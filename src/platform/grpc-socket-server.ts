@@ -49,16 +49,17 @@ export async function serveOnSocket(
   const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
   // grpc-js tells nothing of connections, and applies its window option to clients only.
   const [http2] = (server['http2Servers'] as Map<Http2Server, unknown>).keys();
-  const links = new WeakMap<object, Link>();
   let arriving: Visitor;
   let arrival: Arrival;
 
   http2!.updateSettings(isOpenToAll ? WIDE : NARROW);
-  http2!.on('session', (session) => links.set(session, linkOf(session, arriving, isOpenToAll)));
-  http2!.prependListener('stream', (stream, headers) => {
-    arrival = arrivalOf(stream, links.get(stream.session!)!, headers.authorization);
-    // grpc-js prints a header that it finds malformed.
-    delete headers.authorization;
+  http2!.on('session', (session) => {
+    const link = linkOf(session, arriving, isOpenToAll);
+    session.prependListener('stream', (stream, headers) => {
+      arrival = arrivalOf(stream, link, headers.authorization);
+      // grpc-js prints a header that it finds malformed.
+      delete headers.authorization;
+    });
   });
   const serve = (visitor: Visitor) => injector.injectConnection((arriving = visitor).socket);
   const sockets = await SocketListener.bind(host, port, { alpn: 'h2', serve }).catch((error) => {

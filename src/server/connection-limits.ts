@@ -16,7 +16,7 @@ const MAX_HTTP_CONNECTIONS = 128;
 const STORAGE_DESCRIPTORS = 576;
 
 const RESERVED_DESCRIPTORS = STORAGE_DESCRIPTORS + MAX_PEER_CONNECTIONS + MAX_HTTP_CONNECTIONS;
-const MIN_CLIENT_CONNECTIONS = 32;
+const MIN_CLIENT_CONNECTIONS = 64;
 
 /** Room for the largest message from each of several nodes at once. */
 const PEER_PARTIAL_BYTES = 1024 * 1024 * 1024;
@@ -60,8 +60,10 @@ export async function openPools(settings: NodeSettings, logger: Logger): Promise
     connections: () => count,
     connectionsFrom: () => (count * 3) / 4,
   });
+  // Behind a proxy on the same machine, every client comes from loopback.
+  const shareOf = (host: string) => Math.ceil(clientLimit() / (/^(127\.|::1$)/.test(host) ? 1 : 2));
   const connectionsFrom = (host: string) =>
-    overrides.get(host) ?? settings['max.connections.per.ip'] ?? Math.ceil(clientLimit() / 2);
+    overrides.get(host) ?? settings['max.connections.per.ip'] ?? shareOf(host);
   const warn = rationed(logger);
   // Nodes notice each other's silence themselves, and sooner.
   const forPeers = { idleMs: Infinity, partialBytes: PEER_PARTIAL_BYTES };

@@ -11,6 +11,7 @@ import {
 } from '../model/listener-settings.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { Logger } from '../platform/ports.ts';
+import { splitAddress } from '../platform/tls/dial.ts';
 import {
   exposureOf,
   protectionOf,
@@ -112,7 +113,8 @@ export async function planListeners(
     }
     if (exposure)
       logger.warn('listener.insecure', { listener: name, reason: `It takes ${exposure}.` });
-    const shown = advertised.get(name);
+    const asVoter = kind === 'PEER' && holds(wildcard, host) ? voterAddress(settings) : undefined;
+    const shown = advertised.get(name) ?? asVoter;
     const shownHost = shown?.host || (holds(wildcard, host) ? host : written || LOOPBACK);
     if (holds(wildcard, shownHost)) {
       throw unusable(
@@ -165,6 +167,11 @@ async function resolveHost(name: string, host: string): Promise<string> {
   } catch (error) {
     throw unusable(name, `names the host ${quote(host)}, which does not resolve`, error);
   }
+}
+
+function voterAddress(settings: NodeSettings): Address | undefined {
+  const voter = settings['controller.quorum.voters'].find(({ id }) => id === settings['node.id']);
+  return voter && splitAddress(voter.address);
 }
 
 function ownName(settings: NodeSettings, written: string): string {

@@ -30,6 +30,27 @@ async function showing(t, pem) {
   return { address: `127.0.0.1:${server.address().port}`, received };
 }
 
+/** Calls the peer API with a certificate, and gives the status and message. */
+const knocker = (node, ca) => async (pem) => {
+  const session = connect(`https://${node.peer}`, { ca, cert: pem, key: pem }).on(
+    'error',
+    () => {},
+  );
+  const call = session.request({
+    ':method': 'POST',
+    ':path': '/keelson.internal.v1.PeerService/Connect',
+  });
+  const [trailers] = await once(
+    call
+      .on('error', () => {})
+      .end()
+      .resume(),
+    'trailers',
+  );
+  session.destroy();
+  return `${trailers['grpc-status']} ${decodeURI(trailers['grpc-message'] ?? '')}`;
+};
+
 async function badCertificates(t, { forge }) {
   return [
     [
@@ -72,25 +93,7 @@ test('only a node’s certificate opens the peer API', async (t) => {
   const { node, ca, forge } = await secureNode(t, {
     'peer.certificate.subjects': 'CN=broker-*, O=shop',
   });
-  const knock = async (pem) => {
-    const session = connect(`https://${node.peer}`, { ca, cert: pem, key: pem }).on(
-      'error',
-      () => {},
-    );
-    const call = session.request({
-      ':method': 'POST',
-      ':path': '/keelson.internal.v1.PeerService/Connect',
-    });
-    const [trailers] = await once(
-      call
-        .on('error', () => {})
-        .end()
-        .resume(),
-      'trailers',
-    );
-    session.destroy();
-    return `${trailers['grpc-status']} ${decodeURI(trailers['grpc-message'] ?? '')}`;
-  };
+  const knock = knocker(node, ca);
   t.is(await knock(await forge()), '0 ');
   t.is(await knock(await forge(clientOf('broker-7'))), '0 ');
   t.regex(
@@ -102,6 +105,15 @@ test('only a node’s certificate opens the peer API', async (t) => {
   t.regex(await knock(undefined), /^16 .*no certificate/);
   t.regex(await knock(await forge({ days: -1 })), /^16 .*has expired/);
   t.regex(await knock(await (await newAuthority(t)).forge()), /^16 .*untrusted/);
+});
+
+test('a connection that never becomes a session lends its standing to no other', async (t) => {
+  const { node, ca, forge } = await secureNode(t);
+  const pem = await forge();
+  // With no ALPN, HTTP/2 turns it away.
+  const { closed } = await dial(t, node.peer, { ca, cert: pem, key: pem });
+  await closed;
+  t.regex(await knocker(node, ca)(undefined), /^16 /);
 });
 
 test('a node that another refuses is told why', async (t) => {

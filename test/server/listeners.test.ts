@@ -85,6 +85,22 @@ test('a listener that is malformed, unknown or repeated is refused', async (t) =
   }
 });
 
+test('a Docker set-up keeps its listeners, and the voters say where its controller is', async (t) => {
+  const texts = {
+    listeners: 'INTERNAL://0.0.0.0:29092,PLAINTEXT_HOST://0.0.0.0:9092,CONTROLLER://0.0.0.0:9093',
+    'advertised.listeners': 'INTERNAL://broker:29092,PLAINTEXT_HOST://localhost:9092',
+    'listener.security.protocol.map':
+      'CONTROLLER:PLAINTEXT,INTERNAL:PLAINTEXT,PLAINTEXT_HOST:PLAINTEXT',
+    'controller.quorum.voters': '1@broker:9093',
+    'insecure.listeners': 'INTERNAL,PLAINTEXT_HOST,CONTROLLER',
+  };
+  t.like(await plan(texts), {
+    INTERNAL: '0.0.0.0 29092 as broker:29092',
+    PLAINTEXT_HOST: '0.0.0.0 9092 as localhost:9092',
+    PEER: '0.0.0.0 9093 as broker:9093',
+  });
+});
+
 const keys = { 'ssl.keystore.location': 'node.pem', 'ssl.truststore.location': 'ca.pem' };
 
 async function protections(texts) {

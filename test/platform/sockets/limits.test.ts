@@ -142,6 +142,29 @@ test('a request that never finishes, or an idle connection, is closed; one that 
   t.like(await fetched, { errorCode: 0, highWatermark: 1 });
 });
 
+test('calls that are cancelled as they start leave the listener serving', async (t) => {
+  const { node, client } = await launch(t, {});
+  const { socket, closed } = await dial(t, node.grpc);
+  const frameOf = (type, flags, stream, body) =>
+    Buffer.from([0, 0, body.length, type, flags, 0, 0, 0, stream, ...body]);
+  const literal = (text) => [text.length, ...Buffer.from(text)];
+  const headers = Object.entries({
+    ':method': 'POST',
+    ':scheme': 'http',
+    ':authority': 'node',
+    ':path': pathOf('Produce'),
+    'content-type': 'application/grpc',
+  }).flatMap(([name, value]) => [0, ...literal(name), ...literal(value)]);
+  const preface = [Buffer.from('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n'), frameOf(4, 0, 0, [])];
+  const calls = [1, 3, 5].flatMap((id) => [
+    frameOf(1, 4, id, headers),
+    frameOf(3, 0, id, [0, 0, 0, 8]),
+  ]);
+  socket.end(Buffer.concat([...preface, ...calls]));
+  await closed;
+  t.deepEqual(await client().listTopics(), []);
+});
+
 test('past the budget for unfinished requests, whoever holds most is closed', async (t) => {
   const { node, log } = await launch(t, {
     'partial.requests.max.bytes': 3 * MiB,
