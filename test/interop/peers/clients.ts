@@ -54,7 +54,7 @@ export async function kafkaJs(script: string, args: string[]): Promise<Command> 
   return { program: process.execPath, args: [path, ...args], cwd: packageRoot };
 }
 
-const kcat = (...args: string[]) => debianProgram(KCAT, 'usr/bin/kcat', args);
+export const kcat = (...args: string[]) => debianProgram(KCAT, 'usr/bin/kcat', args);
 
 const byContract = (
   codecs: readonly Compression[],
