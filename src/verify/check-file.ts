@@ -1,5 +1,7 @@
 import { basename } from 'node:path';
+import { KeelsonError } from '../model/errors.ts';
 import { checkHistory, type CheckOptions } from './checkers/check-history.ts';
+import { modelNamed } from './checkers/objects.ts';
 import { doubtOf, isKindOfWork, type KindOfWork } from './checkers/real-work.ts';
 import { readHistory } from './formats/read-history.ts';
 import { verdictOf, type RunResult } from './report/run-result.ts';
@@ -17,14 +19,18 @@ export interface CheckFileOptions extends Pick<CheckOptions, 'models'> {
 /** Rejects with a `KeelsonError` that names the line if the file is malformed. */
 export async function checkFile(path: string, options: CheckFileOptions = {}): Promise<RunResult> {
   const { model, models, hasKeys, timeLimitMs = 60_000, memoryLimitBytes = 1 << 30 } = options;
+  const isModel = model !== undefined && modelNamed(model, models) !== undefined;
+  if (model !== undefined && !isModel && !isKindOfWork(model)) {
+    throw new KeelsonError('INVALID_REQUEST', `There is no model named ${model}.`);
+  }
   // To Jepsen, every workload on logs is the Kafka one.
-  const isOnLogs = model !== undefined && model !== 'register' && isKindOfWork(model);
-  const recording = await readHistory(path, { model: isOnLogs ? 'queue' : model, models, hasKeys });
+  const isKafka = model === undefined ? undefined : !isModel;
+  const recording = await readHistory(path, { model, isKafka, models, hasKeys });
   const deadlineMs = performance.now() + timeLimitMs;
   const isOverdue = () => performance.now() > deadlineMs;
   const limits = { maxSteps: Infinity, maxMemoryBytes: memoryLimitBytes, isOverdue };
   const anomalies = checkHistory(recording.history, { models, limits });
-  const doubt = doubtOf(recording.history, model);
+  const doubt = doubtOf(recording.history, model, Object.keys(models ?? {}));
   const verdict = verdictOf(anomalies, doubt === undefined);
   return {
     kind: 'file',

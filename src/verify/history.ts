@@ -216,7 +216,7 @@ type Attempt = {
   readonly invoked: number;
   completed: number | undefined;
   readonly invokedMs: number;
-  completedMs?: number;
+  completedMs?: number | undefined;
   outcome: Outcome;
   code?: string;
   message?: string;
@@ -245,14 +245,17 @@ export class History {
 
   /** Its outcome is unknown until it completes. */
   invoke<const Given extends Request>(client: string, request: Given): Operation<Given['type']> {
-    const operation: Operation = {
-      ...request,
+    const attempt: Attempt & Pick<Request, 'type'> = {
+      type: request.type,
       client,
       invoked: this.#events++,
       completed: undefined,
       invokedMs: this.#nowMs(),
+      completedMs: undefined,
       outcome: 'unknown',
     };
+    // A spread with fields after it gives each object a shape of its own, and every read is then slow.
+    const operation: Operation = Object.assign<Attempt, Request>(attempt, request);
     this.operations.push(operation);
     return operation as Operation<Given['type']>;
   }
@@ -263,22 +266,25 @@ export class History {
   }
 
   end(operation: Operation): void {
-    this.#complete(operation, { outcome: 'ok' });
+    this.#complete(operation, 'ok', {});
   }
 
   succeed<Given extends Operation>(operation: Given, result: Partial<Given> = {}): void {
     const { type } = operation;
     this.acknowledged++;
     this.acknowledgedByType.set(type, (this.acknowledgedByType.get(type) ?? 0) + 1);
-    this.#complete(operation, { ...result, outcome: 'ok' });
+    this.#complete(operation, 'ok', result);
   }
 
   fail(operation: Operation, { outcome, code, message }: Refusal): void {
-    this.#complete(operation, { outcome, code, message });
+    this.#complete(operation, outcome, { code, message });
   }
 
-  #complete(operation: Operation, result: Partial<Attempt>): void {
-    Object.assign(operation, result, { completed: this.#events++, completedMs: this.#nowMs() });
+  #complete(operation: Operation, outcome: Outcome, result: object): void {
+    Object.assign(operation, result);
+    operation.outcome = outcome;
+    operation.completed = this.#events++;
+    operation.completedMs = this.#nowMs();
   }
 }
 

@@ -29,7 +29,7 @@ test('the exit code is the verdict, and a history that is refused is no anomaly'
 
 test('a user’s model judges a history, whose report and export are written beside it', async (t) => {
   const folder = scratchFolder(t);
-  const [model, source, copy] = ['my counter.mjs', 'run.edn', 'copy.edn'].map((name) =>
+  const [model, source, copy] = ['queue.mjs', 'run.edn', 'copy.edn'].map((name) =>
     join(folder, name),
   );
   writeFileSync(
@@ -42,8 +42,13 @@ test('a user’s model judges a history, whose report and export are written bes
   t.is((await check(source, '--out', folder, '--export', copy)).status, 1);
   t.regex(readFileSync(join(folder, 'report.html'), 'utf8'), /not-linearizable/);
 
-  const [again, overwriting] = await Promise.all([check(copy), check(source, '--export', source)]);
+  const [again, overwriting, valid] = await Promise.all([
+    check(copy),
+    check(source, '--export', source),
+    feed(call('add', 2) + call('read', 'nil', 2), 'verify check -', ['--model', model]),
+  ]);
   t.regex(again.stdout.toString(), /read null → 6/);
+  t.is(valid.status, 0);
   t.is(overwriting.status, 2);
   t.regex(overwriting.stderr, /is the history that is being checked/);
 });

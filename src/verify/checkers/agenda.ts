@@ -1,12 +1,12 @@
 /** A queue of small integers, each in it at most once. The highest priority comes first, then the newest. */
 export class Agenda {
   /** Both hold items plus one, so that 0 ends a chain. */
-  readonly #newest: Int32Array;
+  readonly #newest: number[];
   readonly #older: number[] = [];
   #highest = 0;
 
   constructor(maxPriority: number) {
-    this.#newest = new Int32Array(maxPriority + 1);
+    this.#newest = Array<number>(maxPriority + 1).fill(0);
   }
 
   add(item: number, priority: number): void {

@@ -1,4 +1,5 @@
-const INITIAL_CAPACITY = 64;
+const NEXT = 1;
+const ROW = 2;
 /** Beside its row: a link, a bucket, a pointer to what it spent, and its place on the agenda. */
 const OVERHEAD_BYTES = 32;
 
@@ -11,14 +12,17 @@ export class Configurations {
   comparisons = 0;
   readonly #width: number;
   readonly #spent: bigint[] = [];
-  #rows: Int32Array;
-  /** Both hold ids plus one, so that 0 ends a chain. */
-  #buckets = new Int32Array(INITIAL_CAPACITY);
-  #links = new Int32Array(INITIAL_CAPACITY);
+  #capacity: number;
+  /**
+   * For each id: the head of a bucket, the next id in its own bucket, and its row. Ids are stored
+   * plus one, so that 0 ends a chain.
+   */
+  #table: Int32Array;
 
-  constructor(width: number) {
+  constructor(width: number, expectedCount: number) {
     this.#width = width;
-    this.#rows = new Int32Array(INITIAL_CAPACITY * width);
+    this.#capacity = 2 ** Math.ceil(Math.log2(expectedCount + 1));
+    this.#table = new Int32Array(this.#capacity * (ROW + width));
   }
 
   /** With the room that the next growth takes. */
@@ -29,15 +33,16 @@ export class Configurations {
   /** Gives its id, or -1 if the row was reached before with no more spent: that can do all this can. */
   add(row: Int32Array, spent: bigint): number {
     const id = this.#spent.length;
-    if (id === this.#links.length) this.#grow();
+    if (id === this.#capacity) this.#grow();
+    const [table, stride] = [this.#table, ROW + this.#width];
     const bucket = this.#bucketOf(row, 0);
-    for (let link = this.#buckets[bucket]!; link !== 0; link = this.#links[link - 1]!) {
+    for (let link = table[bucket]!; link !== 0; link = table[(link - 1) * stride + NEXT]!) {
       this.comparisons++;
       if (!this.#equals(link - 1, row)) continue;
       const before = this.#spent[link - 1]!;
       if (before === spent || (before & spent) === before) return -1;
     }
-    for (let at = 0; at < row.length; at++) this.#rows[id * row.length + at] = row[at]!;
+    for (let at = 0; at < row.length; at++) table[id * stride + ROW + at] = row[at]!;
     this.#spent.push(spent);
     this.#link(id, bucket);
     return id;
@@ -45,13 +50,19 @@ export class Configurations {
 
   /** Copies its row out, and gives what it spent. */
   load(id: number, row: Int32Array): bigint {
-    for (let at = 0; at < row.length; at++) row[at] = this.#rows[id * row.length + at]!;
+    const start = this.#rowOf(id);
+    for (let at = 0; at < row.length; at++) row[at] = this.#table[start + at]!;
     return this.#spent[id]!;
   }
 
+  #rowOf(id: number): number {
+    return id * (ROW + this.#width) + ROW;
+  }
+
   #equals(id: number, row: Int32Array): boolean {
+    const start = this.#rowOf(id);
     for (let at = 0; at < row.length; at++) {
-      if (this.#rows[id * row.length + at] !== row[at]) return false;
+      if (this.#table[start + at] !== row[at]) return false;
     }
     return true;
   }
@@ -62,21 +73,20 @@ export class Configurations {
       hash = Math.imul(hash ^ words[at]!, 0x9e3779b1);
       hash ^= hash >>> 15;
     }
-    return hash & (this.#buckets.length - 1);
+    return (hash & (this.#capacity - 1)) * (ROW + this.#width);
   }
 
   #link(id: number, bucket: number): void {
-    this.#links[id] = this.#buckets[bucket]!;
-    this.#buckets[bucket] = id + 1;
+    this.#table[this.#rowOf(id) - ROW + NEXT] = this.#table[bucket]!;
+    this.#table[bucket] = id + 1;
   }
 
   #grow(): void {
-    const count = this.#links.length;
-    const rows = new Int32Array(2 * this.#rows.length);
-    rows.set(this.#rows);
-    this.#rows = rows;
-    this.#buckets = new Int32Array(2 * count);
-    this.#links = new Int32Array(2 * count);
-    for (let id = 0; id < count; id++) this.#link(id, this.#bucketOf(rows, id * this.#width));
+    const [old, count] = [this.#table, this.#capacity];
+    this.#capacity *= 2;
+    this.#table = new Int32Array(2 * old.length);
+    this.#table.set(old);
+    for (let id = 0; id < count; id++) this.#table[this.#rowOf(id) - ROW] = 0;
+    for (let id = 0; id < count; id++) this.#link(id, this.#bucketOf(old, this.#rowOf(id)));
   }
 }

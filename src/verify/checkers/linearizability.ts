@@ -7,16 +7,22 @@ export type { Model } from './model.ts';
 
 export const DEFAULT_LIMITS: Limits = { maxSteps: 200_000_000, maxMemoryBytes: 1 << 30 };
 
+export interface Proof<Step> {
+  readonly operations: readonly Step[];
+  /** If not, they are only the end of a proof that is long, or could not be shrunk in time. */
+  readonly isWhole: boolean;
+}
+
 export type Linearizability<Step> =
   | { readonly verdict: 'linearizable' }
   | { readonly verdict: 'undecided'; readonly limit: Exclude<Ending, 'found' | 'none'> }
   /** Finds the fewest operations that no order explains, whatever those around them did. */
-  | { readonly verdict: 'violated'; prove(): Step[] };
+  | { readonly verdict: 'violated'; prove(): Proof<Step> };
 
 /** All the searches for one proof share these. */
 const MAX_PROOF_STEPS = 5_000_000;
 const FIRST_PROOF_WINDOW = 16;
-const MAX_UNSHRUNK_PROOF = 12;
+const MAX_PROOF_LENGTH = 16;
 
 /**
  * Takes the operations on one object, in the order of their invocation. One with an unknown outcome
@@ -54,45 +60,51 @@ function prove<State, Step extends Operation>(
   stuck: Window<Step>,
   everyState: readonly State[],
   limits: Limits,
-): Step[] {
+): Proof<Step> {
   const horizon = stuck.deadline;
   const windows = all.filter(({ operation }) => operation.invoked <= horizon);
   const firm = windows.filter(({ isOptional }) => !isOptional);
   let stepsLeft = MAX_PROOF_STEPS;
 
-  const fails = (trusted: readonly Window<Step>[], count: number) => {
-    if (stepsLeft <= 0) return false;
-    const kept = new Set(trusted);
-    const since = count < firm.length ? firm.at(-count)!.operation.invoked : -Infinity;
-    const recent = windows
-      .filter((one) => one.deadline >= since && (kept.has(one) || !one.isRead))
-      .map((one) => (kept.has(one) || one.isOptional ? one : doubted(one)));
-    const search = new OrderSearch(model, recent, horizon);
-    const starts = count < firm.length ? everyState : [model.initial];
-    const ending = search.run(starts, { ...limits, maxSteps: stepsLeft });
-    stepsLeft -= search.steps + windows.length;
-    return ending === 'none';
+  /** Gives a test of whether the last so many fail, when only some of them are trusted. */
+  const lookBack = (count: number) => {
+    const isAll = count >= firm.length;
+    const since = isAll ? -Infinity : firm.at(-count)!.operation.invoked;
+    const recent = windows.filter(({ deadline }) => deadline >= since);
+    return (trusted: readonly Window<Step>[]) => {
+      const kept = new Set(trusted);
+      const tried = recent
+        .filter((one) => kept.has(one) || !one.isRead)
+        .map((one) => (kept.has(one) || one.isOptional ? one : doubted(one)));
+      const search = new OrderSearch(model, tried, horizon);
+      const starts = isAll ? [model.initial] : everyState;
+      const ending = search.run(starts, { ...limits, maxSteps: stepsLeft });
+      const isDecided = ending === 'none' || ending === 'found';
+      stepsLeft = isDecided ? stepsLeft - search.steps - recent.length : 0;
+      return ending === 'none';
+    };
   };
 
   let count = FIRST_PROOF_WINDOW;
-  while (count < firm.length && !fails(firm.slice(-count), count)) count *= 2;
+  while (count < firm.length && stepsLeft > 0 && !lookBack(count)(firm.slice(-count))) count *= 2;
+  const fails = lookBack(count);
   let proof = firm.slice(-count);
   for (let size = proof.length; size > 1 && stepsLeft > 0;) {
     size = Math.ceil(size / 2);
     for (let at = 0; at < proof.length && stepsLeft > 0;) {
       const rest = proof.toSpliced(at, size);
-      if (fails(rest, count)) proof = rest;
+      if (fails(rest)) proof = rest;
       else at += size;
     }
   }
-  const operations = proof.map(({ operation }) => operation);
-  if (stepsLeft > 0) return operations;
-  const nearest = operations.filter((one) => one !== stuck.operation).slice(1 - MAX_UNSHRUNK_PROOF);
-  return [...nearest, stuck.operation].sort((left, right) => left.invoked - right.invoked);
+  const last = proof.filter((one) => one.operation !== stuck.operation).slice(1 - MAX_PROOF_LENGTH);
+  const operations = [...last, stuck].map(({ operation }) => operation);
+  operations.sort((left, right) => left.invoked - right.invoked);
+  return { operations, isWhole: stepsLeft > 0 && proof.length <= MAX_PROOF_LENGTH };
 }
 
 const doubted = <Step extends Operation>({ operation, deadline }: Window<Step>): Window<Step> => ({
-  operation: { ...operation, outcome: 'unknown', output: undefined },
+  operation: Object.assign({}, operation, { outcome: 'unknown', output: undefined }),
   deadline,
   isOptional: true,
   isRead: false,

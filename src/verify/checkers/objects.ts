@@ -3,7 +3,7 @@ import { KeelsonError } from '../../model/errors.ts';
 import { ofType, type Operation } from '../history.ts';
 import { anomaly, type Anomaly, type AnomalyKind } from './anomaly.ts';
 import { groupBy } from './group-by.ts';
-import { linearize, type Linearizability } from './linearizability.ts';
+import { linearize, type Linearizability, type Proof } from './linearizability.ts';
 import type { Model, Models } from './model.ts';
 import type { Limits } from './order-search.ts';
 import { register } from './register.ts';
@@ -47,17 +47,22 @@ function* subjectsOf(operations: readonly Operation[], models?: Models): Iterabl
   }
 }
 
+function violationOf({ name, kind }: Subject, { operations, isWhole }: Proof<Operation>): Anomaly {
+  const said = (explanation: string) => anomaly(kind, explanation, ...operations);
+  if (!isWhole) return said(`No order of the operations on ${name} gets past these.`);
+  return operations.length === 1
+    ? said(`No operation on ${name}, in any order, leads to a state that gives this result.`)
+    : said(`No order of these operations on ${name} explains them, whatever the others did.`);
+}
+
 export function checkObjects(operations: readonly Operation[], limits: Limits, models?: Models) {
   const violations: Anomaly[] = [];
   let unproved = 0;
   /** Gives the limit that it passed, if any. */
   const check = (subject: Subject, maxSteps: number) => {
-    const { name, kind } = subject;
     const result = subject.search({ ...limits, maxSteps });
     if (result.verdict !== 'violated') return 'limit' in result ? result.limit : undefined;
-    const explanation = `No order of the operations on ${name} explains these results.`;
-    if (violations.length < MAX_PROOFS)
-      violations.push(anomaly(kind, explanation, ...result.prove()));
+    if (violations.length < MAX_PROOFS) violations.push(violationOf(subject, result.prove()));
     else unproved++;
     return undefined;
   };

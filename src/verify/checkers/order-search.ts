@@ -65,7 +65,7 @@ export class OrderSearch<State, Step extends Operation> {
     this.#patience = 2 * this.#schedule.seats.length;
     this.#agenda = new Agenda(this.#goal + this.#patience);
     const width = PLACED + Math.ceil(this.#schedule.seats.length / 32);
-    this.#seen = new Configurations(width);
+    this.#seen = new Configurations(width, 2 * this.#goal);
     this.#from = new Int32Array(width);
     this.#to = new Int32Array(width);
   }

@@ -48,12 +48,17 @@ export const KINDS_OF_WORK = Object.keys(NEEDS);
 export const isKindOfWork = (name: string): name is KindOfWork => KINDS_OF_WORK.includes(name);
 
 /** Why a history with no anomaly still does not count as that kind of work, or by default as any. */
-export function doubtOf(history: readonly Operation[], kind?: string): string | undefined {
+export function doubtOf(
+  history: readonly Operation[],
+  kind: string | undefined,
+  ownModels: readonly string[],
+): string | undefined {
   if (history.length === 0) return 'The history has no operations.';
   const done = history.filter(({ outcome }) => outcome === 'ok');
   const lackOf = (name: string) => {
     const onModel: Test = (one) => one.type === 'action' && one.model === name;
-    const needs = isKindOfWork(name) ? NEEDS[name] : { [`operation of ${name}`]: onModel };
+    const isBuiltIn = isKindOfWork(name) && (name === 'register' || !ownModels.includes(name));
+    const needs = isBuiltIn ? NEEDS[name] : { [`operation of ${name}`]: onModel };
     return Object.entries<Test>(needs).find(([, test]) => !done.some(test))?.[0];
   };
   const models = new Set(ofType(history, 'action').map(({ model }) => model));

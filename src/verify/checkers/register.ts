@@ -9,6 +9,9 @@ const same = (left: Json, right: Json) =>
 
 const pairOf = ({ input }: Action) => input as readonly [expected: Json, next: Json];
 
+const isMismatch = ({ name, output, outcome }: Action) =>
+  name === 'cas' && output === false && outcome === 'ok';
+
 /** A value that can be read, written, and swapped if it is as expected. */
 export const register: Model<Json> = {
   initial: null,
@@ -18,11 +21,11 @@ export const register: Model<Json> = {
     if (name === 'write') return input;
     if (name === 'read') return same(value, output) ? value : undefined;
     const pair = pairOf(operation);
-    if (output === false) return same(value, pair[0]) ? undefined : value;
+    if (isMismatch(operation)) return same(value, pair[0]) ? undefined : value;
     return same(value, pair[0]) ? pair[1] : undefined;
   },
 
-  isRead: ({ name, output }) => name === 'read' || (name === 'cas' && output === false),
+  isRead: (operation) => operation.name === 'read' || isMismatch(operation),
 
   /** Once nobody will read or expect them again, values cannot be told apart. */
   likeness(history) {

@@ -101,6 +101,8 @@ export class EdnReader {
         return text.length;
       }
       if (text[stop] === '"') {
+        if (text[stop + 1] === ':')
+          refuse(line, 'JSON must have one object on each line, and nothing else.');
         this.#string = undefined;
         this.#add(string.text, line);
         return stop + 1;

@@ -13,7 +13,9 @@ import {
 import { isMap, quoted, refuse } from './malformed.ts';
 
 export interface JepsenOptions {
-  /** The model of its operations, or `queue` for the Kafka workload. The default is to look. */
+  /** Whether it is of the Kafka workload. The default is to look, unless there is a `model`. */
+  readonly isKafka?: boolean | undefined;
+  /** The model of its operations otherwise. The default is `register`. */
   readonly model?: string | undefined;
   /** Whether values are `[key value]`. The default is to look, for a register, and else no. */
   readonly hasKeys?: boolean | undefined;
@@ -58,11 +60,12 @@ export class JepsenImport {
   finish(builder: HistoryBuilder, options: JepsenOptions): void {
     const calls = this.#calls.filter(({ f }) => f !== 'debug-topic-partitions');
     const foreign = calls.filter(({ f }) => !f.startsWith(OWN));
-    const { model = QUEUE_CALLS.includes(foreign[0]?.f ?? '') ? 'queue' : 'register' } = options;
+    const { isKafka = !options.model && QUEUE_CALLS.includes(foreign[0]?.f ?? '') } = options;
+    const { model = 'register' } = options;
     const { hasKeys = model === 'register' && hasIndependentKeys(foreign) } = options;
     const requestOf = (call: Call) => {
       if (!call.f.startsWith(OWN)) {
-        return model === 'queue' ? toQueueRequest(call) : toAction(call, model, hasKeys);
+        return isKafka ? toQueueRequest(call) : toAction(call, model, hasKeys);
       }
       const { value } = call.completion ?? call.invocation;
       return { ...(isMap(value) ? value : {}), type: call.f.slice(OWN.length) };
@@ -82,7 +85,7 @@ export class JepsenImport {
       invokedMs,
       outcome: 'unknown',
     };
-    this.#calls.push({ ...call, attempt });
+    this.#calls.push(Object.assign(call, { attempt }));
     this.#open.set(process, this.#calls.at(-1)!);
   }
 

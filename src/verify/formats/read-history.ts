@@ -26,7 +26,7 @@ export async function readHistory(path: string, options: ReadOptions = {}): Prom
   };
   await eachLine(path, (text, line) => {
     if (isJson !== false && text.trim() === '') return;
-    isJson ??= /^\s*\[?\s*\{\s*"/.test(text);
+    isJson ??= /^\s*\{\s*"/.test(text);
     if (isJson) addJson(parseJsonLine(text, line), line);
     else edn.read(text, line);
   });

@@ -7,7 +7,7 @@ import { duration, figure, shortened } from './wording.ts';
 
 export const OUTCOMES = ['ok', 'failed', 'unknown'] as const;
 
-const [LEFT, WIDTH, RIGHT] = [130, 800, 26];
+const [LEFT, WIDTH, RIGHT] = [150, 784, 26];
 const [TOP, HEIGHT, AXIS] = [10, 180, 26];
 const DOT = 4;
 const MAX_BARS = 160;
@@ -104,7 +104,7 @@ export class Charts {
         this.#faults.length > MAX_TOOLTIPS
           ? box(own, name)
           : own.map((one) => box([one], [one.name, one.target].filter(Boolean).join(': ')));
-      return [this.#level(top + LANE / 2, shortened(name, 20)), boxes];
+      return [this.#level(top + LANE / 2, shortened(name, 23)), boxes];
     });
     return this.#frame('Faults over time', groups.length * LANE, lanes);
   }

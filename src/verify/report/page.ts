@@ -142,5 +142,5 @@ function factSection({ facts = {} }: RunResult): Part {
   const rows = Object.entries(facts).map(
     ([name, value]) => markup`<tr><th>${name}<td class="words">${shortened(String(value), 4000)}`,
   );
-  return rows.length > 0 && markup`<h2>This run</h2><table>${rows}</table>`;
+  return rows.length > 0 && markup`<h2>This run</h2><table class="facts">${rows}</table>`;
 }

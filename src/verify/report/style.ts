@@ -29,7 +29,9 @@ pre, .words, .bar, .paths { font: 13px/1.5 ui-monospace, monospace; }
 .figures dd { margin: 0; font-size: 19px; font-variant-numeric: tabular-nums; }
 table { width: 100%; border-collapse: collapse; font-size: 13px; overflow-wrap: normal; }
 th, td { padding: 4px 12px 4px 0; text-align: left; vertical-align: baseline; border-bottom: 1px solid var(--rule); }
-tr:last-child td { border: 0; }
+tr:last-child > * { border: 0; }
+.scroll table { min-width: 620px; }
+.facts th { width: 138px; }
 td.failed, td.unknown { color: var(--tone); }
 td.words, td.failed, td.unknown { overflow-wrap: anywhere; min-width: 9em; }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }

@@ -31,5 +31,3 @@ export function summaryOf(result: RunResult): string {
   if (verdict !== 'valid' && result.kind !== 'file') lines.push(`Replay: ${commandLine(replay)}`);
   return lines.map(plain).join('\n');
 }
-
-export { describeOperation as detailsOf } from './wording.ts';

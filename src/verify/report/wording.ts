@@ -36,7 +36,7 @@ function describeStep(step: QueueStep): string {
 }
 
 function describeAction({ model, key, name, input, output, outcome }: Operation<'action'>): string {
-  const call = `${key && `${key}: `}${name}`;
+  const call = `${key && `key ${key}: `}${name}`;
   const result = outcome === 'ok' ? ` → ${json(output)}` : '';
   if (model !== 'register') return `${call} ${json(input)}${result}`;
   if (name === 'read') return `${call}${result}`;

@@ -33,6 +33,7 @@ testLegal([
   ['a write with an unknown outcome lands late, or never', [write(1, unknown), write(2, unknown), write(3), read(1)]],
   ['two like writes with unknown outcomes both land', [write(1, unknown), write(1, unknown), read(1), write(2), read(1)]],
   ['a value that nobody reads explains a refusal', [write(1), write(9, unknown), cas(1, 2, { output: false })]],
+  ['the output of a swap with an unknown outcome means nothing', [write(1), cas(1, 2, { ...unknown, output: false }), read(2)]],
   ['keys have nothing to do with each other', [write(1), write(2, { key: 'y' }), read(1)]],
   ['equal values are the same', [write({ a: [1] }), cas({ a: [1] }, 2), read(2)]],
   ['forty operations are open at once', [...Array.from({ length: 40 }, (_, at) => cas(39 - at, 40 - at, { overlaps: 40 - at })), write(0), read(40)]],
@@ -71,7 +72,7 @@ test('the search agrees with one that tries every order, and its proofs have not
     t.is(result.verdict, hasOrder(null, operations) ? 'linearizable' : 'violated', text);
     counts[result.verdict]++;
     if (result.verdict !== 'violated') continue;
-    const proof = result.prove();
+    const { operations: proof } = result.prove();
     const holdsWith = (trusted) =>
       hasOrder(null, operations, (one) => one.outcome === 'ok' && !trusted.includes(one));
     t.true(proof.length <= 4, text);
@@ -108,6 +109,18 @@ test('a user’s model is checked, with states that JSON cannot tell apart', (t)
   t.like(check(...adds, onSet('has', 1, { output: false })), [
     { kind, proof: [{ input: 1 }, { name: 'has' }] },
   ]);
+});
+
+test('a proof that needs a hundred operations is cut, and says so', (t) => {
+  const counter = {
+    initial: 0,
+    step: (sum, { name, output }) => (name === 'add' ? sum + 1 : output === sum ? sum : undefined),
+  };
+  const adds = Array.from({ length: 100 }, () => action('add', {}));
+  const [found] = checkHistory(history(...adds, read(99)), { models: { register: counter } });
+  t.regex(found.explanation, /gets past these/);
+  t.is(found.proof.length, 16);
+  t.is(found.proof.at(-1).name, 'read');
 });
 
 test('an operation that no model can judge is refused', (t) => {

@@ -141,6 +141,7 @@ const malformed = [
   [/^Line 2: A step must be/, lines(call('send', '[[:send 1 7]]', '[[:sent 1 7]]'))],
   [/^Line 5: "7" is written to "1" again, after line 1/, lines(sends, sends)],
   [/^Line 2: Each line must be one JSON object/, lines(first, first.slice(0, -9))],
+  [/^Line 3: JSON must have one object on each line/, JSON.stringify(history(final('')), null, 2)],
   [/^Line 2: An operation must be an object/, lines(first, '7')],
   [/^Line 2: No operation has the type "apend"/, jsonLines(final(''), { type: 'apend' })],
   [/^Line 1: append has no field "ofset"/, jsonLines(append('a', undefined, { ofset: 1 }))],
