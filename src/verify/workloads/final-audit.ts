@@ -64,6 +64,9 @@ export class FinalAudit {
     const listed = (await client.listTopics())
       .map(({ name }) => name)
       .filter((name) => name.startsWith(this.#auditor.scoped('')));
+    // Until a move has ended, a partition lists replicas that are about to go.
+    const move = (await client.placement.listMoves()).find(({ topic }) => listed.includes(topic));
+    if (move) throw notYet(`A move is under way: ${JSON.stringify(move)}.`);
     const found = [];
     for (const topic of new Set([...planned.keys(), ...listed])) {
       const { id: topicId, partitions } = await client.describeTopic(topic);
