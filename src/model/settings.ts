@@ -183,7 +183,18 @@ export function parseNodeSettings(texts: SettingTexts): Result<NodeSettings> {
     return typeof count === 'number' ? [[msName, Math.max(-1, count * unitMs)]] : [];
   });
   const unwritten = Object.fromEntries([...defaults, ...implied]) as NodeSettings;
-  return success({ ...unwritten, ...given.value });
+  const settings = { ...unwritten, ...given.value };
+  return checkRoles(settings) ?? success(settings);
+}
+
+function checkRoles(settings: NodeSettings) {
+  const { 'process.roles': roles, 'controller.quorum.voters': first, 'node.id': nodeId } = settings;
+  if (roles.length === 0)
+    return failure('INVALID_CONFIG', 'process.roles needs broker, controller or both.');
+  const wouldVote = first.length === 0 || first.some(({ id }) => id === nodeId);
+  if (roles.includes('controller') || !wouldVote) return undefined;
+  const message = `With process.roles=broker, controller.quorum.voters must list the controllers, and not node ${nodeId} itself.`;
+  return failure('INVALID_CONFIG', message);
 }
 
 /** Kafka's topic settings that ask for nothing that matters here. Tools copy them, so they are taken. */
