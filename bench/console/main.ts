@@ -51,13 +51,17 @@ const views: Record<string, readonly [address: string, selector: string]> = {
 /** From the start of the navigation to the frame that shows it, by the page's own clock. */
 async function timeView(browser: Browser, url: string, selector: string): Promise<number> {
   const { page, problems } = await openPage(browser);
+  await page.addInitScript(`
+    window.shownMs = new Promise((resolve) => {
+      const look = () =>
+        document.querySelector(${JSON.stringify(selector)})
+          ? setTimeout(() => resolve(performance.now()))
+          : requestAnimationFrame(look);
+      look();
+    });`);
   await page.goto(url, { waitUntil: 'commit' });
-  const shown = await page.waitForFunction(
-    `document.querySelector(${JSON.stringify(selector)}) && performance.now()`,
-    undefined,
-    { timeout: 120_000 },
-  );
-  const ms = Number(await shown.jsonValue());
+  await page.locator(selector).first().waitFor({ timeout: 120_000 });
+  const ms = await page.evaluate<number>('window.shownMs');
   await page.context().close();
   if (problems.length > 0) throw new Error(problems.join('\n'));
   return ms;

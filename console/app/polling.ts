@@ -9,6 +9,9 @@ export interface Polled<Value> {
 }
 
 const POLL_MS = 2000;
+/** A slow answer is asked for less often, so that a large cluster spends little on being watched. */
+const REST_FACTOR = 10;
+const MAX_REST_MS = 4000;
 
 /** Waits that long, and then for the tab to be seen: a hidden one costs the cluster nothing. */
 export async function pause(delayMs: number): Promise<void> {
@@ -38,12 +41,14 @@ export function usePolled<Name extends CallName>(
   useTask(
     async (unwanted) => {
       while (request && !unwanted.aborted) {
+        const beganMs = performance.now();
         const result = await read(name, request, unwanted);
         if (unwanted.aborted) return;
         setPolled(({ value }) =>
           result.ok ? { value: result.value } : { value, failure: result },
         );
-        await pause(result.ok ? everyMs : Math.min(everyMs, POLL_MS));
+        const restMs = Math.min(MAX_REST_MS, REST_FACTOR * (performance.now() - beganMs));
+        await pause(result.ok ? Math.max(everyMs, restMs) : Math.min(everyMs, POLL_MS));
       }
     },
     [name, JSON.stringify(request), changeCount.use()],

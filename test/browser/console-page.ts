@@ -43,7 +43,7 @@ export async function openConsole(t, browser, origin, options?) {
     follow: (name) => page.getByRole('link', { name, exact: true }).first().click(),
     press: async (name) =>
       (await scope()).getByRole('button', { name, exact: true }).first().click(),
-    async fill(entries) {
+    fill: async (entries) => {
       const within = await scope();
       for (const [name, value] of Object.entries(entries))
         await within.getByLabel(name, { exact: true }).fill(value);

@@ -2,6 +2,7 @@
  * Pictures every view, in both themes, into build/screenshots, and renews the one in docs/images.
  * Names given as arguments pick views.
  */
+import { copyFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '../../src/client/index.ts';
 import { startCluster } from '../../src/server/index.ts';
@@ -12,7 +13,9 @@ import { runShop, stockShop } from './shop.ts';
 const CHART_MS = Number(process.env.CHART_MS ?? 60_000);
 
 const press = (name) => (page) => page.getByRole('button', { name, exact: true }).first().click();
-const views = {
+type Views = Record<string, [address: string, ...steps: ((page) => Promise<unknown>)[]]>;
+
+const views: Views = {
   cluster: ['cluster', () => sleep(CHART_MS)],
   topics: ['topics'],
   'topic-create': ['topics', press('Create topic')],
@@ -42,6 +45,27 @@ const views = {
   'node-lost': ['topics', () => stopShop(), () => cluster.node(1).stop(), () => sleep(2000)],
 };
 
+async function signIn(page) {
+  await page.getByLabel('User name').fill(secure.admin.user);
+  await page.getByLabel('Password').fill(secure.admin.password);
+  await press('Sign in')(page);
+  await page.getByText('No topics yet').waitFor();
+}
+
+/** Of a secure cluster that holds nothing. */
+const emptyViews: Views = { 'sign-in': ['topics'], 'topics-empty': ['topics', signIn] };
+
+async function picture(page, name) {
+  for (const colorScheme of ['light', 'dark']) {
+    await page.emulateMedia({ colorScheme });
+    await sleep(1100);
+    await page.locator('.spinner').first().waitFor({ state: 'detached' });
+    const path = `build/screenshots/${name}-${colorScheme}.png`;
+    await page.screenshot({ path, fullPage: name.startsWith('actor') });
+    if (path.endsWith('/cluster-light.png')) await copyFile(path, 'docs/images/console.png');
+  }
+}
+
 const cluster = await startCluster({ nodes: 3 });
 const client = new Client({ bootstrap: cluster.grpc });
 const { producer } = await stockShop(client);
@@ -49,29 +73,27 @@ const closing = new AbortController();
 const running = runShop(client, producer, closing.signal);
 const stopShop = () => (closing.abort(), running);
 
+const secure = await startCluster({ secure: true });
 const browser = await launchChromium();
 try {
-  const { page } = await openPage(browser);
+  const { page } = await openPage(browser, { ignoreHTTPSErrors: true });
   const wanted = process.argv.slice(2);
-  for (const [name, [address, ...steps]] of Object.entries(views)) {
-    if (wanted.length > 0 && !wanted.includes(name)) continue;
-    await page.goto(`http://${cluster.node(1).http}/#/${address}`);
-    for (const step of steps) await step(page);
-    for (const colorScheme of ['light', 'dark']) {
-      await page.emulateMedia({ colorScheme });
-      await sleep(1100);
-      await page.screenshot({
-        path: `build/screenshots/${name}-${colorScheme}.png`,
-        fullPage: name.startsWith('actor'),
-      });
-      if (name === 'cluster' && colorScheme === 'light')
-        await page.screenshot({ path: 'docs/images/console.png' });
+  const sites = {
+    [`http://${cluster.node(1).http}`]: views,
+    [`https://${secure.node(1).http}`]: emptyViews,
+  };
+  for (const [origin, shown] of Object.entries(sites)) {
+    for (const [name, [address, ...steps]] of Object.entries(shown)) {
+      if (wanted.length > 0 && !wanted.includes(name)) continue;
+      await page.goto(`${origin}/#/${address}`);
+      for (const step of steps) await step(page);
+      await picture(page, name);
+      await page.keyboard.press('Escape');
     }
-    await page.keyboard.press('Escape');
   }
 } finally {
   await browser.close();
   await stopShop();
   await client.close();
-  await cluster.stop();
+  await Promise.all([cluster.stop(), secure.stop()]);
 }

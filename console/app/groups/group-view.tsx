@@ -57,7 +57,10 @@ export function GroupView({ groupId }: { groupId: string }) {
             </a>
             <DialogButton
               text="Reset offsets"
-              obstacle={group.obstacles.reset ?? inUse}
+              obstacle={
+                group.obstacles.reset ??
+                (inUse || (group.topics.length === 0 && 'It has no offsets.'))
+              }
               dialog={(close) => (
                 <ResetOffsets groupId={groupId} topics={group.topics} close={close} />
               )}

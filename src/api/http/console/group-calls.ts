@@ -156,10 +156,8 @@ export const groupCalls = {
     },
   ),
 
-  deleteGroup: call(
-    { groupId: text },
-    async ({ groupId }, context) =>
-      void (await throughGrpc('DeleteGroup', { group: groupId }, context)),
+  deleteGroup: call({ groupId: text }, ({ groupId }, context) =>
+    throughGrpc('DeleteGroup', { group: groupId }, context),
   ),
 };
 

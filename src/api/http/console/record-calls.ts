@@ -17,7 +17,7 @@ import {
 } from './call.ts';
 import { obstacleTo } from './obstacles.ts';
 import { PAGE_ROWS } from './paging.ts';
-import { PartitionScan } from './partition-scan.ts';
+import { PartitionScan, type Search } from './partition-scan.ts';
 import { DETAIL_CUTS, LIST_CUTS, type ShownRecord } from './shown-record.ts';
 import { throughGrpc } from './through-grpc.ts';
 import { findTopic } from './topic-calls.ts';
@@ -59,13 +59,16 @@ async function addFates(
 }
 
 /** A page by time, in which each partition keeps its own order. What does not fit goes back to its scan. */
-function merge(scans: readonly PartitionScan[], isBackward: boolean): ShownRecord[] {
+function merge(scans: readonly PartitionScan[], { isBackward, filter }: Search): ShownRecord[] {
   const taken = scans.map(() => 0);
   const rank = (at: number) => scans[at]!.found[taken[at]!]!.timestampMs * (isBackward ? -1 : 1);
   const records: ShownRecord[] = [];
   while (records.length < PAGE_ROWS) {
     const unspent = [...scans.keys()].filter((at) => taken[at]! < scans[at]!.found.length);
-    if (unspent.length === 0) break;
+    // A scan that ran out of time may have the next record. A filter's matches do not wait for it.
+    const isCutShort = ({ left }: PartitionScan, at: number) =>
+      left.from < left.to && !unspent.includes(at);
+    if (unspent.length === 0 || (!filter && scans.some(isCutShort))) break;
     const next = unspent.reduce((best, at) => (rank(at) < rank(best) ? at : best));
     records.push(scans[next]!.found[taken[next]!++]!);
   }
@@ -153,7 +156,7 @@ export const recordCalls = {
       await Promise.all(Array.from({ length: CONCURRENT_SCANS }, work));
       if (scans.size === 0 && refusals[0]) throw refusals[0];
       return {
-        records: merge([...scans], search.isBackward),
+        records: merge([...scans], search),
         partitions: [...scans].map(({ where, left, readable }) => ({
           partition: where.partition,
           left,

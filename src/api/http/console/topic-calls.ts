@@ -176,32 +176,25 @@ export const topicCalls = {
       replicaCount: optional(int32),
       settings: textsByName,
     },
-    async (request, context) => void (await throughGrpc('CreateTopic', request, context)),
+    (request, context) => throughGrpc('CreateTopic', request, context),
   ),
 
   configureTopic: call(
     { topic: text, set: textsByName, unset: listOf(text, 100) },
-    async (request, context) =>
-      void (await throughGrpc(
-        'ConfigureTopic',
-        { ...request, unset: [...request.unset] },
-        context,
-      )),
+    (request, context) =>
+      throughGrpc('ConfigureTopic', { ...request, unset: [...request.unset] }, context),
   ),
 
-  addPartitions: call(
-    { topic: text, partitionCount: int32 },
-    async (request, context) => void (await throughGrpc('AddPartitions', request, context)),
+  addPartitions: call({ topic: text, partitionCount: int32 }, (request, context) =>
+    throughGrpc('AddPartitions', request, context),
   ),
 
-  trimPartition: call(
-    { topic: text, partition: int32, offset: int64 },
-    async (request, context) => void (await throughGrpc('TrimTopic', request, context)),
+  trimPartition: call({ topic: text, partition: int32, offset: int64 }, (request, context) =>
+    throughGrpc('TrimTopic', request, context),
   ),
 
   /** By id as well, so that a page left open cannot delete a later topic of the same name. */
-  deleteTopic: call(
-    { topic: text, topicId: text },
-    async (request, context) => void (await throughGrpc('DeleteTopic', request, context)),
+  deleteTopic: call({ topic: text, topicId: text }, (request, context) =>
+    throughGrpc('DeleteTopic', request, context),
   ),
 };

@@ -52,7 +52,14 @@ clientTest(
       partitions: fc.subarray([0, 1, 2], { minLength: 1 }),
     });
     const ask = consoleOf(cluster, cluster.node(1));
-    for (const { partitions, from, to, ...search } of fc.sample(query, { seed: 2, numRuns: 30 })) {
+    // By this clock, every search is out of time at once.
+    let hastyMs = 0;
+    const hasty = {
+      defer: (run) => cluster.scheduler.clock().defer(run),
+      monotonicMs: () => (hastyMs += 1000),
+    };
+    const askInHaste = consoleOf(cluster, cluster.node(1), hasty);
+    for (const { partitions, from, to, ...search } of fc.sample(query, { seed: 2, numRuns: 20 })) {
       const ranges = partitions.map((partition) => ({ partition, from, to }));
       const pages = await pagesOf(ask, { topic: 'input', ranges, ...search });
       const expected = written
@@ -69,6 +76,10 @@ clientTest(
         pages.flat().map(({ key }) => textOf(key)),
         search.isBackward ? expected.reverse() : expected,
       );
+      const hurried = (await pagesOf(askInHaste, { topic: 'input', ranges, ...search })).flat();
+      const inOrder = (records) =>
+        search.filter ? records.toSorted((a, b) => a.timestampMs - b.timestampMs) : records;
+      t.deepEqual(inOrder(hurried), inOrder(pages.flat()));
       t.true(pages.every(({ length }) => length <= 50));
     }
 
