@@ -21,7 +21,10 @@ export class BoundedLog {
   warn(event: string, fields: LogFields & { readonly principal: string }): void {
     this.tick();
     const own = this.#linesOf.get(fields.principal) ?? 0;
-    if (this.#lines >= MAX_LINES || own >= MAX_LINES_PER_PRINCIPAL) return void this.#omitted++;
+    if (this.#lines >= MAX_LINES || own >= MAX_LINES_PER_PRINCIPAL) {
+      this.#omitted++;
+      return;
+    }
     if (this.#lines++ === 0) this.#windowEndMs = this.#clock.monotonicMs() + WINDOW_MS;
     this.#linesOf.set(fields.principal, own + 1);
     this.#logger.warn(event, fields);

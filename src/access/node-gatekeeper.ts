@@ -52,6 +52,8 @@ export class NodeGatekeeper implements Gatekeeper, TopicRights {
       refusals: new BoundedLog(clock, logger),
       logger,
     };
+    // The first tick may come after the node is ready, and takes callers.
+    if (this.#isEnforcing) clock.defer(() => this.tick());
   }
 
   get version(): number {

@@ -5,7 +5,7 @@ import { ProducerConnections } from '../../src/api/kafka/producer-connections.ts
 import { SimulatedCluster } from '../../src/verify/simulator/simulated-cluster.ts';
 import { KafkaClient } from './kafka-client.ts';
 
-/** The script gets the cluster, and a function that connects to one of its nodes. */
+/** The script gets the cluster, and a function that connects to one of its nodes, as anybody. */
 export async function kafkaScenario(t, options, script) {
   const cluster = new SimulatedCluster(options);
   for (const node of cluster.nodes) node.endpoints.kafka = `${node.host}:9092`;
@@ -19,7 +19,9 @@ export async function kafkaScenario(t, options, script) {
   t.teardown(() => t.passed || t.log(cluster.log.toString().slice(-5000)));
   await cluster.run(async () => {
     await cluster.start();
-    await script(cluster, (node = cluster.node(1)) => connect(cluster, node, listeners.get(node)));
+    await script(cluster, (node = cluster.node(1), caller?) =>
+      connect(cluster, node, listeners.get(node), caller),
+    );
   });
 }
 
@@ -32,7 +34,7 @@ export const placed = (replicas, partitionCount = 1) => ({
 });
 
 /** The client's `wire` also shows what the node's end of the connection did. */
-function connect(cluster, node, listener) {
+function connect(cluster, node, listener, caller) {
   const clock = cluster.scheduler.clock();
   const wire = {
     reading: true,
@@ -63,7 +65,7 @@ function connect(cluster, node, listener) {
   const log = (event, fields) => wire.logged.push({ event, ...fields });
   const logger = { debug: log, info: log, warn: log, error: log };
   const connection = new Connection(transport, {
-    operations: counted(node.operations, wire),
+    operations: counted(caller ? node.gatekeeper.operationsFor(caller) : node.operations, wire),
     clock,
     logger,
     ...listener,

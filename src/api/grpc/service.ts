@@ -1,6 +1,5 @@
 import { ANONYMOUS, type Caller, type Gatekeeper } from '../../model/access.ts';
 import { failure, unwrap, type Failure } from '../../model/errors.ts';
-import type { Operations } from '../../model/operations.ts';
 import type { Clock, Logger } from '../../platform/ports.ts';
 import { accessHandlers } from './access-handlers.ts';
 import { clusterHandlers } from './cluster-handlers.ts';
@@ -50,8 +49,8 @@ export class GrpcService {
   readonly #calls = new Set<ServedCall>();
   #closed = false;
 
-  constructor(from: Pick<Gatekeeper, 'operationsFor'> | Operations, clock: Clock, logger: Logger) {
-    this.#gatekeeper = 'operationsFor' in from ? from : { operationsFor: () => from };
+  constructor(gatekeeper: Pick<Gatekeeper, 'operationsFor'>, clock: Clock, logger: Logger) {
+    this.#gatekeeper = gatekeeper;
     this.#shared = { clock, logger, tails: new Tails(clock) };
   }
 

@@ -87,6 +87,7 @@ test('each newer error is sent from the first version that knows it', (t) => {
 
 test('the versions that KafkaJS sends get no error above 88, which it takes for fatal', (t) => {
   const ofOtherApis = [
+    'UNKNOWN_BROKER',
     'UNSUPPORTED_ASSIGNOR',
     'INVALID_PATTERN',
     'UNRELEASED_INSTANCE_ID',
