@@ -27,6 +27,11 @@ export async function matchTopic(
   target: Target,
 ): Promise<TopicDescription> {
   const { client, name } = target;
+  // Without that right a description has only a few settings, and the copy would get other limits.
+  if (!settingOf(source, MIRROR_SOURCE)) {
+    const message = `The mirror needs DescribeConfigs on the source’s topic ${source.name}.`;
+    throw new KeelsonError('TOPIC_AUTHORIZATION_FAILED', message);
+  }
   const origin = [source.id, sourceClusterId, ...clustersBehind(source)].join();
   const found = await findOrCreate(source, origin, target);
   const [mirroredId] = settingOf(found, MIRROR_SOURCE)!.value.split(',');
