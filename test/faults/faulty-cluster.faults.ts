@@ -32,7 +32,7 @@ test('a leader that is cut off, frozen or killed is replaced, and healing brings
   for (const [offset, strike] of faults.entries()) {
     const { leader } = await partitionAt(1);
     const other = (leader % 3) + 1;
-    await strike(leader);
+    await Promise.resolve(strike(leader));
     await until(async () => !(await partitionAt(other)).isr.includes(leader));
     t.like(await producer.send({ value: 'meanwhile' }), { offset });
     await cluster.heal();

@@ -105,7 +105,7 @@ test('a run that does too little could not tell (quick)', async (t) => {
     '--nodes 1 --duration 500ms --rate 1 --faults none',
   );
   t.like(run, { status: 2, verdict: 'inconclusive' });
-  t.regex(run.doubt, /Too little was acknowledged/);
+  t.regex(run.doubt, /Too few operations were acknowledged: \d+ of 400 \(all\)/);
 });
 
 for (const signal of ['SIGINT', 'SIGKILL']) {
@@ -194,4 +194,21 @@ test('mistakes are refused before anything starts (quick)', async (t) => {
   t.deepEqual(readdirSync(out), []);
   mkdirSync(join(out, 'nodes'));
   t.regex((await verifyRun(out)).stderr, /no earlier run has made it/);
+});
+
+test('a secure cluster is driven as its admin, by either protocol', async (t) => {
+  await using cluster = await startCluster({ secure: true });
+  const { caFile, passwordFile } = cluster.security;
+  const signIn = [
+    '--tls-ca',
+    caFile,
+    '--user',
+    cluster.admin.user,
+    '--password-file',
+    passwordFile,
+  ];
+  for (const where of [`--bootstrap ${cluster.grpc[0]}`, `--kafka ${cluster.kafka[0]}`]) {
+    const run = await verifyRun(scratchFolder(t), where, '--duration 15s --concurrency 2', signIn);
+    t.like(run, { status: 0, verdict: 'valid' }, JSON.stringify(run));
+  }
 });

@@ -80,7 +80,7 @@ test('a healthy Kafka passes the queue workload, and keeps only what is not the 
   await admin.createTopics({ topics: [{ topic: 'north' }], waitForLeaders: false });
   const flags = `--kafka ${kafka.bootstrap} --workload queue --duration 60s --json`;
   const { status, stdout, stderr } = await keelson('verify run --out', [scratchFolder(t)], flags);
-  t.is(status, 0, `${stdout}${stderr}`);
+  t.is(status, 0, `${stdout.toString()}${stderr}`);
   const { acknowledged, operations } = JSON.parse(stdout);
   t.log(`${acknowledged} of ${operations} operations succeeded.`);
   t.deepEqual(

@@ -130,7 +130,7 @@ export function addFaultCommands(cluster: Command): void {
   faultCommand('heal', 'End every fault, and start the nodes that are down.', '').action(
     (flags: Flags) =>
       inSession(flags, async (session) => {
-        await session.ask('mend', null);
+        await session.ask('mend', undefined);
         await session.start();
       }),
   );

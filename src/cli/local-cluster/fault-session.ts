@@ -45,7 +45,7 @@ export class FaultSession {
   }
 
   async printFaults(flags: OutputFlags): Promise<void> {
-    const faults = await this.ask('describe', null);
+    const faults = await this.ask('describe', undefined);
     const { members } = this.#folder;
     const nodes = members.flatMap(
       (member) => faults.nodes.find(({ id }) => id === member.id) ?? [],

@@ -22,8 +22,8 @@ export function keeperCalls(cluster: ProcessCluster) {
     partition: (link: Link) => void cluster.partition(link.side, link),
     delay: (link: Link & { delayMs: number }) => void cluster.delay(link.side, link.delayMs, link),
     dropCommitReply: (count: number) => cluster.dropCommitReply(count),
-    mend: (_: null) => cluster.mend(),
-    describe: (_: null) => ({
+    mend: () => cluster.mend(),
+    describe: () => ({
       nodes: cluster.nodes.map(({ id, running, frozen, clockOffsetMs }) => {
         const state = frozen ? 'frozen' : running ? 'running' : 'down';
         return { id, state, clockOffsetMs };

@@ -41,10 +41,12 @@ export async function askKeeper<Name extends keyof KeeperCalls>(
 ): Promise<Awaited<ReturnType<KeeperCalls[Name]>>> {
   const createConnection = () => connectWithin(dir);
   const call = request({ method: 'POST', path: `/${name}`, createConnection, signal });
-  const [response] = await once(call.end(JSON.stringify(argument)), 'response').catch(() => {
-    const message = `The cluster in ${dir} is down. "keelson cluster up" starts it.`;
-    throw new KeelsonError('UNAVAILABLE', message);
-  });
+  const [response] = await once(call.end(JSON.stringify(argument ?? null)), 'response').catch(
+    () => {
+      const message = `The cluster in ${dir} is down. "keelson cluster up" starts it.`;
+      throw new KeelsonError('UNAVAILABLE', message);
+    },
+  );
   return unwrap((await json(response as IncomingMessage)) as Result<never>);
 }
 

@@ -16,6 +16,7 @@ import type { MovedPort } from './preload.ts';
 import { spawnTethered } from './tether.ts';
 
 const PRELOAD = new URL('preload.js', import.meta.url).href;
+const MAX_STOP_MS = 60_000;
 
 export interface FaultyNode extends ClusterNode {
   /** Undefined while it is down. */
@@ -53,7 +54,7 @@ export class NodeProcess implements FaultyNode, LocalMember {
   readonly kafka: string;
   readonly http: string;
   readonly dataDir: string;
-  /** Why it stopped by itself or did not start, each time. */
+  /** Each time that it stopped by itself, or did not start or stop. */
   readonly failures: KeelsonError[] = [];
   readonly #dir: string;
   #run: Run | undefined;
@@ -100,9 +101,15 @@ export class NodeProcess implements FaultyNode, LocalMember {
     await (this.#run ??= this.#launch()).ready;
   }
 
-  stop(): Promise<void> {
+  async stop(): Promise<void> {
+    const timer = setTimeout(() => {
+      const message = `Node ${this.id} was killed, ${MAX_STOP_MS / 1000} s after it was asked to stop.`;
+      this.failures.push(new KeelsonError('TIMED_OUT', message));
+      void this.kill();
+    }, MAX_STOP_MS);
     this.thaw();
-    return this.#end('SIGTERM');
+    await this.#end('SIGTERM');
+    clearTimeout(timer);
   }
 
   async restart(): Promise<void> {

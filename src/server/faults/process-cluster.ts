@@ -1,4 +1,5 @@
 /** The one implementation of faults on real nodes: for `verify run`, `cluster fault` and `startCluster()`. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { KeelsonError } from '../../model/errors.ts';
 import type { SettingTexts } from '../../model/settings.ts';
 import { LOOPBACK, memberSettings, type LocalMember } from '../local-layout.ts';
@@ -8,6 +9,7 @@ import { NodeProcess, type FaultyNode } from './node-process.ts';
 import { ProxyNetwork, type DroppedReply, type Mend, type Party } from './proxy-network.ts';
 
 const PROTOCOLS = ['grpc', 'peer', 'kafka', 'http'] as const;
+const MAX_FOUNDING_MS = 120_000;
 const MAX_DELAY_MS = 2 ** 31 - 1;
 
 export interface LinkOptions {
@@ -59,13 +61,22 @@ export class ProcessCluster implements FaultyCluster {
   }
 
   /** Starts a new cluster on free ports. */
-  async found(nodeCount: number, settings: SettingTexts): Promise<void> {
+  async found(nodeCount: number, settings: SettingTexts, signal?: AbortSignal): Promise<void> {
     for (let id = 1; id <= nodeCount; id++) await this.add(id);
     for (const node of this.nodes) {
       const own = { ...memberSettings(node, this.nodes), 'log.dirs': DATA_FOLDER };
       writeProperties(this.#dir, node.id, { ...settings, ...own });
     }
-    await Promise.all(this.nodes.map((node) => node.start()));
+    const giveUp = sleep(MAX_FOUNDING_MS, undefined, { signal, ref: false }).then(
+      () =>
+        new KeelsonError('TIMED_OUT', `The nodes took over ${MAX_FOUNDING_MS / 1000} s to join.`),
+      () => new KeelsonError('CANCELLED', 'The start of the cluster was interrupted.'),
+    );
+    const outcome = await Promise.race([
+      Promise.all(this.nodes.map((node) => node.start())),
+      giveUp,
+    ]);
+    if (outcome instanceof KeelsonError) throw outcome;
   }
 
   /** Takes a node's addresses, or free ones, and does not start it. */
@@ -77,7 +88,8 @@ export class ProcessCluster implements FaultyCluster {
         .listen(id, protocol, Number(wanted?.[protocol].split(':')[1] ?? 0), (outer) =>
           node?.portBehind(outer),
         )
-        .catch(({ message }: Error) => {
+        .catch(async ({ message }: Error) => {
+          await this.network.close(id);
           throw new KeelsonError('LISTENER_UNUSABLE', `Node ${id} did not start. ${message}.`);
         });
       addresses[protocol] = `${LOOPBACK}:${port}`;

@@ -40,7 +40,8 @@ export class ProxyNetwork {
   /** How many of the coming commits are to lose their replies. */
   repliesToDrop = 0;
   readonly droppedReplies: DroppedReply[] = [];
-  readonly #servers: Server[] = [];
+  /** Each with the id of its node. */
+  readonly #servers = new Map<Server, number>();
   readonly #connections = new Set<Connection>();
   readonly #obstacles = new Set<Obstacle>();
 
@@ -69,7 +70,7 @@ export class ProxyNetwork {
       );
     });
     await once(server.listen(port, LOOPBACK), 'listening');
-    this.#servers.push(server.on('error', ignore));
+    this.#servers.set(server.on('error', ignore), node);
     return (port = (server.address() as AddressInfo).port);
   }
 
@@ -92,9 +93,16 @@ export class ProxyNetwork {
     return picked.length;
   }
 
-  async close(): Promise<void> {
-    const closed = this.#servers.splice(0).map((server) => once(server.close(), 'close'));
-    for (const connection of this.#connections) reset(connection);
+  /** Gives up the ports of one node, or of all. */
+  async close(id?: number): Promise<void> {
+    const closed = [];
+    for (const [server, node] of this.#servers) {
+      if (node === (id ?? node) && this.#servers.delete(server))
+        closed.push(once(server.close(), 'close'));
+    }
+    for (const connection of this.#connections) {
+      if (connection.node === (id ?? connection.node)) reset(connection);
+    }
     await Promise.all(closed);
   }
 

@@ -19,9 +19,9 @@ interface TetherOptions extends Pick<SpawnOptions, 'cwd' | 'env'> {
 export interface Tethered {
   readonly child: ChildProcess;
   /** Kills the program, and whatever it has started. */
-  cut(): void;
+  readonly cut: () => void;
   /** Lets whatever the program has started live on. */
-  untie(): void;
+  readonly untie: () => void;
 }
 
 /**

@@ -169,13 +169,14 @@ async function follow(
   options.signal?.addEventListener('abort', interrupt, { signal: halt.signal });
   if (options.signal?.aborted) interrupt();
   const haltAtBug = (error: unknown) => {
-    if (!halt.signal.aborted) anomalies.push(anomaly('node-failure', inspect(error)));
-    halt.abort('A client met an error that it did not expect.');
+    if (halt.signal.aborted) return;
+    // Keelson's client is under test with its nodes. KafkaJS is not.
+    if (subject.kind !== 'kafka') anomalies.push(anomaly('node-failure', inspect(error)));
+    halt.abort(`A client met an error that it did not expect. ${messageOf(error)}`);
   };
+  process.on('unhandledRejection', haltAtBug);
   try {
-    const clients = await Promise.race([subject.start(), halted]);
-    if (!clients) return course(String(halt.signal.reason));
-    clients.ended.catch(haltAtBug);
+    (await subject.start()).ended.catch(haltAtBug);
 
     onPhase?.('Working under faults');
     const ending = new AbortController();
@@ -192,6 +193,7 @@ async function follow(
     await Promise.race([subject.finish().catch(haltAtBug), halted]);
     return course(halt.signal.aborted ? String(halt.signal.reason) : shortfall);
   } finally {
+    process.off('unhandledRejection', haltAtBug);
     halt.abort();
   }
 }
@@ -199,12 +201,14 @@ async function follow(
 function findShortfall({ workload, faults }: Subject, { history }: RealStage, { spans }: Nemesis) {
   const { quota } = workload;
   if (!hasMetQuota(history, quota)) {
-    const byType = Object.entries(quota.byType).map(([type, least]) => {
-      const done = [...history.acknowledgedByType].find(([one]) => one === type)?.[1] ?? 0;
-      return `, ${done} of ${least} of type ${type}`;
-    });
-    const done = `${history.acknowledged} of the ${quota.acknowledged} operations that it needs`;
-    return `Too little was acknowledged: ${done}${byType.join('')}. Run longer, or at a higher rate.`;
+    const done = new Map<string, number>(history.acknowledgedByType).set(
+      'all',
+      history.acknowledged,
+    );
+    const short = Object.entries({ all: quota.acknowledged, ...quota.byType })
+      .filter(([type, least]) => (done.get(type) ?? 0) < least)
+      .map(([type, least]) => `${done.get(type) ?? 0} of ${least} (${type})`);
+    return `Too few operations were acknowledged: ${short.join(', ')}. Run longer, or with fewer faults.`;
   }
   if (faults.size === 0) return undefined;
   const [first] = spans;

@@ -73,7 +73,7 @@ function localSubject(stage: RealStage, dir: string, options: LocalRunOptions): 
       await rm(dir, { recursive: true, force: true });
       await mkdir(dir);
       await writeFile(join(dir, MARK), '');
-      await cluster.found(nodes, settings);
+      await cluster.found(nodes, settings, options.signal);
       operator = new Client({ ...hostFor(), timeoutMs: OPERATOR_TIMEOUT_MS });
       const { random, history, pace } = stage;
       if (plan.damagesFiles) history.note('nemesis', { type: 'damage' });

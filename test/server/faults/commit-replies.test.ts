@@ -81,6 +81,8 @@ test.serial(
       sequence,
       writes: [{ topic, records: [{ value: Buffer.from('once') }] }],
     });
+    // The headers of the commit are then compressed against those of other calls.
+    for (let call = 0; call < 20; call++) await stub.call('DescribeCluster');
     cluster.dropCommitReply();
     await t.throwsAsync(stub.call('Transact', write('missing', 0)), { message: /NOT_FOUND/ });
     await t.throwsAsync(stub.call('Transact', write('stub', 1)), { message: /UNAVAILABLE/ });
