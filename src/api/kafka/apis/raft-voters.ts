@@ -22,7 +22,8 @@ const refusal = (errorCode: number, errorMessage: string) => ({ errorCode, error
 
 /** The seats that the node has, unless the request cannot go on. */
 async function seatsOf(operations: Operations, { clusterId, voterId }: Named, timeoutMs: number) {
-  const quorum = await operations.describeQuorum(timeoutMs);
+  const quorum =
+    operations.access.check('Alter', 'cluster') ?? (await operations.describeQuorum(timeoutMs));
   if (!quorum.ok) return errorFields(quorum);
   const own = operations.cluster.clusterId;
   if ((clusterId ?? own) === own) return quorum.value.voters.filter(({ id }) => id === voterId);
