@@ -24,7 +24,7 @@ export interface HttpListener {
 }
 
 /** The first that matches serves. Each is loaded on first use, so an unwatched node pays nothing. */
-const routes: readonly (readonly [path: RegExp, load: () => Promise<Route>])[] = [
+export const routes: readonly (readonly [path: RegExp, load: () => Promise<Route>])[] = [
   [/^\/metrics$/, async () => (await import('./metrics.ts')).metrics],
   [/^\/api\//, async () => (await import('./console/gateway.ts')).gateway],
   [/^\//, async () => (await import('./console/files.ts')).serveFile],
