@@ -174,6 +174,10 @@ const inLargerUnits = [
   ['log.roll.hours', 'log.roll.ms', HOUR_MS],
 ] as const;
 
+/** One setting by itself, with no regard to the others. */
+export const checkNodeSetting = (name: string, written: string): Result<unknown> =>
+  parseAll(nodeSettingTable, 'node', { [name]: written });
+
 export function parseNodeSettings(texts: SettingTexts): Result<NodeSettings> {
   const given = parseAll(nodeSettingTable, 'node', texts);
   if (!given.ok) return given;
