@@ -1,13 +1,13 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
-import type { RunQuery } from '../../src/verify/lab/run.ts';
+import type { Run, RunQuery } from '../../src/verify/lab/run.ts';
 import type { ActorAt } from '../../src/verify/lab/trace/moment.ts';
 import {
+  FATES,
   labelOf,
   METADATA_LOG,
   type Lane,
   type Step,
-  type Trace,
 } from '../../src/verify/lab/trace/trace.ts';
 import { Button } from '../ui/controls.tsx';
 import './diagram.css';
@@ -15,7 +15,7 @@ import { Explained } from './glossary.tsx';
 import { goToStep, linkTo } from './place.ts';
 
 interface Props {
-  readonly trace: Trace;
+  readonly run: Run;
   /** The steps that have a row, and which of those is the current one. */
   readonly shown: readonly number[];
   readonly at: number;
@@ -30,29 +30,36 @@ const PAGE_ROWS = 100;
 /** More clients than this share a lane. */
 const MAX_CLIENT_LANES = 5;
 const SHARED_LANE: Lane = { name: 'clients', kind: 'client' };
-const FATES = { held: 'stuck in the network', lost: 'never arrives', late: 'arrives late' };
 
-export function Diagram({ trace, shown, at, now, query, children }: Props) {
+export function Diagram({ run, shown, at, now, query, children }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
+  const { trace, about, table } = run;
   const lanes = useMemo(() => {
-    const nodes = trace.lanes.filter(({ kind }) => kind === 'node');
-    return trace.lanes.length - nodes.length > MAX_CLIENT_LANES
-      ? [SHARED_LANE, ...nodes]
-      : trace.lanes;
-  }, [trace]);
-  const inProof = useMemo(() => new Set(trace.findings[0]?.proof.map(({ step }) => step)), [trace]);
+    const used = new Set(trace.steps.flatMap(({ from, to }) => [from, to]));
+    const all = trace.lanes.filter(({ name, kind }) => kind === 'node' || table || used.has(name));
+    const nodes = all.filter(({ kind }) => kind === 'node');
+    return all.length - nodes.length > MAX_CLIENT_LANES ? [SHARED_LANE, ...nodes] : all;
+  }, [run]);
+  const chief = trace.findings.filter(({ kind }, index) => index === 0 || about.includes(kind));
+  const inProof = new Set(chief.flatMap(({ proof }) => proof.map(({ step }) => step)));
+  const fates = table && !table.isOver ? { ...FATES, lost: 'has not arrived' } : FATES;
   const first = Math.max(0, (Math.floor(at / PAGE_ROWS) - 1) * PAGE_ROWS);
   const rows = shown.slice(first, first + 3 * PAGE_ROWS);
   const [earlier, later] = [shown[first - 1], shown[first + rows.length]];
 
   useLayoutEffect(() => {
     const box = scroller.current!;
-    const row = box.querySelector<HTMLElement>('[aria-current]')!;
-    const top = row.offsetTop - box.scrollTop;
-    if (at === shown.length - 1) box.scrollTop = box.scrollHeight;
-    else if (top < box.clientHeight * 0.2 || top + row.offsetHeight > box.clientHeight * 0.8) {
-      box.scrollTop = row.offsetTop + row.offsetHeight / 2 - box.clientHeight / 2;
-    }
+    // It also reports once, before the next paint.
+    const observer = new ResizeObserver(() => {
+      const row = box.querySelector<HTMLElement>('[aria-current]')!;
+      const top = row.offsetTop - box.scrollTop;
+      if (at === shown.length - 1) box.scrollTop = box.scrollHeight;
+      else if (top < box.clientHeight * 0.2 || top + row.offsetHeight > box.clientHeight * 0.8) {
+        box.scrollTop = row.offsetTop + row.offsetHeight / 2 - box.clientHeight / 2;
+      }
+    });
+    observer.observe(box);
+    return () => observer.disconnect();
   }, [shown, at]);
 
   return (
@@ -85,7 +92,7 @@ export function Diagram({ trace, shown, at, now, query, children }: Props) {
               <a class="time" href={linkTo(query, index)} tabIndex={-1} title="A link to this step">
                 {(step.atMs / 1000).toFixed(3)} s{inProof.has(index) && <b>proof</b>}
               </a>
-              <Row step={step} lanes={lanes} isCurrent={isCurrent} />
+              <Row step={step} lanes={lanes} isCurrent={isCurrent} fates={fates} />
             </li>
           );
         })}
@@ -132,15 +139,14 @@ function LaneHead({ lane, now }: { lane: Lane; now: Props['now'] }) {
 
 const percent = (fraction: number) => `${fraction * 100}%`;
 
-function Row({
-  step,
-  lanes,
-  isCurrent,
-}: {
-  step: Step;
-  lanes: readonly Lane[];
-  isCurrent: boolean;
-}) {
+interface RowProps {
+  readonly step: Step;
+  readonly lanes: readonly Lane[];
+  readonly isCurrent: boolean;
+  readonly fates: typeof FATES;
+}
+
+function Row({ step, lanes, isCurrent, fates }: RowProps) {
   const { kind, from = '', to = from, text, detail, fate } = step;
   if (kind === 'narration' || kind === 'fault') {
     return <p>{kind === 'fault' ? text : <Explained text={text} isQuiet={!isCurrent} />}</p>;
@@ -180,7 +186,7 @@ function Row({
         <span class="label">
           {who}
           {text}
-          {fate && <em class={fate === 'lost' ? 'bad' : 'warn'}>{FATES[fate]}</em>}
+          {fate && <em class={fate === 'lost' ? 'bad' : 'warn'}>{fates[fate]}</em>}
         </span>
       </div>
       <div

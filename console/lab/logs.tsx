@@ -1,13 +1,16 @@
+import { useState } from 'preact/hooks';
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '../../src/model/internal-topics.ts';
 import type { Run } from '../../src/verify/lab/run.ts';
 import {
   cellsOf,
   leaderAmong,
+  offsetsIn,
   visibleIn,
   type ActorAt,
   type Cell,
 } from '../../src/verify/lab/trace/moment.ts';
-import { labelOf, METADATA_LOG, type Trace } from '../../src/verify/lab/trace/trace.ts';
+import { labelOf, METADATA_LOG, type Layer, type Trace } from '../../src/verify/lab/trace/trace.ts';
+import { Button } from '../ui/controls.tsx';
 import { Explained } from './glossary.tsx';
 import './logs.css';
 import { TransactionLog } from './transaction-log.tsx';
@@ -19,7 +22,7 @@ interface Props {
   readonly now: Actors;
   /** At the step before, to show what is new. */
   readonly before: Actors;
-  readonly showsMetadata: boolean;
+  readonly layers: readonly Layer[];
 }
 
 export interface Replica extends ActorAt {
@@ -28,13 +31,17 @@ export interface Replica extends ActorAt {
   readonly newOffset: number;
 }
 
-const MAX_COLUMNS = 6;
+type Groups = ReturnType<typeof offsetsIn>;
+
+const MAX_COLUMNS = 5;
 const MAX_LISTED = 5;
 
-export function Logs({ run: { trace }, now, before, showsMetadata }: Props) {
+export function Logs({ run: { trace }, now, before, layers }: Props) {
+  const live = new Set(now.flatMap((actor) => (actor?.state.endsWith('.live') ? actor.lane : [])));
   const logs = new Map<string, Replica[]>();
   for (const [index, actor] of now.entries()) {
-    if (actor?.tip === undefined) continue;
+    // One that does not run on a live node has been deleted, or moved away.
+    if (actor?.tip === undefined || (actor.state === '' && live.has(actor.lane))) continue;
     const replica = {
       ...actor,
       cells: cellsOf(trace, actor),
@@ -43,17 +50,24 @@ export function Logs({ run: { trace }, now, before, showsMetadata }: Props) {
     logs.set(actor.subject, [...(logs.get(actor.subject) ?? []), replica]);
   }
   const inUse = [...logs].filter(([name, replicas]) => {
-    if (name === METADATA_LOG) return showsMetadata;
+    if (name === METADATA_LOG) return layers.includes('quorum');
+    if (name.startsWith(OFFSETS_TOPIC) && !layers.includes('routine')) return false;
     return !name.startsWith('__') || replicas.some(({ cells }) => cells.length > 0);
   });
+  const offsetCells = [...logs].flatMap(([name, replicas]) =>
+    name.startsWith(OFFSETS_TOPIC) ? (leaderAmong(replicas) ?? replicas[0]!).cells : [],
+  );
   return (
     <>
       {inUse
         .sort(([left], [right]) => rankOf(left, trace) - rankOf(right, trace))
         .map(([name, replicas]) => {
           replicas.sort((left, right) => left.lane.localeCompare(right.lane));
-          const Panel = name.startsWith(TRANSACTIONS_TOPIC) ? TransactionLog : Log;
-          return <Panel key={name} name={name} replicas={replicas} />;
+          if (name.startsWith(TRANSACTIONS_TOPIC))
+            return <TransactionLog key={name} name={name} replicas={replicas} />;
+          return (
+            <Log key={name} name={name} replicas={replicas} groups={offsetsIn(offsetCells, name)} />
+          );
         })}
       <p class="legend small muted">
         <span>
@@ -86,17 +100,29 @@ function rankOf(name: string, { findings }: Trace): number {
   return topic === OFFSETS_TOPIC ? 4 : topic === TRANSACTIONS_TOPIC ? 3 : 2;
 }
 
-function roleOf({ state, isInSync }: Replica): string {
+function roleOf({ state, isInSync, lane }: Replica, leader: Replica | undefined): string {
   if (state === '') return 'down';
   const role = state.split('.')[0]!;
+  if (role === 'leader' && lane !== leader?.lane) return 'old leader';
   return role === 'follower' && isInSync === false ? 'not in ISR' : role;
 }
 
-function Log({ name, replicas }: { name: string; replicas: readonly Replica[] }) {
-  const leader = leaderAmong(replicas) as Replica | undefined;
+function Log({
+  name,
+  replicas,
+  groups,
+}: {
+  name: string;
+  replicas: readonly Replica[];
+  groups: Groups;
+}) {
+  // Unless the student has gone back, it shows the end of the log.
+  const [chosen, setFirst] = useState<number>();
+  const leader = leaderAmong(replicas);
   const endOffset = Math.max(...replicas.map((one) => one.endOffset!));
   const count = Math.min(MAX_COLUMNS, Math.max(3, endOffset));
-  const offsets = Array.from({ length: count }, (_, at) => Math.max(0, endOffset - count) + at);
+  const first = Math.max(0, Math.min(chosen ?? Infinity, endOffset - count));
+  const offsets = Array.from({ length: count }, (_, at) => first + at);
   const isTopic = name !== METADATA_LOG && !name.startsWith('__');
   return (
     <section class="card log" aria-label={name}>
@@ -107,11 +133,31 @@ function Log({ name, replicas }: { name: string; replicas: readonly Replica[] })
         <span class="push small muted">
           {leader ? <Explained text={`leader epoch ${leader.leaderEpoch}`} isQuiet /> : 'no leader'}
         </span>
+        {endOffset > count && (
+          <span>
+            <Button
+              kind="quiet"
+              icon="left"
+              label="Earlier offsets"
+              disabled={first === 0}
+              onClick={() => setFirst(Math.max(0, first - count + 1))}
+            />
+            <Button
+              kind="quiet"
+              icon="right"
+              label="Later offsets"
+              disabled={first + count >= endOffset}
+              onClick={() =>
+                setFirst(first + 2 * count > endOffset ? undefined : first + count - 1)
+              }
+            />
+          </span>
+        )}
       </div>
       <table>
         <thead>
           <tr>
-            <th scope="col">{offsets[0]! > 0 ? 'offset …' : 'offset'}</th>
+            <th scope="col">offset</th>
             {offsets.map((offset) => (
               <th scope="col">{offset}</th>
             ))}
@@ -130,9 +176,7 @@ function Log({ name, replicas }: { name: string; replicas: readonly Replica[] })
             <tr class={replica.state === '' ? 'down' : ''}>
               <th scope="row">
                 {labelOf(replica.lane)}
-                <small class={replica.state.startsWith('leader') ? 'leads' : ''}>
-                  {roleOf(replica)}
-                </small>
+                <small class={replica === leader ? 'leads' : ''}>{roleOf(replica, leader)}</small>
               </th>
               {offsets.map((offset) => (
                 <Slot
@@ -148,7 +192,7 @@ function Log({ name, replicas }: { name: string; replicas: readonly Replica[] })
           ))}
         </tbody>
       </table>
-      {isTopic && <Readers leader={leader} />}
+      {isTopic && <Readers leader={leader} groups={groups} />}
     </section>
   );
 }
@@ -205,7 +249,7 @@ function describe({
     .join('\n');
 }
 
-function Readers({ leader }: { leader: Replica | undefined }) {
+function Readers({ leader, groups }: { leader: Replica | undefined; groups: Groups }) {
   const visible = leader && visibleIn(leader.cells, leader);
   const listed = (cells: readonly Cell[] | undefined) => {
     if (!cells?.length)
@@ -229,6 +273,17 @@ function Readers({ leader }: { leader: Replica | undefined }) {
         <Explained text="read_uncommitted" isQuiet /> sees
       </dt>
       <dd>{listed(visible?.uncommitted)}</dd>
+      {Array.from(groups, ([group, { committed, pending }]) => (
+        <>
+          <dt>
+            <Explained text="committed offset" isQuiet /> of {group}
+          </dt>
+          <dd>
+            {committed ?? 'none'}
+            {pending !== undefined && `, or ${pending} if its transaction commits`}
+          </dd>
+        </>
+      ))}
     </dl>
   );
 }

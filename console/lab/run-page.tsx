@@ -11,7 +11,7 @@ import { Empty, Loading, Notice } from '../ui/surfaces.tsx';
 import { Explained } from './glossary.tsx';
 import { Moves, SafeguardChoice } from './moves.tsx';
 import { go, linkTo, type Place } from './place.ts';
-import { useRun } from './source.ts';
+import { exported, useRun } from './source.ts';
 import { Viewer } from './viewer.tsx';
 
 const isSameKind = (one: RunQuery, other: RunQuery) =>
@@ -52,7 +52,7 @@ export function RunPage({ place, catalog }: { place: Place; catalog: Catalog | u
         {run.safeguard && <SafeguardSwitch safeguard={run.safeguard} query={query} />}
         {run.table && catalog && <SafeguardChoice catalog={catalog} query={query} />}
       </div>
-      {run.table && catalog && <Moves table={run.table} query={query} isBusy={isLoading} />}
+      {run.table && !exported && <Moves table={run.table} query={query} isBusy={isLoading} />}
       {error && <Notice tone="bad">{error}</Notice>}
       <Viewer
         key={query.lesson ?? query.seed}

@@ -7,7 +7,7 @@ const MAX_ROWS = 6;
 
 /** A partition of `__transaction_state`, as its leader has it, or else the replica that has most. */
 export function TransactionLog({ name, replicas }: { name: string; replicas: readonly Replica[] }) {
-  const leader = leaderAmong(replicas) as Replica | undefined;
+  const leader = leaderAmong(replicas);
   const shown =
     leader ?? replicas.toSorted((left, right) => right.endOffset! - left.endOffset!)[0]!;
   const holders = (offset: number, leaderEpoch: number) =>

@@ -109,7 +109,7 @@ export function Viewer({ run, query, step, ending }: Props) {
             />
           )}
         </div>
-        <Diagram trace={trace} shown={shown} at={at} now={now} query={query}>
+        <Diagram run={run} shown={shown} at={at} now={now} query={query}>
           <Verdict run={run}>{ending}</Verdict>
         </Diagram>
         <div class="row footer small">
@@ -139,7 +139,7 @@ export function Viewer({ run, query, step, ending }: Props) {
           onChange={setPanel}
         />
         {panel === 'logs' ? (
-          <Logs run={run} now={now} before={before} showsMetadata={layers.includes('quorum')} />
+          <Logs run={run} now={now} before={before} layers={layers} />
         ) : (
           <Charts trace={trace} now={now} before={before} />
         )}

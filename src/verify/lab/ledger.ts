@@ -34,10 +34,10 @@ export class Ledger {
     const detail = key === undefined ? 'no idempotency key' : `idempotency key “${key}”`;
     recorder.add({ kind: 'message', from: caller.name, to: name, text: what, detail });
     const before = this.#byKey.get(key);
-    const entry = before ?? `entry ${this.#done.length + 1}`;
+    const entry = before ?? `#${this.#done.length + 1}`;
     if (!before) {
       if (key !== undefined) this.#byKey.set(key, entry);
-      const value = `${entry}: ${what}`;
+      const value = `${what} (${entry})`;
       const offset = this.#done.push([this.#done.length, value]) - 1;
       const append = { type: 'append', log: name, values: [value], acks: 'all' } as const;
       const source = { value: from, role: name };

@@ -1,10 +1,8 @@
 /** A trace as text, for a terminal. */
-import { labelOf, type Layer, type Step, type Trace } from './trace/trace.ts';
+import { FATES, labelOf, type Layer, type Step, type Trace } from './trace/trace.ts';
 
 const WIDTH = 100;
 const INDENT = ' '.repeat(12);
-
-const FATES = { held: 'stuck in the network', lost: 'never arrives', late: 'arrives late' };
 
 function wrapped(text: string, indent = ''): string[] {
   const line = new RegExp(`\\S.{0,${WIDTH - indent.length - 1}}(?=\\s|$)|\\S+`, 'g');

@@ -20,7 +20,9 @@ type Bytes = Uint8Array | null | undefined;
 /** A workload pads its values with dots. */
 export function valueText({ key, value }: { key?: Bytes; value?: Bytes }): string {
   const text = (bytes: Uint8Array) => Buffer.from(bytes.subarray(0, 256)).toString();
-  const whole = value ? text(value).replace(/\.{4,}$/, '') : `deletion of ${key ? text(key) : '?'}`;
+  const whole = value
+    ? text(value).replace(/(?<=:\d+)\.+$/, '')
+    : `deletion of ${key ? text(key) : '?'}`;
   const characters = Array.from(whole);
   if (characters.length <= MAX_VALUE_CHARACTERS) return whole;
   return `${characters.slice(0, MAX_VALUE_CHARACTERS - 1).join('')}…`;
@@ -77,7 +79,18 @@ export class BatchWords {
       sequence: sequence < 0 ? undefined : sequence,
       role: isTransactional(bytes) ? 'transactional' : undefined,
       entry,
+      commits: log.startsWith(`${OFFSETS_TOPIC}/`) ? this.#commitsIn(stored) : undefined,
     };
+  }
+
+  #commitsIn(stored: readonly StoredRecord[]): Batch['commits'] {
+    return stored
+      .map(decodeGroupRecord)
+      .flatMap(({ kind, groupId: group, id, partition, value }) =>
+        kind === 'offset' && value
+          ? { group, log: this.logName(id, partition), offset: value.offset }
+          : [],
+      );
   }
 
   #textsOf(log: string, bytes: Buffer, stored: readonly StoredRecord[]): string[] {

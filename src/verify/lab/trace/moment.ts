@@ -55,8 +55,22 @@ export function visibleIn(cells: readonly Cell[], replica: ActorState) {
 }
 
 /** Of the replicas that take themselves for the leader, the one in the latest epoch. */
-export function leaderAmong(replicas: readonly ActorAt[]): ActorAt | undefined {
+export function leaderAmong<Replica extends ActorAt>(
+  replicas: readonly Replica[],
+): Replica | undefined {
   return replicas
     .filter(({ state }) => state.startsWith('leader'))
     .sort((left, right) => right.leaderEpoch! - left.leaderEpoch!)[0];
+}
+
+/** Each group's offset in a log, by the records of `__consumer_offsets`, and any that awaits a marker. */
+export function offsetsIn(cells: readonly Cell[], log: string) {
+  const groups = new Map<string, { committed?: number; pending?: number }>();
+  for (const { batch, standing } of cells) {
+    for (const { group, offset } of batch.commits?.filter((one) => one.log === log) ?? []) {
+      if (standing === 'open') groups.set(group, { ...groups.get(group), pending: offset });
+      else if (standing !== 'aborted') groups.set(group, { committed: offset });
+    }
+  }
+  return groups;
 }

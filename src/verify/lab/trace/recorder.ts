@@ -2,7 +2,7 @@ import type { Machines } from '../../../actors/machines.ts';
 import type { Log } from '../../../model/log.ts';
 import type { Anomaly } from '../../checkers/anomaly.ts';
 import type { Operation } from '../../history.ts';
-import { describeOperation } from '../../report/wording.ts';
+import { describeEchoes, describeOperation } from '../../report/wording.ts';
 import type { SimulatedCluster } from '../../simulator/simulated-cluster.ts';
 import type { OpenStream } from '../../simulator/simulated-network.ts';
 import type { SimulatedNode } from '../../simulator/simulated-node.ts';
@@ -228,7 +228,10 @@ export class Recorder implements Witness {
 }
 
 /** An operation with no step of its own is placed at the last that its client saw of it. */
-function findingOf({ kind, explanation, proof }: Anomaly, entries: readonly Entry[]): Finding {
+function findingOf(
+  { kind, explanation, proof, echoes }: Anomaly,
+  entries: readonly Entry[],
+): Finding {
   const placeOf = (operation: Operation) => {
     const own = entries.findIndex((entry) => entry.operation === operation);
     if (own >= 0) return own;
@@ -245,5 +248,9 @@ function findingOf({ kind, explanation, proof }: Anomaly, entries: readonly Entr
       step: placeOf(operation),
     };
   });
-  return { kind, explanation, proof: lines.sort((left, right) => left.step - right.step) };
+  return {
+    kind,
+    explanation: explanation + describeEchoes(echoes),
+    proof: lines.sort((left, right) => left.step - right.step),
+  };
 }

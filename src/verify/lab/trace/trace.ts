@@ -46,6 +46,8 @@ export interface MessageWords extends Words {
   readonly about?: Subject | undefined;
 }
 
+export const FATES = { held: 'stuck in the network', lost: 'never arrives', late: 'arrives late' };
+
 export interface Step extends Words {
   /** A `note` is what a node did by itself, and an `outcome` what a client learnt. */
   readonly kind: 'narration' | 'fault' | 'message' | 'note' | 'outcome';
@@ -54,7 +56,7 @@ export interface Step extends Words {
   readonly from?: string | undefined;
   readonly to?: string | undefined;
   /** A message has a step where it arrives. One that is `held` or `lost` has one where it is sent. */
-  readonly fate?: 'held' | 'lost' | 'late' | undefined;
+  readonly fate?: keyof typeof FATES | undefined;
   /** All that differs from the step before, once this one has had its immediate effect. */
   readonly changes?: readonly Change[] | undefined;
 }
@@ -99,6 +101,8 @@ export interface Batch {
   readonly role?: 'transactional' | 'commit' | 'abort' | undefined;
   /** What it says, in `__transaction_state`. */
   readonly entry?: TransactionEntry | undefined;
+  /** The offsets that it commits, in `__consumer_offsets`. */
+  readonly commits?: readonly { group: string; log: string; offset: number }[] | undefined;
 }
 
 export interface TransactionEntry {
