@@ -32,7 +32,7 @@ export function aclOf(text) {
   };
 }
 
-export function clientAs(cluster, caller, options = {}) {
+function clientAs(cluster, caller, options = {}) {
   const host = cluster.clientHost();
   host.transport.caller = caller;
   return new Client({ ...host, ...options });
