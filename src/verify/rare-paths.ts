@@ -1,10 +1,17 @@
+import { placementFaults } from './simulator/placement-faults.ts';
 import { usualFaults } from './simulator/plan.ts';
 import type { Workload } from './workloads/workload.ts';
+
+/** Where files are damaged, too few seeds move replicas for each kind of move to be owed. */
+const commonFaults = (workload: Workload) =>
+  usualFaults(workload).filter(
+    (name) => workload.stresses !== 'disks' || !(name in placementFaults),
+  );
 
 /** The events that prove that a rare path of the workload ran, or that a fault took effect. */
 export const rarePathsOf = (
   workload: Workload,
-  faults: readonly string[] = usualFaults(workload),
+  faults: readonly string[] = commonFaults(workload),
 ): string[] => [...workload.rarePaths, ...new Set(faults.map((name) => `fault.${name}`))];
 
 export function countEvents(events: Iterable<{ readonly event: string }>): Map<string, number> {

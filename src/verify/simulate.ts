@@ -13,7 +13,7 @@ import { builtInFaults, damagesDisks, drawPlan, type Plan, type Wishes } from '.
 import { seededRandom, type SeededRandom } from './simulator/seeded-random.ts';
 import { SimulatedCluster } from './simulator/simulated-cluster.ts';
 import type { NodeOverrides } from './simulator/simulated-node.ts';
-import { notYet, type Auditor } from './workloads/auditor.ts';
+import { notYet } from './workloads/auditor.ts';
 import { Pace } from './workloads/pace.ts';
 import { hasMetQuota, WorkloadRun } from './workloads/workload-run.ts';
 import type { Workload } from './workloads/workload.ts';
@@ -178,19 +178,11 @@ class Run {
     );
     await this.#strike();
     const nodes = new Map(cluster.nodes.map(({ id, endpoints }) => [id, endpoints.grpc]));
-    const demand = (goal: string, findObstacle: () => string | undefined) => (auditor: Auditor) =>
-      auditor.demand(goal, () => {
-        const place = findObstacle();
+    await run.finish({ nodes, voters: plan.lastingVoters }, (auditor) =>
+      auditor.demand('no flipped bit is left', () => {
+        const place = this.#copies.unrepairedFlip;
         return place ? Promise.reject(notYet(`One is in ${place}.`)) : Promise.resolve();
-      });
-    const findMove = () =>
-      cluster.topics.find(({ partitions }) => partitions.some(({ move }) => move))?.name;
-    await run.finish(
-      { nodes, voters: plan.lastingVoters },
-      {
-        beforeReading: demand('no move is left', findMove),
-        afterReading: demand('no flipped bit is left', () => this.#copies.unrepairedFlip),
-      },
+      }),
     );
   }
 

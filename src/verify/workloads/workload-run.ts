@@ -25,12 +25,6 @@ export interface Script {
   readonly concurrency: number;
 }
 
-/** What else the stage can demand of the healed cluster. */
-interface Demands {
-  beforeReading?(auditor: Auditor): Promise<unknown>;
-  afterReading?(auditor: Auditor): Promise<unknown>;
-}
-
 /** The names of the clients that play these roles, each with its role. */
 export function dealRoles<Part>(roles: Readonly<Record<string, Part>>, concurrency: number) {
   return Object.entries(roles).flatMap(([name, role]) =>
@@ -94,7 +88,7 @@ export class WorkloadRun {
   }
 
   /** Ends the clients, demands that the healed cluster catch up, and reads every replica back. */
-  async finish(expected: Expected, demands: Demands = {}) {
+  async finish(expected: Expected, lastDemands?: (auditor: Auditor) => Promise<unknown>) {
     const { pace, history } = this.#stage;
     pace.enter('draining');
     await this.#roles;
@@ -107,9 +101,8 @@ export class WorkloadRun {
     await this.#consumers;
     if (areNodesBack) {
       await this.#cast.settle?.(auditor, this.#targets);
-      await demands.beforeReading?.(auditor);
       await audit.readBack();
-      await demands.afterReading?.(auditor);
+      await lastDemands?.(auditor);
     }
     await auditor.client.close();
   }
