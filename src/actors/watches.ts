@@ -5,7 +5,7 @@ import type { Clock } from '../platform/ports.ts';
 import { nameOfEvent, stateIdOf } from './statechart.ts';
 
 /** A watch ends this long after it was last read. */
-export const WATCH_LEASE_MS = 5000;
+export const WATCH_LEASE_MS = 10_000;
 const MAX_WATCHES = 64;
 const MAX_STEPS = 100;
 

@@ -39,7 +39,7 @@ export async function holdTransaction(client, transactionalId, records) {
   return () => (commit(), ended);
 }
 
-export async function abortTransaction(client, transactionalId, records) {
+async function abortTransaction(client, transactionalId, records) {
   const commit = await holdTransaction(client, transactionalId, records);
   await client.abortTransaction(transactionalId);
   await commit().catch(() => {});

@@ -71,7 +71,7 @@ export function TimeChart<Point extends Sample>(props: {
         width: element.clientWidth,
         height: HEIGHT,
         ms: 1,
-        padding: [8, 8, 0, 0],
+        padding: [8, 20, 0, 0],
         legend: { show: false },
         cursor: { y: false, drag: { x: false } },
         scales: {
@@ -119,7 +119,14 @@ export function TimeChart<Point extends Sample>(props: {
       chart.setSize({ width: element.clientWidth, height: HEIGHT }),
     );
     observer.observe(element);
+    const repaint = () => chart.redraw(false);
+    const systemTheme = matchMedia('(prefers-color-scheme: dark)');
+    const chosenTheme = new MutationObserver(repaint);
+    systemTheme.addEventListener('change', repaint);
+    chosenTheme.observe(document.documentElement, { attributeFilter: ['data-theme'] });
     return () => {
+      systemTheme.removeEventListener('change', repaint);
+      chosenTheme.disconnect();
       observer.disconnect();
       chart.destroy();
     };
