@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Mirror } from '../mirror/mirror.ts';
 import { KeelsonError, unwrap } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
@@ -28,6 +29,8 @@ export async function runMirror(flags: MirrorFlags, signal: AbortSignal): Promis
     timeout = 30_000,
     exitAtEnd = false,
   } = flags;
+  // Every call in flight listens to it, which Node would take for a leak.
+  setMaxListeners(0, signal);
   const topics = unwrap(compilePattern(flags.topics));
   const groups = unwrap(compilePattern(flags.groups));
   const options = { topics, groups, prefix, replicas, exitAtEnd, refreshMs, clock, signal, remark };

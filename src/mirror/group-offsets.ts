@@ -14,8 +14,8 @@ export class GroupOffsets {
   readonly #source: Client;
   readonly #target: Client;
   readonly #group: string;
-  /** For each partition: the source's offset, and what the target was then given. */
-  readonly #last = new Map<string, { readonly source: number; readonly target: number }>();
+  /** The source's, as they were at the last sync. */
+  readonly #lastOffsets = new Map<string, number>();
 
   constructor(source: Client, target: Client, group: string) {
     this.#source = source;
@@ -23,31 +23,46 @@ export class GroupOffsets {
     this.#group = group;
   }
 
-  /** Says whether the group has offsets in what is mirrored, and no members on the target. */
+  /** Says whether the group has offsets in what is mirrored, and the target did not refuse them. */
   async sync(locate: Locate, signal: AbortSignal): Promise<boolean> {
     const offsets = await this.#source.committedOffsets(this.#group, { signal });
     const steps = offsets.flatMap((from) => {
       const copy = locate(from.topic, from.partition);
       if (!copy) return [];
       const to = { ...from, topic: copy.name, offset: Math.min(from.offset, copy.copiedOffset) };
-      const last = this.#last.get(keyOf(from));
-      const isRewind = from.offset < (last?.source ?? 0);
-      return [{ from, to, isRewind, isNews: isRewind || to.offset !== last?.target }];
+      return [{ from, to, last: this.#lastOffsets.get(keyOf(from)) }];
     });
+    if (steps.length === 0) return false;
+
+    // These are read each time, since they expire there, and go with a topic that is made anew.
+    const held = await this.#target.committedOffsets(this.#group, { signal });
+    const heldOffsets = new Map(held.map((each) => [keyOf(each), each.offset]));
+    const heldFor = (to: CommittedOffset) => heldOffsets.get(keyOf(to)) ?? -1;
+    const behind = steps.filter(({ to }) => heldFor(to) < to.offset);
+    const ahead = steps.filter(({ from, to }) => heldFor(to) > from.offset);
+    // One that is ahead has either moved to the target, or been rewound at the source.
+    const hasStayed =
+      ahead.some(({ last }) => last === undefined) &&
+      (await this.#target.describeGroup(this.#group, { signal })).epoch === 0;
+    const rewound = ahead.filter(({ from, last }) =>
+      last === undefined ? hasStayed : from.offset < last,
+    );
     try {
-      // A group that has moved to the target is ahead there. Only a rewind at the source takes it back.
-      for (const onlyForward of [true, false]) {
-        const news = steps.filter(({ isNews, isRewind }) => isNews && isRewind !== onlyForward);
-        const committed = news.map(({ to }) => to);
-        if (news.length > 0)
-          await this.#target.commitOffsets(this.#group, committed, { onlyForward, signal });
-      }
+      await this.#commit(behind, { onlyForward: true, signal });
+      await this.#commit(rewound, { onlyForward: false, signal });
     } catch (error) {
       if ((error as KeelsonError).code === 'UNKNOWN_MEMBER') return false;
       throw error;
     }
-    for (const { from, to } of steps)
-      this.#last.set(keyOf(from), { source: from.offset, target: to.offset });
-    return steps.length > 0;
+    for (const { from } of steps) this.#lastOffsets.set(keyOf(from), from.offset);
+    return true;
+  }
+
+  async #commit(
+    steps: readonly { to: CommittedOffset }[],
+    options: { onlyForward: boolean; signal: AbortSignal },
+  ): Promise<void> {
+    const offsets = steps.map(({ to }) => to);
+    if (offsets.length > 0) await this.#target.commitOffsets(this.#group, offsets, options);
   }
 }

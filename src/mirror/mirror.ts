@@ -34,8 +34,10 @@ interface MirroredTopic {
   readonly stop: AbortController;
 }
 
-/** Each holds a few megabytes. A partition that has caught up holds only what has just arrived. */
+/** Each holds a few megabytes. */
 const PARTITIONS_CATCHING_UP = 16;
+/** Past this, a partition that had caught up lets go of what arrives, and queues with those. */
+const MAX_BACKLOG_BYTES = 128 * 1024 * 1024;
 const CALLS_AT_ONCE = 16;
 const RETRY_MS = 1000;
 
@@ -49,6 +51,9 @@ export class Mirror {
   readonly #topics = new Map<string, MirroredTopic>();
   readonly #groups = new Map<string, GroupOffsets>();
   readonly #returning = new Set<string>();
+  /** The copies that it has written to. One that is released is not taken over again. */
+  readonly #targetIds = new Set<string>();
+  readonly #backlog = { bytes: 0, maxBytes: MAX_BACKLOG_BYTES };
   readonly #running = new Set<Promise<void>>();
   readonly #catchingUp = new Semaphore(PARTITIONS_CATCHING_UP);
   #clusterIds = { source: '', target: '' };
@@ -111,9 +116,14 @@ export class Mirror {
       this.#returning.add(id);
       return remark(`Topic ${name} came from the target, so it is not mirrored back.`);
     }
-    const mayAdopt = !this.#topics.has(name);
-    const wanted = { client: target, name: prefix + name, replicas, mayAdopt };
-    const to = await matchTopic(from, this.#clusterIds.source, wanted);
+    const mayAdopt = (targetId: string) => !this.#targetIds.has(targetId);
+    const wanted = { client: target, name: prefix + name, replicas, mayAdopt, signal };
+    const to = await matchTopic(from, this.#clusterIds.source, wanted).catch((error: unknown) => {
+      // It is no longer ours, and neither are the offsets that groups have in it.
+      if ((error as KeelsonError).code === 'TOPIC_EXISTS') this.#drop(name);
+      throw error;
+    });
+    this.#targetIds.add(to.id);
 
     const known = this.#topics.get(name);
     if (known && (known.targetId !== to.id || known.sourceId !== from.id)) this.#drop(name);
@@ -130,6 +140,7 @@ export class Mirror {
         { client: source, name, id: from.id },
         { client: target, name: to.name, id: to.id },
         partition,
+        this.#backlog,
         {
           copied: (records, bytes) => {
             this.progress.records += records;
@@ -139,6 +150,8 @@ export class Mirror {
             remark(
               `${subject}: the source deleted offsets ${first} to ${end - 1} before they were copied.`,
             ),
+          waits: (offset) =>
+            remark(`${subject}: waiting for the transaction that is open from offset ${offset}.`),
         },
       );
       topic.copiers.push(copier);
@@ -159,12 +172,13 @@ export class Mirror {
 
   async #keepCopying(subject: string, copier: PartitionCopier, signal: AbortSignal): Promise<void> {
     const { exitAtEnd } = this.#options;
-    const copy = (until: 'end' | undefined) =>
-      this.#attempt(subject, () => copyPastRaces(copier, until, signal), signal);
+    const attempt = (copy: () => Promise<void>) =>
+      this.#attempt(subject, () => pastRaces(copy), signal);
+    const catchUp = () => (exitAtEnd ? copier.copyAll(signal) : copier.copy('end', signal));
     while (!signal.aborted) {
-      const hasCaughtUp = await this.#catchingUp.run(() => copy('end'));
+      const hasCaughtUp = await this.#catchingUp.run(() => attempt(catchUp));
       if (exitAtEnd) return;
-      if (hasCaughtUp) await copy(undefined);
+      if (hasCaughtUp) await attempt(() => copier.copy(undefined, signal));
       await this.#sleep(RETRY_MS, signal);
     }
     this.problems.delete(subject);
@@ -173,8 +187,8 @@ export class Mirror {
   async #followGroups(): Promise<void> {
     const { source, target, groups, prefix, signal } = this.#options;
     const locate: Locate = (topic, partition) => {
-      const copier = this.#topics.get(topic)?.copiers[partition];
-      return copier && { name: prefix + topic, copiedOffset: copier.copiedOffset };
+      const copiedOffset = this.#topics.get(topic)?.copiers[partition]?.copiedOffset;
+      return copiedOffset === undefined ? undefined : { name: prefix + topic, copiedOffset };
     };
     const listed = await source.listGroups({ signal });
     const wanted = new Set(
@@ -221,14 +235,10 @@ export class Mirror {
 }
 
 /** A write that was made twice, or by a predecessor that was killed, only means reading the end again. */
-async function copyPastRaces(
-  copier: PartitionCopier,
-  until: 'end' | undefined,
-  signal: AbortSignal,
-) {
+async function pastRaces(copy: () => Promise<void>) {
   for (;;) {
     try {
-      return await copier.copy(until, signal);
+      return await copy();
     } catch (error) {
       if ((error as KeelsonError).code !== 'UNEXPECTED_OFFSET') throw error;
     }

@@ -8,18 +8,25 @@ export interface Target {
   readonly client: Client;
   readonly name: string;
   readonly replicas: number | undefined;
-  /** Whether an empty topic of that name may be made the mirror. */
-  readonly mayAdopt: boolean;
+  /** Whether the topic with this id may be made the mirror, if it is empty. */
+  readonly mayAdopt: (topicId: string) => boolean;
+  readonly signal: AbortSignal;
 }
 
 const settingOf = ({ settings }: TopicDescription, name: string) =>
   settings.find((setting) => setting.name === name);
 
-/** The clusters that its records have been through, the latest first. */
-export function clustersBehind(topic: TopicDescription): string[] {
-  const [, ...clusterIds] = settingOf(topic, MIRROR_SOURCE)?.value.split(',') ?? [];
-  return clusterIds;
+/** A caller without the right is shown only a few settings, and would copy the topic without the rest. */
+function originOf(topic: TopicDescription, side: 'source' | 'target'): string[] {
+  const setting = settingOf(topic, MIRROR_SOURCE);
+  if (setting) return setting.value.split(',');
+  const message = `The mirror has no right to DescribeConfigs on the ${side}’s topic ${topic.name}.`;
+  throw new KeelsonError('TOPIC_AUTHORIZATION_FAILED', message);
 }
+
+/** The clusters that its records have been through, the latest first. */
+export const clustersBehind = (source: TopicDescription): string[] =>
+  originOf(source, 'source').slice(1);
 
 export async function matchTopic(
   source: TopicDescription,
@@ -34,8 +41,8 @@ export async function matchTopic(
   }
   const origin = [source.id, sourceClusterId, ...clustersBehind(source)].join();
   const found = await findOrCreate(source, origin, target);
-  const [mirroredId] = settingOf(found, MIRROR_SOURCE)!.value.split(',');
-  if (!mirroredId) await adopt(found, origin, target);
+  const [mirroredId] = originOf(found, 'target');
+  if (!mirroredId) await adopt(found, source, origin, target);
   else if (mirroredId !== source.id) {
     throw refusal(name, 'mirrors another topic, or an earlier one of the same name');
   }
@@ -68,9 +75,9 @@ const refusal = (name: string, why: string) =>
 async function findOrCreate(
   source: TopicDescription,
   origin: string,
-  { client, name, replicas }: Target,
+  { client, name, replicas, signal }: Target,
 ) {
-  const describe = () => client.describeTopic(name, { copies: false });
+  const describe = () => client.describeTopic(name, { copies: false, signal });
   try {
     return await describe();
   } catch (error) {
@@ -87,18 +94,19 @@ async function findOrCreate(
   return describe();
 }
 
-async function adopt(found: TopicDescription, origin: string, { client, name, mayAdopt }: Target) {
-  const isEmpty = async () => {
-    const ends = found.partitions.map(({ partition }) =>
-      client.findOffset(name, partition, 'end', { isolation: 'read_uncommitted' }),
-    );
-    return (await Promise.all(ends)).every((offset) => offset === 0);
-  };
-  if (mayAdopt && (await isEmpty())) {
-    await client.configureTopic(name, { set: { [MIRROR_SOURCE]: origin } });
-    // Only now are other writers kept out.
-    if (await isEmpty()) return;
-    await releaseTopic(client, name);
-  }
-  throw refusal(name, 'takes writes of its own, and is not a mirror');
+/** A write that slips in before every node knows of the change fails the check of the seam. */
+async function adopt(
+  found: TopicDescription,
+  source: TopicDescription,
+  origin: string,
+  { client, name, mayAdopt, signal }: Target,
+) {
+  const ends = found.partitions.map(({ partition }) =>
+    client.findOffset(name, partition, 'end', { isolation: 'read_uncommitted', signal }),
+  );
+  if ((await Promise.all(ends)).some((offset) => offset > 0) || !mayAdopt(found.id))
+    throw refusal(name, 'takes writes of its own, and is not a mirror');
+  if (found.partitions.length > source.partitions.length)
+    throw refusal(name, 'has more partitions, so keys would go to others than at the source');
+  await client.configureTopic(name, { set: { [MIRROR_SOURCE]: origin } });
 }

@@ -1,7 +1,10 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import test from 'ava';
 import { Client } from '../../src/client/index.ts';
 import { startCluster } from '../../src/server/index.ts';
 import { keelson, keelsonJson, launch, until } from '../support/command-line.ts';
+import { scratchFolder } from '../support/scratch-folder.ts';
 
 async function twoClusters(t) {
   const clusters = await Promise.all([startCluster(), startCluster()]);
@@ -126,7 +129,9 @@ test('a running mirror follows new topics, partitions, settings and offsets', as
   const { settings } = await target.describeTopic('east.events');
   t.is(settings.find(({ name }) => name === 'retention.ms').value, '12345678');
   child.kill('SIGTERM');
-  t.like(await finished, { status: 0, stderr: '' });
+  const { status, stderr } = await finished;
+  t.is(status, 0);
+  t.regex(stderr, /^(Copied .*\n)*$/);
   await member.close();
 });
 
@@ -182,4 +187,86 @@ test('a source topic that was made again is not copied over the old one’s mirr
     (await keelson(there, '--topics events --exit-at-end')).stderr,
     /an earlier one of the same name/,
   );
+});
+
+test('a topic that is released under a running mirror is left alone, with its groups', async (t) => {
+  const { source, target, there } = await twoClusters(t);
+  const commit = (offset, ...topics) =>
+    source.commitOffsets(
+      'g',
+      topics.map((topic) => ({ topic, partition: 0, offset })),
+    );
+  const held = async (name) =>
+    (await target.committedOffsets('g')).find(({ topic }) => topic === name)?.offset;
+  for (const topic of ['kept', 'released']) {
+    await source.createTopic(topic);
+    await source.append(topic, 0, [{ value: 'a' }]);
+  }
+  await commit(1, 'kept', 'released');
+  const { child } = launch(there, '--topics .* --refresh 50ms');
+  t.teardown(() => child.kill('SIGKILL'));
+  let said = '';
+  child.stderr.on('data', (chunk) => (said += chunk));
+  await until(async () => (await held('released')) === 1 && (await held('kept')) === 1);
+  await target.configureTopic('released', { unset: ['mirror.source'] });
+  await until(() => said.includes('takes writes of its own'));
+  await commit(0, 'kept', 'released');
+  await until(async () => (await held('kept')) === 0);
+  t.is(await held('released'), 1);
+});
+
+test('the documented rights are enough, and one that is missing is named', async (t) => {
+  const folder = scratchFolder(t);
+  const passwordFile = join(folder, 'password');
+  writeFileSync(passwordFile, 'a long password');
+  const sideOf = async (side) => {
+    const cluster = await startCluster({ secure: true });
+    const client = new Client({ bootstrap: cluster.grpc, ...cluster.admin });
+    t.teardown(() => client.close().then(() => cluster.stop()));
+    writeFileSync(join(folder, side), cluster.admin.tls.ca);
+    await client.access.setPassword('mirror', 'a long password');
+    const allow = (resourceType, ...operations) =>
+      client.access.createAcls(
+        operations.map((operation) => ({
+          principal: 'User:mirror',
+          resourceType,
+          resourceName: '*',
+          operation,
+        })),
+      );
+    const flags = {
+      '': cluster.grpc[0],
+      '-tls-ca': join(folder, side),
+      '-user': 'mirror',
+      '-password-file': passwordFile,
+    };
+    return {
+      client,
+      allow,
+      flags: Object.entries(flags).flatMap(([name, value]) => [`--${side}${name}`, value]),
+    };
+  };
+  const [from, to] = await Promise.all(['from', 'to'].map(sideOf));
+  const mirror = () => keelson('mirror --topics .* --exit-at-end', from.flags, to.flags);
+  const names = Array.from({ length: 12 }, (_, at) => `events-${at}`);
+  await Promise.all(
+    names.map((name) => from.client.createTopic(name, { settings: { 'retention.ms': -1 } })),
+  );
+  await from.client.append('events-0', 0, [{ value: 'a' }]);
+  const offsets = [{ topic: 'events-0', partition: 0, offset: 1, metadata: '' }];
+  await from.client.commitOffsets('g', offsets);
+  await from.allow('topic', 'Read');
+  await from.allow('group', 'Describe');
+  await to.allow('topic', 'Create', 'Alter', 'AlterConfigs', 'Write', 'Read');
+  await to.allow('group', 'Read');
+
+  const refused = await mirror();
+  t.is(refused.status, 1);
+  t.regex(refused.stderr, /DescribeConfigs on the source’s topic events-0/);
+  t.deepEqual(await to.client.listTopics(), []);
+  await from.allow('topic', 'DescribeConfigs');
+  const { status, stderr } = await mirror();
+  t.is(status, 0, stderr);
+  t.notRegex(stderr, /Warning/);
+  t.deepEqual(await to.client.committedOffsets('g'), offsets);
 });

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import test from 'ava';
 import { fillersBetween } from '../../src/mirror/copies.ts';
 import { PartitionCopier } from '../../src/mirror/partition-copier.ts';
@@ -22,15 +23,28 @@ function batchAt(offset, key, options) {
   return batch;
 }
 
+const never = new AbortController().signal;
+setMaxListeners(0, never);
+
+const copierOf = (source, target, backlog = { bytes: 0, maxBytes: Infinity }, waits = () => {}) =>
+  new PartitionCopier(source, target, 0, backlog, { copied() {}, missed() {}, waits });
+
+async function twoTopics(cluster, settings = {}) {
+  const client = cluster.client();
+  const create = async (name, own) => ({
+    client,
+    ...(await client.createTopic(name, { settings: { ...settings, ...own } })),
+  });
+  return { client, source: await create('source'), target: await create('target', asMirror) };
+}
+
 for (const seed of [1, 2, 3]) {
   test(`two copiers of one partition write it once, through power losses (seed ${seed})`, (t) =>
     scenario(t, { seed, voters: 3 }, async (cluster) => {
-      const client = cluster.client();
-      const source = { client, ...(await client.createTopic('source')) };
-      const target = { client, ...(await client.createTopic('target', { settings: asMirror })) };
+      const { client, source, target } = await twoTopics(cluster);
       const stop = new AbortController();
-      const newCopier = () =>
-        new PartitionCopier(source, target, 0, { copied() {}, missed: () => t.fail() });
+      const backlog = { bytes: 0, maxBytes: Infinity };
+      const newCopier = () => copierOf(source, target, backlog);
       const copying = [newCopier(), newCopier()].map(async (copier) => {
         while (!stop.signal.aborted) {
           await copier
@@ -51,12 +65,97 @@ for (const seed of [1, 2, 3]) {
       stop.abort();
       await Promise.all(copying);
       await cluster.scheduler.sleep(3000);
-      await newCopier().copy('end', new AbortController().signal);
+      await newCopier().copy('end', never);
+      t.is(backlog.bytes, 0);
       const copied = await recordsOf(client, 'target');
       t.is(copied.length, 30);
       t.deepEqual(copied, await recordsOf(client, 'source'));
     }));
 }
+
+for (const [what, copies, message] of [
+  ['another record', [batchAt(0, 'stray')], /different records at offset 0/],
+  ['a gap for a record', fillersBetween(0, 1), /lacks the record at offset 0/],
+  ['more offsets', fillersBetween(0, 5), /past the source’s end/],
+]) {
+  test(`a target with ${String(what)} is not continued, and gives groups no offset`, (t) =>
+    scenario(t, { seed: 1, voters: 1 }, async (cluster) => {
+      const { client, source, target } = await twoTopics(cluster);
+      for (const value of ['a', 'b']) await client.append('source', 0, [{ value }]);
+      await client.appendCopies('target', 0, copies);
+      const copier = copierOf(source, target);
+      await t.throwsAsync(copier.copy('end', never), { code: 'POLICY_VIOLATION', message });
+      t.is(copier.copiedOffset, undefined);
+    }));
+}
+
+test('a copier looks at the seam again when the source has a new leader', (t) =>
+  scenario(t, { seed: 1, voters: 1 }, async (cluster) => {
+    const { client, source, target } = await twoTopics(cluster);
+    await client.append('source', 0, [{ value: 'after the recovery' }]);
+    const [lost, next] = [batchAt(0, 'lost'), batchAt(1, 'next')];
+    stamp(next, 1, 1);
+    const acrossRecovery = {
+      findOffset: client.findOffset.bind(client),
+      read: client.read.bind(client),
+      readBatches: () => [lost, next],
+    };
+    const copier = copierOf({ ...source, client: acrossRecovery }, target);
+    await t.throwsAsync(copier.copy(undefined, never), { message: /records at offset 0/ });
+    t.is(await client.findOffset('target', 0, 'end'), 1);
+  }));
+
+test('logs that were compacted apart still agree', (t) =>
+  scenario(
+    t,
+    { seed: 1, voters: 1, settings: { 'log.cleaner.backoff.ms': '500' } },
+    async (cluster) => {
+      const { client, source, target } = await twoTopics(cluster);
+      const put = (key, value) => client.append('source', 0, [{ key, value }]);
+      for (const value of ['1', '2', null]) await put('a', value);
+      await copierOf(source, target).copyAll(never);
+      const set = {
+        'cleanup.policy': 'compact',
+        'max.compaction.lag.ms': 100,
+        'delete.retention.ms': 0,
+      };
+      await client.configureTopic('target', { set });
+      await cluster.scheduler.sleep(30_000);
+      t.deepEqual(await recordsOf(client, 'target'), []);
+      await put('b', '3');
+      await copierOf(source, target).copyAll(never);
+      t.like(await recordsOf(client, 'target'), [{ offset: 3 }]);
+    },
+  ));
+
+test('a whole copy waits for what an open transaction holds back', (t) =>
+  scenario(t, { seed: 1, voters: 1 }, async (cluster) => {
+    const { client, source, target } = await twoTopics(cluster);
+    const producer = await client.producer('source', { transactionalId: 'slow' });
+    let copying;
+    await producer.transaction(async (transaction) => {
+      await transaction.send({ value: 'open' });
+      await transaction.flush();
+      await client.append('source', 0, [{ value: 'acknowledged' }]);
+      const waitsAt = await new Promise((resolve) => {
+        copying = copierOf(source, target, undefined, resolve).copyAll(never);
+      });
+      t.is(waitsAt, 0);
+    });
+    await copying;
+    t.like(await recordsOf(client, 'target'), [{ offset: 0 }, { offset: 1 }]);
+  }));
+
+test('a copier that follows the end takes nothing on while the backlog is full', (t) =>
+  scenario(t, { seed: 1, voters: 1 }, async (cluster) => {
+    const { client, source, target } = await twoTopics(cluster);
+    await client.append('source', 0, [{ value: 'a' }]);
+    const copier = copierOf(source, target, { bytes: 2, maxBytes: 1 });
+    await copier.copy(undefined, never);
+    t.is(copier.copiedOffset, 0);
+    await copier.copy('end', never);
+    t.is(copier.copiedOffset, 1);
+  }));
 
 test('a copy may skip billions of offsets, and is then compacted and recovered', (t) =>
   scenario(
