@@ -53,7 +53,8 @@ const meaningless = matcher(`
   *.load.buffer.size *.cached.buffer.max.bytes *.append.linger.ms log.cleaner.io.*
 
   kafka.metrics.* kafka.csv.* metric.reporters metrics.* auto.include.jmx.reporter telemetry.max.bytes
-  confluent.support.* confluent.metrics.* confluent.license.*
+  confluent.support.* confluent.metrics.* confluent.license.* confluent.balancer.*
+  confluent.*.topic.replication.factor confluent.*.topic.replicas
 
   log.flush.* log.index.* log.preallocate log.roll.jitter.* log.segment.delete.delay.ms
   log.initial.task.delay.ms log.dir.failure.timeout.ms log.local.retention.* log.remote.*

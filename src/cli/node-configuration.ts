@@ -2,7 +2,7 @@
 import { KeelsonError } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
 import { list } from '../model/setting-types.ts';
-import { parseNodeSettings, type SettingTexts } from '../model/settings.ts';
+import { checkNodeSetting, type SettingTexts } from '../model/settings.ts';
 import { readSetting } from './kafka-settings.ts';
 import { readProperties, type Property } from './properties-file.ts';
 
@@ -39,13 +39,12 @@ export async function gatherConfiguration(sources: Sources): Promise<Configurati
     ...Object.entries(set).map(([key, value]) => ({ key, value, place: '--set' })),
   ];
   // As in Java, a line that a later one repeats does not count at all.
-  const lastOfEach = properties.filter(
-    (property, at) => properties.findLastIndex(({ key }) => key === property.key) === at,
-  );
+  const lastByKey = new Map(properties.map((property) => [property.key, property]));
+  const lastOfEach = properties.filter((property) => lastByKey.get(property.key) === property);
 
   const texts: Record<string, string> = {};
   const ignored: string[] = [];
-  const bootstrap = lastOfEach.find(({ key }) => key === BOOTSTRAP_SERVERS);
+  const bootstrap = lastByKey.get(BOOTSTRAP_SERVERS);
   for (const property of lastOfEach) {
     const { key, value, place } = property;
     const reading = readSetting(key, value);
@@ -57,17 +56,25 @@ export async function gatherConfiguration(sources: Sources): Promise<Configurati
           `Other users can read arguments. Put ${key} in the file, or in a variable.`,
         );
       }
-      const parsed = parseNodeSettings({ [reading.name]: value });
+      const parsed = checkNodeSetting(reading.name, value);
       if (!parsed.ok) throw refusal(property, parsed.message);
-      if (key === reading.name || !lastOfEach.some((other) => other.key === reading.name)) {
+      if (key === reading.name || !lastByKey.has(reading.name)) {
         texts[reading.name] = value;
       } else ignored.push(key);
     } else if (reading.kind === 'ignored' || property === bootstrap) ignored.push(key);
     else if (variables.includes(property)) ignored.push(place);
-    else throw refusal(property, `Unknown node setting ${quote(key)}.`);
+    else throw refusal(property, unknownSetting(property, properties));
   }
   if (bootstrap) checkBootstrapServers(bootstrap, texts);
   return { texts, ignored };
+}
+
+/** A line after a secret may be the rest of that secret, so it is not quoted. */
+function unknownSetting(property: Property, properties: readonly Property[]): string {
+  const { key = '' } = properties[properties.indexOf(property) - 1] ?? {};
+  return /password$|[._]key$|jaas/.test(key) && property.place !== '--set'
+    ? `This is not a setting. If ${key} goes on here, end each of its lines with a backslash.`
+    : `Unknown node setting ${quote(property.key)}.`;
 }
 
 /** Names are spelt as for Kafka's image: `_` is a dot, `__` an underscore and `___` a hyphen. */

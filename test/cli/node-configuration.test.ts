@@ -40,6 +40,12 @@ for (const [what, content, message] of [
     'listener.name.a.plain.sasl.jaas.config=M required user_ada="pw";',
     /^(?!.*pw").*keelson user create/,
   ],
+  [
+    'a private key that is not continued',
+    'ssl.keystore.key=-----BEGIN PRIVATE KEY-----\nMIIEsecret\n-----END PRIVATE KEY-----',
+    /^(?!.*MIIE).*line 2: .* backslash/,
+  ],
+  ['a password on the next line', 'admin.password=\nhunter2', /^(?!.*hunter2).*line 2/],
   ['tiered storage', 'remote.log.storage.system.enable=true', /no other copy/],
   ['a policy class', '\ncreate.topic.policy.class.name=a.B', /line 2: .* Java plug-ins/],
   ['an unknown security setting', 'sasl.kerberos.service.name=kafka', /security setting/],
@@ -78,6 +84,12 @@ test('Kafka’s settings are taken, or named as having no meaning', async (t) =>
       'unclean.leader.election.enable',
       'controller.quorum.bootstrap.servers',
     ],
+  });
+});
+
+test('a node that is only a broker is not judged before its voters are read', async (t) => {
+  t.like(await read(t, 'process.roles=broker\nnode.id=2\ncontroller.quorum.voters=1@a:9093'), {
+    'process.roles': 'broker',
   });
 });
 
