@@ -167,7 +167,7 @@ for (const fate of ['crash', 'wipe']) {
     }));
 }
 
-test('a replica that outlived the wait, and knows of a lost write, keeps it and says so', (t) =>
+test('a replica that outlived the wait, and knows of a lost write, keeps it until an operator gives it up', (t) =>
   scenario(t, apart, async (cluster) => {
     const topic = await createPartition(cluster, [4, 5, 6]);
     const [torn, whole, behind] = [4, 5, 6].map((id) => cluster.node(id));
@@ -191,6 +191,13 @@ test('a replica that outlived the wait, and knows of a lost write, keeps it and 
     unwrap(await topic.append(torn, 'next'));
     const served = await topic.values(whole, { fromFollower: true });
     t.deepEqual(served, [...values.slice(0, -1), 'next']);
+
+    const { placement } = torn.operations;
+    const plan = unwrap(await placement.planRecovery(10_000));
+    t.like(plan, [{ survivor: torn.id, overruled: [whole.id], isLeading: true }]);
+    unwrap(await placement.recoverPartitions(plan, 10_000));
+    await allInSync(cluster, topic);
+    t.deepEqual(await topic.values(whole, { fromFollower: true, forward: false }), served);
   }));
 
 test('one bad checksum in a shared journal stops no partition that has another copy', (t) =>

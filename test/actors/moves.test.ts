@@ -206,7 +206,9 @@ test('a key that was deleted while a replica was moved off does not come back wi
     };
     const topic = await createPartition(cluster, [4, 5, 6], { settings });
     const keysOn = async (id) =>
-      (await topic.batches(cluster.node(id), own)).flatMap(decodeBatch).map(({ key }) => `${key}`);
+      (await topic.batches(cluster.node(id), own))
+        .flatMap(decodeBatch)
+        .map(({ key }) => String(key));
     unwrap(await topic.put(cluster.node(4), [['gone', '1']]));
     await cluster.sleep(3000);
     await cluster.node(6).stop();

@@ -26,9 +26,25 @@ async function moveOff(client: Client, ids: readonly number[], flags: MoveFlags)
   for (const id of ids) await placement.setDraining(id, true);
   plan = await placement.planMoves({ balance: false });
   await carryOut(client, plan, flags);
-  if (flags.wait !== false)
-    await untilMoved(client, ({ from }) => from.some((id) => ids.includes(id)));
+  if (flags.wait !== false) await untilEmpty(client, ids);
   return plan;
+}
+
+/** A move that began earlier, or one that was taken back, may still rest on a copy there. */
+async function untilEmpty(client: Client, ids: readonly number[]): Promise<void> {
+  const findHolder = async () =>
+    (await client.placement.checkHealth()).nodes.find(
+      ({ id, replicaCount }) => ids.includes(id) && replicaCount > 0,
+    );
+  if (!(await findHolder())) return;
+  await untilMoved(client, () => true);
+  const holder = await findHolder();
+  if (holder) {
+    throw new KeelsonError(
+      'BROKER_IN_USE',
+      `Node ${holder.id} still holds replicas. Run this again.`,
+    );
+  }
 }
 
 export const remove = (given: number[], flags: MoveFlags): Promise<void> =>
