@@ -8,7 +8,7 @@ import { describeMachine, summariseRow, tabulate } from './report.ts';
 import { groupRows } from './rows/groups.ts';
 import { javaProducerRows } from './rows/java-producer.ts';
 import { lifecycleRows } from './rows/lifecycle.ts';
-import { preEncodedRows } from './rows/pre-encoded.ts';
+import { preEncodedRows, tlsRows } from './rows/pre-encoded.ts';
 import { readingRows } from './rows/reading.ts';
 import type { Row } from './rows/row.ts';
 import { textFileRow } from './rows/text-file.ts';
@@ -32,6 +32,7 @@ const allRows = [
   ...typescriptClientRows,
   textFileRow,
   ...transactionRows,
+  ...tlsRows,
   ...lifecycleRows,
 ];
 

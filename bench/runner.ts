@@ -81,8 +81,10 @@ export class Runner {
 
   async #giveTurnTo(name: SystemName, row: Row): Promise<Cluster> {
     for (const [other, cluster] of this.#clusters) if (other !== name) freeze(cluster);
+    const hasTls = this.#clusters.get(name)?.brokers[0]?.tls !== undefined;
+    if (hasTls !== (row.needsTls ?? false)) await this.#destroy(name);
     if (!this.#clusters.has(name)) {
-      const cluster = await prepareCluster(name, this.#scratch, this.#options);
+      const cluster = await prepareCluster(name, this.#scratch, this.#options, row.needsTls);
       this.#clusters.set(name, cluster);
       if (!row.startsCluster) await startBrokers(cluster);
     }

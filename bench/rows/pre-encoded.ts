@@ -97,3 +97,13 @@ export const preEncodedRows: readonly Row[] = [
     rivals: ['kafka-syncing'],
   },
 ];
+
+/** To be read beside the rows that they are named after. */
+export const tlsRows: readonly Row[] = preEncodedRows
+  .filter(({ name }) => name === 'chatty' || name === 'bulk')
+  .map((plain) => ({
+    ...plain,
+    name: `tls-${plain.name}`,
+    description: `${plain.name}, with mutual TLS on every connection`,
+    needsTls: true,
+  }));

@@ -47,6 +47,8 @@ export interface Row {
   /** The ratios are against the best of these. Unless given, default and tuned Kafka. */
   readonly rivals?: readonly SystemName[];
   readonly needsJava?: boolean;
+  /** Its clusters use mutual TLS, for clients and between brokers. */
+  readonly needsTls?: boolean;
   /** Each round gets a new cluster, which it starts itself. */
   readonly startsCluster?: boolean;
   /** Runs a load, asking after each stretch whether its rate calls for another. */

@@ -1,4 +1,5 @@
 /** What the benchmark needs of three running brokers, whoever made them. */
+import type { SecureContext } from 'node:tls';
 import type { Consumers } from '../wire/consumers.ts';
 import type { Protocol } from '../wire/protocol.ts';
 
@@ -6,6 +7,8 @@ export interface Broker {
   readonly id: number;
   readonly kafka: string;
   readonly grpc?: string;
+  /** What a client connects with, if the broker needs TLS. */
+  tls?: SecureContext | undefined;
   /** Undefined unless it is running. */
   readonly pid: number | undefined;
   /** Launches at once, and resolves when it serves clients. */

@@ -22,17 +22,26 @@ export const keelsonCommand = (...args: string[]): Command => ({
   args: [MAIN, ...args],
 });
 
-export async function keelsonBrokers(folder: string, options: KeelsonOptions): Promise<Broker[]> {
-  const addresses = (await freePorts(3 * BROKER_COUNT)).map((port) => `${LOOPBACK}:${port}`);
+export async function keelsonBrokers(
+  folder: string,
+  options: KeelsonOptions,
+  secure?: SettingTexts,
+): Promise<Broker[]> {
+  const addresses = (await freePorts(4 * BROKER_COUNT)).map((port) => `${LOOPBACK}:${port}`);
   const members = Array.from({ length: BROKER_COUNT }, (_, index) => ({
     id: index + 1,
     dataDir: join(folder, `${index + 1}`),
     grpc: addresses.pop()!,
     peer: addresses.pop()!,
     kafka: addresses.pop()!,
+    http: addresses.pop()!,
   }));
   return members.map((member) => {
-    const settings = { ...options.set, ...memberSettings(member, members) };
+    const protocols = secure && {
+      ...secure,
+      'listener.security.protocol.map': 'GRPC:SSL,KAFKA:SSL',
+    };
+    const settings = { ...options.set, ...memberSettings(member, members, protocols) };
     return new KeelsonBroker(member, settings, options.profile !== undefined);
   });
 }

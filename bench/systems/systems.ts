@@ -1,6 +1,7 @@
 /** The systems that are compared. Each has a cluster of its own. */
 import { mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { SettingTexts } from '../../src/model/settings.ts';
 import { formatKafka, type KafkaOptions } from '../../test/interop/peers/kafka-cluster.ts';
 import type { Consumers } from '../wire/consumers.ts';
 import { grpcConsumers } from '../wire/grpc-consumers.ts';
@@ -10,13 +11,14 @@ import { kafkaProtocol } from '../wire/kafka-protocol.ts';
 import type { Protocol } from '../wire/protocol.ts';
 import { BROKER_COUNT, type Broker, type Cluster } from './cluster.ts';
 import { keelsonBrokers, type KeelsonOptions } from './keelson.ts';
+import { mutualTls } from './mutual-tls.ts';
 
 interface System {
   readonly protocol: Protocol;
   readonly consumers: Consumers;
   /** The least load after which its compiler has done its work. */
   readonly warmUpSeconds: number;
-  brokers(folder: string, options: KeelsonOptions): Promise<Broker[]>;
+  brokers(folder: string, options: KeelsonOptions, secure?: SettingTexts): Promise<Broker[]>;
 }
 
 const keelson = (protocol: Protocol, consumers: Consumers): System => ({
@@ -29,15 +31,20 @@ const keelson = (protocol: Protocol, consumers: Consumers): System => ({
 /** Or a deleted topic would be written back to the disk while the next system is measured. */
 const PROMPT_DELETION = { 'log.segment.delete.delay.ms': 250, 'log.initial.task.delay.ms': 1000 };
 
+const OVER_TLS = {
+  'listener.security.protocol.map': 'PLAINTEXT:SSL,CONTROLLER:SSL',
+  'inter.broker.listener.name': 'PLAINTEXT',
+};
+
 const kafka = (settings: KafkaOptions['settings']): System => ({
   protocol: kafkaProtocol,
   consumers: kafkaConsumers,
   warmUpSeconds: 45,
-  async brokers(folder) {
+  async brokers(folder, _options, secure) {
     process.env.TMPDIR = folder;
     const { nodes } = await formatKafka({
       nodes: BROKER_COUNT,
-      settings: { ...PROMPT_DELETION, ...settings },
+      settings: { ...PROMPT_DELETION, ...settings, ...(secure && { ...secure, ...OVER_TLS }) },
     });
     return nodes.map((node) => Object.assign(node, { kafka: node.address }));
   },
@@ -73,11 +80,15 @@ export async function prepareCluster(
   name: SystemName,
   scratch: string,
   options: KeelsonOptions,
+  needsTls = false,
 ): Promise<Cluster> {
   const folder = await mkdtemp(join(scratch, `${name}-`));
   const system = systems[name];
   const { protocol, consumers } = system;
-  return { folder, protocol, consumers, brokers: await system.brokers(folder, options) };
+  const tls = needsTls ? await mutualTls(folder) : undefined;
+  const brokers = await system.brokers(folder, options, tls?.settings);
+  for (const broker of brokers) broker.tls = tls?.client;
+  return { folder, protocol, consumers, brokers };
 }
 
 export async function startBrokers({ brokers }: Cluster): Promise<void> {

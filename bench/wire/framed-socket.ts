@@ -1,4 +1,5 @@
 import { connect } from 'node:net';
+import { connect as connectTls, type SecureContext } from 'node:tls';
 import { REQUEST_TIMEOUT_MS, type Connection } from './protocol.ts';
 
 type Receiver = (bytes: Buffer) => void;
@@ -31,6 +32,7 @@ export function framing(
 /** It fails if the receiver throws, or the broker hangs up or stays silent. */
 export function openSocket(
   address: string,
+  secureContext: SecureContext | undefined,
   receive: Receiver,
   failed: (error: Error) => void,
 ): Connection {
@@ -46,7 +48,11 @@ export function openSocket(
     return true;
   };
   const onread = { buffer: readBuffer, callback };
-  const socket = connect({ host, port: Number(port), noDelay: true, onread });
+  const options = { host, port: Number(port), onread };
+  const socket = secureContext
+    ? connectTls({ ...options, secureContext, ALPNProtocols: ['h2'] })
+    : connect(options);
+  socket.setNoDelay();
   // The socket's own timeout would be rescheduled on every read and write.
   const watchdog = setInterval(() => {
     if (!heard) socket.destroy(new Error(`${address} does not answer.`));

@@ -69,7 +69,7 @@ export const grpcProtocol: Protocol = {
     return Buffer.concat(frames);
   },
 
-  connect({ grpc }, listener) {
+  connect({ grpc, tls }, listener) {
     const unsent: Buffer[] = [];
     let sentBytes = 0;
     let connectionLimit = FIRST_WINDOW_BYTES;
@@ -126,7 +126,7 @@ export const grpcProtocol: Protocol = {
       (bytes, at) => bytes.readUIntBE(at, 3),
       receiveFrame,
     );
-    const socket = openSocket(grpc!, receive, (error) => listener.failed(error));
+    const socket = openSocket(grpc!, tls, receive, (error) => listener.failed(error));
     socket.send(opening(grpc!));
     return {
       send(request) {

@@ -44,7 +44,7 @@ export const kafkaProtocol: Protocol = {
       responses[0]!.partitionResponses.forEach(expectNoError);
       listener.acknowledged();
     });
-    return openSocket(broker.kafka, receive, (error) => listener.failed(error));
+    return openSocket(broker.kafka, broker.tls, receive, (error) => listener.failed(error));
   },
 };
 
@@ -60,7 +60,7 @@ export function ask<Of extends Api>(
       resolve(decodeResponse(api, version, Buffer.from(frame)).response);
       connection.close();
     });
-    const connection = openSocket(broker.kafka, receive, reject);
+    const connection = openSocket(broker.kafka, broker.tls, receive, reject);
     connection.send(Buffer.concat(encodeRequest(api, version, CORRELATION_ID, request)));
   });
 }
