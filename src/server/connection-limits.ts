@@ -71,7 +71,9 @@ export async function openPools(settings: NodeSettings, logger: Logger): Promise
     clients: new ConnectionPool({ ...shared, connections: clientLimit, connectionsFrom }, warn),
     peers: new ConnectionPool({ ...shared, ...fixed(MAX_PEER_CONNECTIONS), ...forPeers }, warn),
     http: new ConnectionPool({ ...shared, ...fixed(MAX_HTTP_CONNECTIONS) }, warn),
-    close: () => void runningNodes--,
+    close() {
+      runningNodes--;
+    },
   };
 }
 

@@ -131,7 +131,7 @@ export class NodeSecurity {
 function checkFit(plan: ListenerPlan, certificate: X509Certificate, logger: Logger): void {
   const { kind, name, advertisedHost: host } = plan;
   // Node gives the extended key usage under this name, and nothing if any use is allowed.
-  const { keyUsage: uses = PEER_USES } = certificate;
+  const uses = (certificate.keyUsage as string[] | undefined) ?? PEER_USES;
   if (kind === 'PEER' && !PEER_USES.every((use) => uses.includes(use))) {
     throw invalid(`The ${name} listener’s certificate must allow both serverAuth and clientAuth.`);
   }

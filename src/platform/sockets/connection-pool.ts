@@ -71,7 +71,8 @@ export class ConnectionPool implements Host {
     if (!isHostFull && this.#visitors.size < inAll) return undefined;
     for (const stranger of this.#strangers) {
       if (isHostFull && stranger.host !== host) continue;
-      return void stranger.cut('It had not authenticated, and another needed its place.');
+      stranger.cut('It had not authenticated, and another needed its place.');
+      return undefined;
     }
     return isHostFull
       ? `Its address has ${fromHost} connections, which is the limit.`

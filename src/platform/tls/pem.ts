@@ -110,5 +110,5 @@ export function outOfDate({ validFrom, validTo }: X509Certificate): string | und
 }
 
 /** As Java writes it (RFC 2253), and so as Kafka's ACLs do: `CN=app,O=shop`. */
-export const subjectOf = ({ subject = '' }: X509Certificate): string =>
-  subject.split('\n').toReversed().join(',').replaceAll(' + ', '+');
+export const subjectOf = ({ subject }: { readonly subject: string | undefined }): string =>
+  (subject ?? '').split('\n').toReversed().join(',').replaceAll(' + ', '+');

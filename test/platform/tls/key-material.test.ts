@@ -30,7 +30,7 @@ async function prepare(t) {
 
 test('PEM is read however it was saved', async (t) => {
   const { pem, cert, ca, locked, stored } = await prepare(t);
-  const { key } = (await stored(pem)).options;
+  const key = createPrivateKey(pem).export({ type: 'pkcs8', format: 'pem' }).toString();
   const password = { 'ssl.key.password': 'hunter2' };
   for (const loading of [
     () => stored(`\ufeffBag Attributes\n${pem}`.replaceAll('\n', '\r\n')),
