@@ -133,7 +133,7 @@ test('perf writes and reads what it says that it did', async (t) => {
 
 test('a mistake gets its cause with no stack trace, and changes nothing', async (t) => {
   await client.createTopic('fixed', { partitions: 2 });
-  const before = await client.describeTopic('fixed');
+  const before = await client.describeTopic('fixed', { copies: false });
   const dead = `--bootstrap 127.0.0.1:${await freePortRange(t)}`;
   const mistakes = [
     [['topic create ../up', at], /"..\/up"/],
@@ -156,7 +156,7 @@ test('a mistake gets its cause with no stack trace, and changes nothing', async 
     t.regex(stderr, cause);
     t.notRegex(stderr, /\n +at /);
   }
-  t.deepEqual(await client.describeTopic('fixed'), before);
+  t.deepEqual(await client.describeTopic('fixed', { copies: false }), before);
 });
 
 test('with --json, a mistake in the flags is JSON too', async (t) => {
