@@ -8,10 +8,11 @@ groups:
         labels: { severity: warning }
         annotations: { summary: 'Prometheus cannot scrape {{ $labels.instance }}.' }
       - alert: KeelsonNoController
-        expr: max by (job) (keelson_has_controller) == 0
+        # With no quorum, a node cannot tell who may scrape it, and so answers nobody.
+        expr: max by (job) (keelson_has_controller) == 0 or max by (job) (up{job="keelson"}) == 0
         for: 30s
         labels: { severity: critical }
-        annotations: { summary: 'The quorum has no leader, so no write is taken.' }
+        annotations: { summary: 'No node reports a leader of the quorum.' }
       - alert: KeelsonPartitionsOffline
         expr: max by (job) (keelson_offline_partitions) > 0
         for: 30s

@@ -7,7 +7,7 @@ import type { HeldReplica, Operations } from '../../model/operations.ts';
 import { minInSyncReplicas } from '../../model/settings.ts';
 import type { Clock } from '../../platform/ports.ts';
 
-/** Well within Prometheus's default of 10 s, though three steps may each take it. */
+/** Well within Prometheus's default of 10 s, though four steps may each take it. */
 const TIMEOUT_MS = 2000;
 const GROUPS_AT_ONCE = 200;
 
@@ -20,7 +20,7 @@ export async function survey(operations: Operations, clock: Clock) {
   const vitals = unwrap(await operations.describeVitals(nodeId, TIMEOUT_MS));
   const [held, groups, transactions] = await Promise.all([
     operations.describeReplicas(nodeId, undefined, TIMEOUT_MS),
-    groupLags(operations),
+    groupLags(operations, clock),
     operations.transactions.list(here),
   ]);
   return {
@@ -69,31 +69,30 @@ function sumByTopic({ cluster, settings }: Operations, replicas: readonly HeldRe
   return [...sums.values()];
 }
 
-/** Undefined unless every group could be read: a partial sum would look like progress. */
-async function groupLags(operations: Operations) {
+/** A group with a part that cannot be learnt has no lag: a partial sum would look like progress. */
+async function groupLags(operations: Operations, clock: Clock) {
   const listed = await operations.groups.list(here);
   if (!listed.ok) return undefined;
   const leaders = listed.value.length > 0 ? await leadersReplicas(operations) : undefined;
   const lagOf = async (groupId: string) => {
     const offsets = await operations.groups.fetchOffsets({ ...here, groupId, stable: false });
-    if (!offsets.ok) return undefined;
+    if (!offsets.ok) return [];
     let lag = 0;
     for (const { topicId, partition, offset } of offsets.value) {
       const replica = leaders?.get(topicId)?.[partition];
-      if (replica)
-        lag += Math.max(0, replica.highWatermark - Math.max(offset, replica.startOffset));
+      if (!replica) return [];
+      lag += Math.max(0, replica.highWatermark - Math.max(offset, replica.startOffset));
     }
-    return { groupId, lag };
+    return [{ groupId, lag }];
   };
   const lags = [];
+  const deadlineMs = clock.monotonicMs() + TIMEOUT_MS;
   for (let at = 0; at < listed.value.length; at += GROUPS_AT_ONCE) {
+    if (clock.monotonicMs() > deadlineMs) return { count: listed.value.length };
     const some = listed.value.slice(at, at + GROUPS_AT_ONCE);
-    for (const lag of await Promise.all(some.map(({ groupId }) => lagOf(groupId)))) {
-      if (!lag) return undefined;
-      lags.push(lag);
-    }
+    lags.push(...(await Promise.all(some.map(({ groupId }) => lagOf(groupId)))).flat());
   }
-  return lags;
+  return { count: listed.value.length, lags };
 }
 
 /** By topic and partition. */

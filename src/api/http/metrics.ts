@@ -67,8 +67,8 @@ export const metricTable = {
   keelson_elections_total: counter('Quorum elections that this node won.', (found) => eventCount(found, 'quorum.elected')),
   keelson_events_total: counter('What this node logged at `info` or above, by `event`.', ({ vitals }) => vitals.events.map(({ name, count }) => [{ event: name }, count])),
 
-  keelson_groups: gauge('Groups that this node coordinates.', ({ groups }) => groups?.length),
-  keelson_group_lag_offsets: gauge(`How far the committed offsets of a \`group\` are behind, for the ${MAX_NAMED} of them that are furthest.`, ({ groups }) => largest(groups, ({ lag }) => lag)?.map(({ groupId, lag }) => [{ group: groupId }, lag])),
+  keelson_groups: gauge('Groups that this node coordinates.', ({ groups }) => groups?.count),
+  keelson_group_lag_offsets: gauge(`How far the committed offsets of a \`group\` are behind, for the ${MAX_NAMED} of them that are furthest.`, ({ groups }) => largest(groups?.lags, ({ lag }) => lag)?.map(({ groupId, lag }) => [{ group: groupId }, lag])),
   keelson_open_transactions: gauge('Unfinished transactions that this node coordinates.', ({ transactionAgesMs }) => transactionAgesMs?.length),
   keelson_oldest_transaction_seconds: gauge('The age of the oldest, or 0.', ({ transactionAgesMs }) => transactionAgesMs?.reduce((oldest, ageMs) => Math.max(oldest, ageMs / 1000), 0)),
 

@@ -1,8 +1,10 @@
 import { get } from 'node:http';
 import test from 'ava';
+import { survey } from '../../../src/api/http/metrics-survey.ts';
 import { Client } from '../../../src/client/index.ts';
 import { startCluster } from '../../../src/server/index.ts';
 import { until } from '../../support/command-line.ts';
+import { createPartition, scenario } from '../../support/scenario.ts';
 
 async function scrape({ http }) {
   const text = await (await fetch(`http://${http}/metrics`)).text();
@@ -80,6 +82,22 @@ test('a lost node shows in the metrics, and is ready again only once it is in sy
   t.is(answer, 503);
   await stopping;
 });
+
+test('a group with an offline partition has no lag, rather than a smaller one', (t) =>
+  scenario(t, { seed: 1, voters: 3 }, async (cluster) => {
+    const client = cluster.client();
+    await createPartition(cluster, [3], { name: 'lone' });
+    await client.append('lone', 0, [{ value: 'a' }]);
+    await client.commitOffsets('g', [{ topic: 'lone', partition: 0, offset: 0 }]);
+    const lagsOn = async (nodes) => {
+      const all = nodes.map(({ operations }) => survey(operations, cluster.scheduler.clock()));
+      return (await Promise.all(all)).flatMap(({ groups }) => groups.lags);
+    };
+    t.deepEqual(await lagsOn(cluster.nodes), [{ groupId: 'g', lag: 1 }]);
+    cluster.nodes[2].losePower();
+    await cluster.scheduler.sleep(10_000);
+    t.deepEqual(await lagsOn(cluster.nodes.slice(0, 2)), []);
+  }));
 
 test('another site’s page or name is refused', async (t) => {
   const { cluster } = await started(t, { settings: { 'http.host.names': 'proxy.example' } });
