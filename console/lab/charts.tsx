@@ -15,7 +15,7 @@ const nameOf = ({ chart, subject }: Actor) =>
 const rankOf = ({ chart, subject }: Actor) =>
   (chart === 'replica' && subject.startsWith('__') ? ORDER.length : 0) + ORDER.indexOf(chart);
 
-/** One chart drawn, above the state of every chart on every node. */
+/** The state of every chart on every node, and the chosen one drawn. */
 export function Charts({ trace, now, before }: { trace: Trace; now: Actors; before: Actors }) {
   const [chosen, choose] = useState<Actor>();
   const nodes = trace.lanes.filter(({ kind }) => kind === 'node');
@@ -36,24 +36,6 @@ export function Charts({ trace, now, before }: { trace: Trace; now: Actors; befo
 
   return (
     <>
-      <section class="card log" aria-label="Statechart">
-        <div class="row">
-          <h2>
-            <Explained text={name} />
-            {state?.state && <span class="muted"> on {labelOf(actor.lane)}</span>}
-          </h2>
-          <span class="push small muted">
-            {!state?.state ? 'not running' : state.event && `last moved by “${state.event}”`}
-          </span>
-        </div>
-        <div class="drawing">
-          <Statechart
-            chart={trace.charts[actor.chart]!}
-            active={state?.state || undefined}
-            previous={state?.previous || undefined}
-          />
-        </div>
-      </section>
       <section class="card log states" aria-label="States">
         <table>
           <thead>
@@ -77,9 +59,13 @@ export function Charts({ trace, now, before }: { trace: Trace; now: Actors; befo
                         type="button"
                         class={now[index].state === before[index]?.state ? '' : 'new'}
                         aria-pressed={index === drawn}
+                        title={now[index].state}
                         onClick={() => choose(trace.actors[index])}
                       >
-                        {now[index].state.replaceAll('.', ' › ')}
+                        {now[index].state
+                          .split('.')
+                          .filter((_, at, all) => at === 0 || at === all.length - 1)
+                          .join(' › ')}
                       </button>
                     )}
                   </td>
@@ -88,6 +74,24 @@ export function Charts({ trace, now, before }: { trace: Trace; now: Actors; befo
             ))}
           </tbody>
         </table>
+      </section>
+      <section class="card log" aria-label="Statechart">
+        <div class="row">
+          <h2>
+            <Explained text={name} />
+            {state?.state && <span class="muted"> on {labelOf(actor.lane)}</span>}
+          </h2>
+          <span class="push small muted">
+            {!state?.state ? 'not running' : state.event && `last moved by “${state.event}”`}
+          </span>
+        </div>
+        <div class="drawing">
+          <Statechart
+            chart={trace.charts[actor.chart]!}
+            active={state?.state || undefined}
+            previous={state?.previous || undefined}
+          />
+        </div>
       </section>
     </>
   );

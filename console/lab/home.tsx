@@ -13,8 +13,8 @@ export function Home({ catalog: { value, error } }: { catalog: Loaded<Catalog | 
         <h1>How exactly-once works, and how it breaks</h1>
         <p class="muted">
           Each lesson runs Keelson’s own nodes and client on a simulated network. Step through it,
-          then switch off one safeguard and see what the checkers find. The safeguards in{' '}
-          <Badge>grey</Badge> are up to the application.
+          then switch off one safeguard and see what the checkers find.
+          <br /> The safeguards in <Badge>grey</Badge> are up to the application.
         </p>
       </div>
       {error && <Notice tone="bad">{error}</Notice>}

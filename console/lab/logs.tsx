@@ -116,12 +116,15 @@ function Log({
   replicas: readonly Replica[];
   groups: Groups;
 }) {
-  // Unless the student has gone back, it shows the end of the log.
+  // Unless the student has turned the page, it follows the end of the leader's log.
   const [chosen, setFirst] = useState<number>();
   const leader = leaderAmong(replicas);
   const endOffset = Math.max(...replicas.map((one) => one.endOffset!));
   const count = Math.min(MAX_COLUMNS, Math.max(3, endOffset));
-  const first = Math.max(0, Math.min(chosen ?? Infinity, endOffset - count));
+  const usual = Math.max(0, Math.min(endOffset, (leader?.endOffset ?? Infinity) + 1) - count);
+  const first = Math.max(0, Math.min(chosen ?? usual, endOffset - count));
+  const turn = (to: number) =>
+    setFirst(first !== usual && (first - usual) * (to - usual) <= 0 ? undefined : to);
   const offsets = Array.from({ length: count }, (_, at) => first + at);
   const isTopic = name !== METADATA_LOG && !name.startsWith('__');
   return (
@@ -140,16 +143,14 @@ function Log({
               icon="left"
               label="Earlier offsets"
               disabled={first === 0}
-              onClick={() => setFirst(Math.max(0, first - count + 1))}
+              onClick={() => turn(Math.max(0, first - count + 1))}
             />
             <Button
               kind="quiet"
               icon="right"
               label="Later offsets"
               disabled={first + count >= endOffset}
-              onClick={() =>
-                setFirst(first + 2 * count > endOffset ? undefined : first + count - 1)
-              }
+              onClick={() => turn(first + count - 1)}
             />
           </span>
         )}

@@ -39,7 +39,7 @@ try {
   for (const [name, [link, ...actions]] of Object.entries(views)) {
     if (wanted.length > 0 && !wanted.includes(name)) continue;
     const { page } = await openPage(browser);
-    await page.goto(`${server.url}#${link}`);
+    await page.goto(`${server.url}#${String(link)}`);
     await page.locator('.viewer, .lessons, .empty strong').waitFor({ timeout: 120_000 });
     for (const action of actions) await action(page);
     await page.mouse.move(0, 0);

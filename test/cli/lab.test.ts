@@ -22,6 +22,12 @@ test.serial('lab run tells the story of a lesson file', async (t) => {
   );
 });
 
+test.serial('lab seed refuses a run that is too long to show', async (t) => {
+  const { status, stderr } = await keelson('lab seed 1 --duration 20m --no-open');
+  t.is(status, 1);
+  t.regex(stderr, /may be 15m at most/);
+});
+
 test.serial('lab run names the lessons when it is given another', async (t) => {
   const { status, stderr } = await keelson('lab run zombi');
   t.is(status, 1);

@@ -5,6 +5,8 @@ import { orRefusal } from '../workloads/recorder.ts';
 import { logOf, SETUP_TIMEOUT_MS, type Theatre } from './theatre.ts';
 import { AUDITOR } from './trace/recorder.ts';
 
+const REST_MS = 500;
+
 /** Mends everything, lets all that is under way end, and reads each topic from each replica. */
 export async function audit(theatre: Theatre): Promise<void> {
   const { cluster, recorder, topics } = theatre;
@@ -27,6 +29,8 @@ export async function audit(theatre: Theatre): Promise<void> {
   const client = new Client(host);
   // One that stays open would hide all that was written after it began.
   for (const id of theatre.transactionalIds) await orRefusal(client.abortTransaction(id));
+  // A coordinator puts off the record that says that a transaction is complete.
+  await cluster.sleep(REST_MS);
   for (const group of theatre.groups) {
     for (const { topic, offset } of await client.committedOffsets(group)) {
       const request = { type: 'committed-offset', log: logOf(topic), group } as const;

@@ -15,10 +15,18 @@ export interface GivenSeed {
   readonly recipe: Recipe;
 }
 
+/** A simulated minute is about 14,000 steps, and the page holds them all. */
+const MAX_MINUTES = 15;
+
 export const seedChoices = { workloads: Object.keys(workloads), bugs: Object.keys(plantedBugs) };
 
 /** Throws if its options are wrong, before anything is served. */
 export function checked(given: GivenSeed): GivenSeed {
+  const { durationMs = 0, concurrency = 1 } = given.recipe;
+  if (durationMs * concurrency > MAX_MINUTES * 60_000) {
+    const message = `In the lab, --duration times --concurrency may be ${MAX_MINUTES}m at most. Open the shrunk run.`;
+    throw new KeelsonError('INVALID_REQUEST', message);
+  }
   prepare(given.seed, optionsOf(given.recipe));
   return given;
 }

@@ -11,4 +11,6 @@ export interface Witness {
   sent(stream: OpenStream, from: string, to: string, message: Buffer): void;
   /** With the buffer that was sent, just before its receiver handles it. */
   delivered(message: Buffer): void;
+  /** A client's transport has lost a request before it left, or the reply that was just delivered. */
+  dropped(host: string, what: 'request' | 'reply'): void;
 }

@@ -27,7 +27,7 @@ export interface Parcel {
 }
 
 interface Entry {
-  readonly step: Step;
+  step: Step;
   readonly changes: Change[];
   /** Set where a message is sent. Whether that gets a step is known only at the end. */
   readonly leaving?: Parcel;
@@ -70,6 +70,7 @@ export class Recorder implements Witness {
   #cluster!: SimulatedCluster;
   /** The last step, until its immediate effects are noted. */
   #unsettled: Entry | undefined;
+  #lastArrival: Entry[] = [];
   #events = 0;
   #heartbeats = 0;
 
@@ -84,7 +85,10 @@ export class Recorder implements Witness {
   sent(stream: OpenStream, from: string, to: string, bytes: Buffer): void {
     const messages = this.#describe(stream, from, to, bytes);
     if (!messages || !this.isRecording) return;
-    if (messages.length === 0) return void this.#heartbeats++;
+    if (messages.length === 0) {
+      this.#heartbeats++;
+      return;
+    }
     const parcel = { stream, from, to, messages, sentMs: this.#nowMs };
     this.#underWay.set(bytes, parcel);
     this.#noteEvents();
@@ -95,10 +99,18 @@ export class Recorder implements Witness {
 
   delivered(bytes: Buffer): void {
     const parcel = this.#underWay.get(bytes);
+    this.#lastArrival = [];
     if (!parcel) return this.catchUp();
     parcel.arrivedMs = this.#nowMs;
     this.#add(this.#stepsOf(parcel, isLate(parcel) ? 'late' : undefined));
+    this.#lastArrival = this.#entries.slice(-parcel.messages.length);
     for (const listener of this.listeners) listener(parcel);
+  }
+
+  dropped(host: string, what: 'request' | 'reply'): void {
+    if (what === 'request')
+      this.add({ kind: 'note', from: host, text: 'has a request lost on its way', tone: 'bad' });
+    else for (const entry of this.#lastArrival) entry.step = { ...entry.step, fate: 'lost' };
   }
 
   /** A step that is no message of the cluster's. What it describes is done next. */
@@ -250,7 +262,7 @@ function findingOf(
   });
   return {
     kind,
-    explanation: explanation + describeEchoes(echoes),
+    explanation: echoes ? `${explanation} (${describeEchoes(echoes).trim()})` : explanation,
     proof: lines.sort((left, right) => left.step - right.step),
   };
 }
