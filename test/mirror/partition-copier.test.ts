@@ -132,7 +132,7 @@ test('a whole copy waits for what an open transaction holds back', (t) =>
   scenario(t, { seed: 1, voters: 1 }, async (cluster) => {
     const { client, source, target } = await twoTopics(cluster);
     const producer = await client.producer('source', { transactionalId: 'slow' });
-    let copying;
+    let copying = Promise.resolve();
     await producer.transaction(async (transaction) => {
       await transaction.send({ value: 'open' });
       await transaction.flush();
