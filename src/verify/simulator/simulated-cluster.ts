@@ -34,10 +34,12 @@ export class SimulatedCluster {
   readonly random: SeededRandom;
   readonly network: SimulatedNetwork;
   readonly nodes: Nodes;
+  readonly #witness: ClusterOptions['witness'];
   #clientHosts = 0;
 
   constructor(options: ClusterOptions = {}) {
     const { seed = 1, voters = 3, observers = 0, racks = 0 } = options;
+    this.#witness = options.witness;
     this.random = seededRandom(seed);
     this.network = new SimulatedNetwork(this.scheduler, this.random.fork(), options.witness);
     const ids = Array.from({ length: voters + observers }, (_, index) => index + 1);
@@ -128,6 +130,7 @@ export class SimulatedCluster {
     const clock = this.scheduler.clock();
     const port = this.network.attach(host, clock).port(host);
     const transport = new SimulatedTransport(port, clock, this.random.fork());
+    transport.onLoss = (what) => this.#witness?.dropped(host, what);
     const bootstrap = this.nodes.map((node) => node.endpoints.grpc);
     const random = this.random.fork();
     return { bootstrap, transport, clock, random, groups: groupLink(this.nodes, clock, random) };

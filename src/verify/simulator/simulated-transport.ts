@@ -72,6 +72,7 @@ export function serveCalls(
 export class SimulatedTransport implements Transport {
   /** How likely each request or reply is to be lost, and the rest of its call with it. */
   lossChance = 0;
+  onLoss: (what: 'request' | 'reply') => void = ignore;
   /** Whom the nodes take it for. The simulator has no listeners to find that out. */
   caller: Caller | undefined;
   readonly #network: PeerNetwork;
@@ -102,21 +103,22 @@ export class SimulatedTransport implements Transport {
           ? failure('UNAVAILABLE', `No connection to ${address}.`, 'failed')
           : failure('UNAVAILABLE', `The connection to ${address} broke.`, 'unknown'),
       );
-    const loses = () => {
+    const loses = (what: 'request' | 'reply') => {
       if (!this.#random.chance(this.lossChance)) return false;
+      this.onLoss(what);
       stream.close();
       if (this.#random.chance(0.8)) this.#clock.after(0, broken);
       return true;
     };
     const transmit = (frame: Buffer) => {
       if (unsent) unsent.push(frame);
-      else if (frame[0] !== DATA[0] || !loses()) stream.send(frame);
+      else if (frame[0] !== DATA[0] || !loses('request')) stream.send(frame);
     };
     const stream = this.#network.dial(address, {
       message(frame) {
         const content = fromFrame(frame);
         if (Buffer.isBuffer(content)) {
-          if (!loses()) listener.message(content);
+          if (!loses('reply')) listener.message(content);
         } else if (content.kind === 'status') finish(content.failure);
         else {
           const frames = unsent ?? [];
