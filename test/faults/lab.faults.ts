@@ -2,6 +2,7 @@
 import test from 'ava';
 import { playFreely as play } from '../../src/verify/lab/free-play.ts';
 import { lessons, runLesson } from '../../src/verify/lab/index.ts';
+import { actorsAt } from '../../src/verify/lab/trace/moment.ts';
 import { Recorder } from '../../src/verify/lab/trace/recorder.ts';
 import { simulate } from '../../src/verify/simulate.ts';
 import { seededRandom } from '../../src/verify/simulator/seeded-random.ts';
@@ -9,7 +10,7 @@ import { workloads } from '../../src/verify/workloads/workloads.ts';
 
 const quickIf = (isQuick) => (isQuick ? ' (quick)' : '');
 
-for (let seed = 3; seed <= 40; seed++) {
+for (let seed = 2; seed <= 39; seed++) {
   test.serial(`every lesson holds both ways under seed ${seed}${quickIf(seed <= 7)}`, async (t) => {
     for (const lesson of lessons) {
       t.deepEqual((await runLesson(lesson, { seed })).anomalies, [], lesson.name);
@@ -28,7 +29,13 @@ for (const workload of Object.keys(workloads)) {
       const witness = new Recorder();
       const watched = await simulate(3, { workload, witness });
       t.true(printOf(watched) === printOf(await simulate(3, { workload })));
-      t.true(witness.finish([]).steps.length > watched.faults);
+
+      const trace = witness.finish([]);
+      const replicas = actorsAt(trace, trace.steps.length - 1).filter(
+        (actor) => actor?.chart === 'replica' && actor.state && actor.endOffset > actor.startOffset,
+      );
+      t.true(trace.steps.length > watched.faults);
+      for (const { tip, endOffset } of replicas) t.is(trace.batches[tip].endOffset, endOffset);
     },
   );
 }

@@ -25,27 +25,21 @@ test('the course has these lessons, in this order', (t) => {
 });
 
 for (const lesson of lessons) {
-  // The first seed is the one that students see. The other has other delays.
-  for (const seed of [undefined, 2]) {
-    const title = `${lesson.name}${seed ? `, under seed ${seed},` : ''}`;
+  test.serial(`${lesson.name} has no anomaly with its safeguard`, async (t) => {
+    const { anomalies, history } = await runLesson(lesson);
+    t.deepEqual(anomalies, []);
+    t.true(history.some(({ client, outcome }) => client !== 'audit' && outcome === 'ok'));
+  });
 
-    test.serial(`${title} has no anomaly with its safeguard`, async (t) => {
-      const { anomalies, history } = await runLesson(lesson, { seed });
-      t.deepEqual(anomalies, []);
-      t.true(history.some(({ client, outcome }) => client !== 'audit' && outcome === 'ok'));
+  test.serial(`${lesson.name} has its anomaly without, by the history alone`, async (t) => {
+    const { anomalies, history, trace } = await runLesson(lesson, {
+      withoutSafeguard: true,
     });
-
-    test.serial(`${title} has its anomaly without, by the history alone`, async (t) => {
-      const { anomalies, history, trace } = await runLesson(lesson, {
-        seed,
-        withoutSafeguard: true,
-      });
-      const wanted = expected[lesson.name];
-      t.deepEqual(kindsOf(anomalies).slice(0, wanted.length), wanted);
-      t.deepEqual(kindsOf(checkHistory(history)).sort(), kindsOf(anomalies).sort());
-      for (const { step } of trace.findings[0].proof) t.is(trace.steps[step].layer, 'story');
-    });
-  }
+    const wanted = expected[lesson.name];
+    t.deepEqual(kindsOf(anomalies).slice(0, wanted.length), wanted);
+    t.deepEqual(kindsOf(checkHistory(history)).sort(), kindsOf(anomalies).sort());
+    for (const { step } of trace.findings[0].proof) t.is(trace.steps[step].layer, 'story');
+  });
 }
 
 test.serial(

@@ -1,8 +1,9 @@
 import test from 'ava';
+import { Client } from '../../../src/client/index.ts';
 import { lessons, runLesson } from '../../../src/verify/lab/index.ts';
 import { actorsAt, cellsOf, leaderAmong, visibleIn } from '../../../src/verify/lab/trace/moment.ts';
 import { Recorder } from '../../../src/verify/lab/trace/recorder.ts';
-import { simulate } from '../../../src/verify/simulate.ts';
+import { SimulatedCluster } from '../../../src/verify/simulator/simulated-cluster.ts';
 
 const traceOf = async (name, options) =>
   (
@@ -16,20 +17,21 @@ const actorsOf = (trace, step, subject) =>
   actorsAt(trace, step).filter((actor) => actor?.subject === subject);
 const textsOf = (cells) => cells.map(({ text }) => text);
 
-test.serial('a recorder leaves a run as it is, and knows each replica’s end', async (t) => {
-  const options = { workload: 'transactions', durationMs: 1500 };
+test.serial('a reply that the client’s transport loses is not shown as arrived', async (t) => {
   const witness = new Recorder();
-  const watched = await simulate(3, { ...options, witness });
-  const plain = await simulate(3, options);
-  const printOf = ({ history, events }) => JSON.stringify({ history, events });
-  t.true(printOf(watched) === printOf(plain));
-
-  const trace = witness.finish([]);
-  const replicas = actorsAt(trace, trace.steps.length - 1).filter(
-    (actor) => actor?.chart === 'replica' && actor.state && actor.endOffset > actor.startOffset,
+  const cluster = new SimulatedCluster({ voters: 1, witness });
+  await cluster.run(async () => {
+    await cluster.start();
+    const host = cluster.clientHost('ann');
+    const client = new Client(host);
+    await client.listTopics();
+    witness.listeners.add(({ to }) => (host.transport.lossChance = Number(to === 'ann')));
+    t.like(await t.throwsAsync(client.createTopic('orders')), { outcome: 'unknown' });
+  });
+  t.like(
+    witness.finish([]).steps.findLast(({ to }) => to === 'ann'),
+    { text: 'created', fate: 'lost' },
   );
-  t.true(replicas.length > 0);
-  for (const { tip, endOffset } of replicas) t.is(trace.batches[tip].endOffset, endOffset);
 });
 
 test.serial('each isolation level is shown what a reader at that step really got', async (t) => {

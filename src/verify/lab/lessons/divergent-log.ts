@@ -7,7 +7,7 @@ export default defineLesson({
   summary: 'Two logs are equally long, and differ. How does a replica find out?',
   safeguard: {
     name: 'Leader epochs',
-    without: 'A leader compares only offsets, and not the epochs in which they were written.',
+    without: 'A leader compares a follower’s log with its own by length alone.',
     off: ignoreLeaderEpochs,
   },
   anomalies: ['replicas-differ'],
