@@ -77,7 +77,9 @@ export function* checkDurability(log: ObservedLog): Iterable<Anomaly> {
         if (lost.has(value)) continue;
         lost.add(value);
         const how = by.type === 'append' ? 'acknowledged' : 'read';
-        const explanation = `${value} was ${how} at offset ${offset} of ${log.name}, and is gone.`;
+        const isPlaced = by.type !== 'append' || by.offset !== undefined;
+        const where = isPlaced ? `at offset ${offset} of` : 'for';
+        const explanation = `${value} was ${how} ${where} ${log.name}, and is gone.`;
         yield anomaly('lost-write', explanation, by, finalRead);
       }
     }
