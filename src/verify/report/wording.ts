@@ -85,7 +85,7 @@ function describeRequest(one: Operation): string {
     case 'commit-transaction':
       return `commit transaction ${one.transaction}`;
     case 'create-topic':
-      return `create topic ${one.topic} with mark ${one.mark} and ${one.partitionCount} partitions`;
+      return `create topic ${one.topic} with ${one.partitionCount} partition${one.partitionCount === 1 ? '' : 's'} (mark ${one.mark})`;
     case 'add-partitions':
       return `grow topic ${one.topic} to ${one.partitionCount} partitions`;
     case 'delete-topic':
