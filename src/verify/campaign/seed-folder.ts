@@ -18,7 +18,9 @@ export function resultOf(simulation: Simulation, replay: readonly string[] = [])
     doubt,
     anomalies,
     history,
-    faults: simulation.strikes.filter(({ hit }) => hit),
+    faults: simulation.strikes
+      .filter(({ hit }) => hit)
+      .map(({ name, target, startMs, endMs }) => ({ name, target, startMs, endMs })),
     rarePaths,
     replay,
     facts: {

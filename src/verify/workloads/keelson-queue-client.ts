@@ -22,7 +22,7 @@ export const keelsonQueueClient =
     });
     let consumer: Consumer<Buffer, string> | undefined;
     let isMember = false;
-    const closeConsumer = async () => void (consumer && (await orRefusal(consumer.close())));
+    const closeConsumer = async () => consumer && orRefusal(consumer.close());
     const read = async (options: ConsumerOptions<Buffer, string>) => {
       await closeConsumer();
       isMember = options.group !== undefined;

@@ -113,7 +113,9 @@ export const registerWorkload: Workload = {
   cast() {
     const user = registerUser();
     return {
-      roles: Object.fromEntries([...'ABCDEFGHIJKLMN'].map((letter) => [`user${letter}`, user])),
+      roles: Object.fromEntries(
+        'ABCDEFGHIJKLMN'.split('').map((letter) => [`user${letter}`, user]),
+      ),
     };
   },
 };
