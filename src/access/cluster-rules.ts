@@ -7,13 +7,12 @@ import { lists, needs, onCluster, type Rule, type Rules } from './rule.ts';
 /** A change that was made, or may have been, is logged with its caller. */
 function audited<Args extends unknown[], Value>(
   operation: AclOperation,
-  describe: NoInfer<(...args: Args) => { change: string }>,
+  describe: NoInfer<(...args: Args) => { change: string } | undefined>,
 ): Rule<Args, Value> {
   return async (rights, proceed, ...args) => {
     const result = rights.check(operation, 'cluster') ?? (await proceed(...args));
-    if (result.ok || result.outcome === 'unknown') {
-      rights.audit('access.changed', { ...describe(...args), isSure: result.ok });
-    }
+    const change = (result.ok || result.outcome === 'unknown') && describe(...args);
+    if (change) rights.audit('access.changed', { ...change, isSure: result.ok });
     return result;
   };
 }
@@ -27,7 +26,9 @@ export const accessRules: Rules<Omit<AccessOperations, 'whenCurrent'>> = {
   changeCredentials: audited('Alter', ({ user }) => ({ change: 'changeCredentials', user })),
   deleteUser: audited('Alter', (user) => ({ change: 'deleteUser', user })),
   listQuotas: needs(onCluster('DescribeConfigs')),
-  changeQuota: audited('AlterConfigs', (quota) => ({ change: 'changeQuota', quota })),
+  changeQuota: audited('AlterConfigs', (quota) =>
+    quota.validateOnly ? undefined : { change: 'changeQuota', quota },
+  ),
 };
 
 /** These tell of every topic's name and place, as Kafka's lists of reassignments do. */

@@ -17,7 +17,7 @@ import { visibleCluster } from './visible-cluster.ts';
 const onTopic =
   (operation: AclOperation) =>
   (rights: Rights, { name }: { name: string }) =>
-    rights.check(operation, 'topic', name);
+    rights.coversAllTopics(operation) ? undefined : rights.check(operation, 'topic', name);
 
 /** The two others wait for the node's ACLs to be current. */
 type Ruled = Omit<Operations, 'refreshCluster' | 'findTopic'>;
@@ -61,6 +61,7 @@ export function guard(
     check: (operation, type, name) => rights.check(operation, type, name),
     findTopic(operation, key, byId) {
       const topic = all.access.findTopic(operation, key, byId);
+      if (rights.coversAllTopics(operation)) return topic;
       if (!byId) return rights.check(operation, 'topic', key) ?? topic;
       return topic && (rights.checkTopic(operation, key) ?? topic);
     },

@@ -8,6 +8,7 @@ import type { NodeSettings } from '../model/settings.ts';
 import type { Clock, Logger } from '../platform/ports.ts';
 import { canonicalAddress } from '../model/access-acls.ts';
 import { BoundedLog } from './bounded-log.ts';
+import { DecisionCache } from './decision-cache.ts';
 import { guard } from './guard.ts';
 import { keepIn } from './keep-in.ts';
 import { Lease } from './lease.ts';
@@ -49,6 +50,7 @@ export class NodeGatekeeper implements Gatekeeper, TopicRights {
       superUsers,
       allowsByDefault: settings['allow.everyone.if.no.acl.found'],
       lease: this.#lease,
+      decisions: new DecisionCache(),
       refusals: new BoundedLog(clock, logger),
       logger,
     };

@@ -11,8 +11,8 @@ import { quote, type Uuid } from '../model/ids.ts';
 import type { LogFields, Logger } from '../platform/ports.ts';
 import { bitOf, EVERY_OPERATION, type OperationSet } from './acl-table.ts';
 import type { BoundedLog } from './bounded-log.ts';
+import type { DecisionCache } from './decision-cache.ts';
 import type { AccessImage } from './image.ts';
-import { keepIn } from './keep-in.ts';
 import { notCurrent } from './lease.ts';
 import { userOf } from './quota-meter.ts';
 
@@ -28,27 +28,19 @@ export interface Policy {
   /** Whether a resource that no ACL bears on is open to everybody. */
   readonly allowsByDefault: boolean;
   readonly lease: { readonly isHeld: boolean };
+  readonly decisions: DecisionCache;
   readonly refusals: BoundedLog;
   readonly logger: Logger;
 }
 
-const MAX_CACHED_NAMES = 4096;
-const MAX_CACHED_NAME_LENGTH = 256;
-
 const labelOf = (type: ResourceType, name: string) =>
   type === 'cluster' ? 'the cluster' : `${type.replace('-', ' ')} ${quote(name)}`;
 
-/** What one caller may do. It remembers each decision until the users, ACLs or quotas change. */
+/** What one caller may do. A decision stands until the users, ACLs or quotas change. */
 export class Rights {
   readonly caller: Caller;
   readonly isSuperUser: boolean;
   readonly #policy: Policy;
-  readonly #decided: Record<ResourceType, Map<string, OperationSet>> = {
-    topic: new Map(),
-    group: new Map(),
-    cluster: new Map(),
-    'transactional-id': new Map(),
-  };
   #version = -1;
   #isDeleted = false;
   #mayWriteSomewhere: boolean | undefined;
@@ -66,13 +58,13 @@ export class Rights {
 
   permits(operation: AclOperation, type: ResourceType, name = CLUSTER_NAME): boolean {
     this.#catchUp();
-    const operations = this.#decided[type].get(name) ?? this.#decide(type, name);
+    const operations = this.#policy.decisions.find(this, type, name) ?? this.#decide(type, name);
     return (operations & bitOf[operation]) !== 0;
   }
 
   check(operation: AclOperation, type: ResourceType, name = CLUSTER_NAME): Failure | undefined {
     if (!this.areCurrent) return notCurrent;
-    if (this.#allows(operation, type, name)) return undefined;
+    if (this.permits(operation, type, name)) return undefined;
     return this.#refuse(operation, type, labelOf(type, name));
   }
 
@@ -80,11 +72,17 @@ export class Rights {
   checkTopic(operation: AclOperation, topicId: Uuid): Failure | undefined {
     if (!this.areCurrent) return notCurrent;
     const name = this.#nameOf(topicId);
-    if (name !== undefined && this.#allows(operation, 'topic', name)) return undefined;
+    if (name !== undefined && this.permits(operation, 'topic', name)) return undefined;
     const byId = `topic with the id ${quote(topicId)}`;
     if (name === undefined) return failure('UNKNOWN_TOPIC', `There is no ${byId}.`);
     const label = labelOf('topic', name);
     return this.#refuse(operation, 'topic', label, this.sees(topicId) ? label : `the ${byId}`);
+  }
+
+  /** As in Kafka, the right on the cluster to create or delete holds for every topic, as a whole. */
+  coversAllTopics(operation: AclOperation): boolean {
+    const isClusterWide = operation === 'Create' || operation === 'Delete';
+    return isClusterWide && this.areCurrent && this.permits(operation, 'cluster');
   }
 
   /** False for an id that this node has not heard of. */
@@ -120,13 +118,6 @@ export class Rights {
     return false;
   }
 
-  /** A right to create or delete on the cluster holds for every topic. */
-  #allows(operation: AclOperation, type: ResourceType, name: string): boolean {
-    if (this.permits(operation, type, name)) return true;
-    const isClusterWide = type === 'topic' && (operation === 'Create' || operation === 'Delete');
-    return isClusterWide && this.permits(operation, 'cluster');
-  }
-
   #nameOf(topicId: Uuid): string | undefined {
     const { topicsById, deletedTopics } = this.#policy.cluster;
     return topicsById.get(topicId)?.name ?? deletedTopics.get(topicId);
@@ -136,7 +127,7 @@ export class Rights {
     const { access } = this.#policy.cluster;
     if (this.#version === access.version) return;
     this.#version = access.version;
-    for (const decided of Object.values(this.#decided)) decided.clear();
+    this.#policy.decisions.forget(this);
     this.#mayWriteSomewhere = undefined;
     const { userId } = this.caller;
     this.#isDeleted = userId !== undefined && access.users.get(userOf(this.caller))?.id !== userId;
@@ -145,12 +136,12 @@ export class Rights {
   #decide(type: ResourceType, name: string): OperationSet {
     if (this.#isDeleted) return 0;
     if (this.isSuperUser) return EVERY_OPERATION;
-    const { cluster, allowsByDefault } = this.#policy;
+    const { cluster, allowsByDefault, decisions } = this.#policy;
     const operations =
       cluster.access.acls.decide(this.caller, type, name) ??
       (allowsByDefault ? EVERY_OPERATION : 0);
-    if (name.length > MAX_CACHED_NAME_LENGTH) return operations;
-    return keepIn(this.#decided[type], MAX_CACHED_NAMES, name, operations);
+    decisions.keep(this, type, name, operations);
+    return operations;
   }
 
   #refuse(operation: AclOperation, type: ResourceType, resource: string, told = resource): Failure {

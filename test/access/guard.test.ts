@@ -100,6 +100,21 @@ accessTest(
 );
 
 accessTest(
+  'a right on the cluster deletes any topic, but trims none',
+  {},
+  async (t, { cluster, root, as, grant }) => {
+    await write(root, 'secret', 'a');
+    await grant('ops All cluster', 'ops Describe topic secret');
+    const trimmed = as('ops').trimTopic('secret', { partition: 0, before: 1 });
+    t.is(await verdictOf(trimmed), TOPIC);
+    const { id } = await root.describeTopic('output');
+    const { access } = cluster.node(1).gatekeeper.operationsFor(callerOf('ops'));
+    t.like(access.findTopic('Delete', id, true), { name: 'output' });
+    t.is(await verdictOf(as('ops').deleteTopic('output')), 'allowed');
+  },
+);
+
+accessTest(
   'a hidden topic cannot be told from one that does not exist',
   {},
   async (t, { cluster, root, as, grant }) => {
@@ -147,6 +162,22 @@ accessTest(
       t.notRegex(await seenBy(as('alice')), hidden);
     }
     t.like(await as('alice').committedOffsets('mixed'), [{ topic: 'input', offset: 1 }]);
+  },
+);
+
+accessTest(
+  'peer addresses and throttles are for those who may describe the cluster',
+  {},
+  async (t, { cluster, root, grant }) => {
+    await grant('ops Describe cluster');
+    await root.placement.throttleMoves({ sendRate: 1000, receiveRate: 2000 });
+    const seenBy = async (user) => {
+      const [broker] = (await callsOf(cluster, user)('DescribeCluster', {})).brokers;
+      return [broker.grpcAddress, broker.peerAddress, broker.sendRate, broker.receiveRate];
+    };
+    const { grpc, peer } = cluster.node(1).endpoints;
+    t.deepEqual(await seenBy('ops'), [grpc, peer, 1000, 2000]);
+    t.deepEqual(await seenBy('alice'), [grpc, '', 0, 0]);
   },
 );
 
@@ -328,6 +359,14 @@ accessTest(
     t.notRegex(cluster.log.toString(), /correct horse/);
   },
 );
+
+accessTest('a quota that is only validated is not logged', {}, async (t, { cluster }) => {
+  const { access } = cluster.node(1).gatekeeper.operationsFor(callerOf('root'));
+  const change = { user: 'alice', set: { max_connections: 1 }, unset: [] };
+  for (const validateOnly of [true, false])
+    unwrap(await access.changeQuota({ ...change, validateOnly }, 10_000));
+  t.is(loggedBy(cluster, 'access.changed').length, 1);
+});
 
 accessTest(
   'refusals are logged at a bounded rate, and one caller does not hide another',

@@ -9,6 +9,7 @@ export const clusterHandlers = {
   async DescribeCluster(_request, { operations }, leftMs) {
     unwrap(await operations.refreshCluster(leftMs()));
     const { cluster, controllerId, settings } = operations;
+    const isOperator = operations.access.permits('Describe', 'cluster');
     const brokers = [...cluster.brokers.values()].map(({ endpoints, ...broker }) => ({
       id: broker.id,
       rack: broker.rack,
@@ -18,11 +19,13 @@ export const clusterHandlers = {
         broker.isBrokerOnly ? [] : 'controller',
       ].flat(),
       draining: broker.isDraining,
-      sendRate: broker.sendRate,
-      receiveRate: broker.receiveRate,
       grpcAddress: endpoints.grpc,
       kafkaAddress: endpoints.kafka,
-      peerAddress: endpoints.peer,
+      ...(isOperator && {
+        peerAddress: endpoints.peer,
+        sendRate: broker.sendRate,
+        receiveRate: broker.receiveRate,
+      }),
     }));
     return {
       clusterId: cluster.clusterId,
