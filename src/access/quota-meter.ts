@@ -28,6 +28,7 @@ interface Limit {
   readonly value: number;
   /** Callers with the same one share the limit. */
   readonly sharers: string;
+  readonly buckets: Map<string, Bucket>;
 }
 
 export const userOf = ({ principal }: Caller): string => principal.slice(USER_PREFIX.length);
@@ -36,7 +37,9 @@ export const userOf = ({ principal }: Caller): string => principal.slice(USER_PR
 export class QuotaMeter {
   readonly #image: AccessImage;
   readonly #clock: Clock;
-  readonly #buckets = new Map<string, Bucket>();
+  readonly #userBuckets = new Map<string, Bucket>();
+  /** Apart, since callers make up client ids, and could so have their users' debts forgotten. */
+  readonly #clientBuckets = new Map<string, Bucket>();
   readonly #connections = new Map<string, number>();
   /** By key, user and client id, for one version of the image. */
   readonly #limits = new Map<string, Limit | undefined>();
@@ -54,8 +57,8 @@ export class QuotaMeter {
     const nowMs = this.#clock.monotonicMs();
     const bytesPerMs = limit.value / 1000;
     const bucket =
-      this.#buckets.get(limit.sharers) ??
-      keepIn(this.#buckets, MAX_BUCKETS, limit.sharers, { bytes: Infinity, filledMs: nowMs });
+      limit.buckets.get(limit.sharers) ??
+      keepIn(limit.buckets, MAX_BUCKETS, limit.sharers, { bytes: Infinity, filledMs: nowMs });
     const earned = bucket.bytes + (nowMs - bucket.filledMs) * bytesPerMs;
     bucket.bytes = Math.min(earned, BURST_MS * bytesPerMs) - bytes;
     bucket.filledMs = nowMs;
@@ -101,7 +104,8 @@ export class QuotaMeter {
           user: userPart === undefined ? undefined : user,
           clientId: clientPart === undefined ? undefined : clientId,
         });
-        return { value, sharers: key + sharers };
+        const buckets = clientPart === undefined ? this.#userBuckets : this.#clientBuckets;
+        return { value, sharers: key + sharers, buckets };
       }
     }
     return undefined;

@@ -53,6 +53,13 @@ test('idle time earns one second’s worth, and a raised quota shortens the wait
   t.is(charge('alice', '', 1e9), 0);
 });
 
+test('no number of client ids makes the node forget a user’s debt', (t) => {
+  const { charge } = meterWith(['alice', null, rate(1000)], [null, '', rate(1000)]);
+  t.is(charge('alice', '', 61_000), 60_000);
+  for (let id = 0; id < 25_000; id++) charge('bob', `worker-${id}`, 1);
+  t.is(charge('alice', '', 0), 60_000);
+});
+
 test('a quota on connections counts those that were open before it was set', (t) => {
   const { meter, set } = meterWith();
   const admit = (user = 'alice') => meter.admitConnection(callerOf(user));
@@ -104,6 +111,27 @@ accessTest(
     t.deepEqual(new Set(verdicts), new Set(['allowed', 'QUOTA_EXCEEDED']));
     t.is(verdicts.filter((verdict) => verdict === 'allowed').length, 6);
     t.is(await root.findOffset('input', 0, 'end'), 6);
+  },
+);
+
+accessTest(
+  'only so many bytes wait for a quota, and a call that leaves makes room',
+  {},
+  async (t, { cluster, root, grant }) => {
+    await grant('slow Write topic input');
+    await root.access.setQuota({ user: 'slow' }, { producer_byte_rate: 1000 });
+    const call = callsOf(cluster, 'slow');
+    const request = { topic: 'input', records: [{ value: Buffer.alloc(1_000_000) }] };
+    await call('Produce', request);
+    for (let round = 0; round < 2; round++) {
+      const verdicts = [];
+      for (let count = 0; count < 40; count++)
+        void verdictOf(call('Produce', request, 60_000)).then((verdict) => verdicts.push(verdict));
+      await cluster.sleep(30_000);
+      t.deepEqual(verdicts, Array(7).fill('QUOTA_EXCEEDED'));
+      await cluster.until('the others give up', () => verdicts.length === 40, 60_000);
+    }
+    t.is(await root.findOffset('input', 0, 'end'), 1);
   },
 );
 

@@ -6,6 +6,13 @@ import type { ServedCall, ServerCall } from './server-call.ts';
 const RECHECK_MS = 1000;
 /** A request that has waited starts only with this much time left. */
 const MIN_WORK_MS = 250;
+/** A unary call has sent all before it can be held back, and a caller may open thousands. */
+const MAX_WAITING_BYTES = 32 * 1024 * 1024;
+
+/** What the calls of one listener hold while they wait. */
+export interface Waiting {
+  bytes: number;
+}
 
 /**
  * A call that brings records. While its caller is past `producer_byte_rate`, the next request waits
@@ -14,6 +21,7 @@ const MIN_WORK_MS = 250;
 export class MeteredCall implements ServedCall {
   readonly #call: ServerCall;
   readonly #context: ServiceContext;
+  readonly #waiting: Waiting;
   readonly #served: ServedCall;
   readonly #deadlineMs: number;
   readonly #held: Buffer[] = [];
@@ -21,11 +29,17 @@ export class MeteredCall implements ServedCall {
   #timer: unknown;
   #isPausedWithin = false;
 
-  constructor(call: ServerCall, context: ServiceContext, serve: (call: ServerCall) => ServedCall) {
+  constructor(
+    call: ServerCall,
+    context: ServiceContext,
+    waiting: Waiting,
+    serve: (call: ServerCall) => ServedCall,
+  ) {
     const { clock } = context;
     const deadlineMs = (this.#deadlineMs = clock.monotonicMs() + call.timeoutMs);
     this.#call = call;
     this.#context = context;
+    this.#waiting = waiting;
     this.#served = serve({
       get timeoutMs() {
         return deadlineMs - clock.monotonicMs();
@@ -51,6 +65,7 @@ export class MeteredCall implements ServedCall {
     if (this.#held.length === 0 && !this.#context.operations.access.isMetered) {
       return this.#served.message(message);
     }
+    this.#waiting.bytes += message.length;
     if (this.#held.push(message) === 1) this.#advance();
   }
 
@@ -80,6 +95,7 @@ export class MeteredCall implements ServedCall {
       const waitMs = charge('producer_byte_rate', 0);
       if (waitMs > 0) return this.#wait(waitMs);
       const message = this.#held.shift()!;
+      this.#waiting.bytes -= message.length;
       charge('producer_byte_rate', message.length);
       this.#served.message(message);
     }
@@ -94,7 +110,7 @@ export class MeteredCall implements ServedCall {
     const { clock } = this.#context;
     const leftMs = this.#deadlineMs - clock.monotonicMs();
     const patienceMs = leftMs === Infinity ? Infinity : waitWithin(leftMs) - MIN_WORK_MS;
-    if (patienceMs > 0) {
+    if (patienceMs > 0 && this.#waiting.bytes <= MAX_WAITING_BYTES) {
       this.#call.pause();
       const delayMs = Math.min(waitMs, patienceMs, RECHECK_MS);
       this.#timer = clock.setTimeout(() => this.#advance(), delayMs);
@@ -107,7 +123,7 @@ export class MeteredCall implements ServedCall {
 
   #drop(): void {
     this.#ending ??= { refusal: undefined };
-    this.#held.length = 0;
+    for (const { length } of this.#held.splice(0)) this.#waiting.bytes -= length;
     this.#context.clock.clearTimeout(this.#timer);
     this.#timer = undefined;
   }

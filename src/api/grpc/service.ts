@@ -9,7 +9,7 @@ import { groupHandlers } from './groups/handlers.ts';
 import { poll } from './groups/poll.ts';
 import type { Handlers, SimpleMethodName } from './handler.ts';
 import { logHandlers } from './log-handlers.ts';
-import { MeteredCall } from './metered-call.ts';
+import { MeteredCall, type Waiting } from './metered-call.ts';
 import { placementHandlers } from './placement-handlers.ts';
 import { ProduceStream } from './produce-stream.ts';
 import { ProduceRunner, type ProduceResponse } from './produce.ts';
@@ -46,6 +46,7 @@ export class GrpcService {
   readonly #gatekeeper: Pick<Gatekeeper, 'operationsFor'>;
   readonly #shared: Pick<ServiceContext, 'clock' | 'logger' | 'tails'>;
   readonly #produce = new ProduceRunner();
+  readonly #waiting: Waiting = { bytes: 0 };
   readonly #calls = new Set<ServedCall>();
   #closed = false;
 
@@ -72,7 +73,7 @@ export class GrpcService {
       },
     };
     const served = bringsRecords.has(method)
-      ? new MeteredCall(tracked, context, serve)
+      ? new MeteredCall(tracked, context, this.#waiting, serve)
       : serve(tracked);
     this.#calls.add(served);
     if (this.#closed) served.stop();

@@ -1,3 +1,4 @@
+import { KeelsonError } from '../../model/errors.ts';
 import type { Clock } from '../../platform/ports.ts';
 import { peekClientId } from './codec/frames.ts';
 import type { Context, Handler } from './handler.ts';
@@ -19,10 +20,15 @@ export class Muting {
     this.#onUnmuted = onUnmuted;
   }
 
-  holds({ rate }: Handler, frame: Buffer, { operations: { access } }: Context): boolean {
+  /** Throws, and so closes the connection, if it holds a fetch that nobody waits for. */
+  holds({ rate }: Handler, frame: Buffer, { operations: { access }, leaving }: Context): boolean {
     if (!rate || !access.isMetered) return false;
     const waitMs = Math.min(access.charge(rate, peekClientId(frame), 0), RECHECK_MS);
     if (waitMs === 0) return false;
+    // It would be charged, and keep the client's next connection waiting. A write may need no reply.
+    if (rate === 'consumer_byte_rate' && leaving.aborted) {
+      throw new KeelsonError('QUOTA_EXCEEDED', `The client left while it was past its ${rate}.`);
+    }
     this.#timer ??= this.#clock.setTimeout(() => {
       this.#timer = undefined;
       this.#onUnmuted();

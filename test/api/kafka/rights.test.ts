@@ -176,6 +176,27 @@ rightsTest(
   },
 );
 
+rightsTest(
+  'a fetch that its client gave up while it was muted is neither kept nor charged',
+  async (t, { cluster, as, root, admin, grant }) => {
+    await grant('alice Read topic topic');
+    const quota = { user: 'alice', set: { consumer_byte_rate: 1000 }, unset: [] };
+    unwrap(await admin.changeQuota(quota, 10_000));
+    await root.produce('topic', batchOf('x'.repeat(60_000)));
+    const fetch = (client) => client.call(Fetch, fetchRequest('topic', { 0: 0 }), 12);
+    await fetch(as('alice'));
+    const impatient = as('alice');
+    const abandoned = t.throwsAsync(fetch(impatient), { message: /closed/ });
+    impatient.wire.end();
+    await cluster.sleep(100);
+    t.true(impatient.isClosed);
+    await abandoned;
+    await cluster.sleep(60_000);
+    const { access: own } = cluster.node(1).gatekeeper.operationsFor(callerOf('alice'));
+    t.is(own.charge('consumer_byte_rate', '', 0), 0);
+  },
+);
+
 const anyAcl = { resourceTypeFilter: 1, patternTypeFilter: 1, operation: 1, permissionType: 1 };
 
 rightsTest(
