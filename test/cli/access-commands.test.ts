@@ -32,6 +32,7 @@ test('users, ACLs and quotas are managed from the command line', async (t) => {
       permission: 'deny',
     },
   ]);
+  t.regex((await run('acl remove --principal shop --prefixed')).stderr, /--prefixed needs/);
   t.deepEqual(rightsIn(await json('acl remove --principal User:shop')), rightsIn(added));
   t.deepEqual(rightsIn(await json('acl list --topic orders')), ['deny Delete *']);
 

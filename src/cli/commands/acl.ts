@@ -159,6 +159,9 @@ const hasOperation = (type: ResourceType, operation: AclOperation) =>
 function rightsOf(flags: AclFlags) {
   const { producer, consumer, operation: given = [] } = flags;
   const resources = resourcesOf(flags);
+  if (flags.prefixed && !flags.topic && !flags.group && !flags.transactionalId) {
+    refuse('--prefixed needs a --topic, --group or --transactional-id.');
+  }
   if ((producer || consumer) && !flags.topic) refuse('--producer and --consumer need a --topic.');
   const wanted = [...given];
   if (producer) wanted.push('Write');
