@@ -123,3 +123,9 @@ export interface ClusterView {
   readonly topicsByName: ReadonlyMap<string, TopicState>;
   readonly topicsById: ReadonlyMap<Uuid, TopicState>;
 }
+
+/** Whether that replica could take the partition over, and take its writes. */
+export function canLead({ brokers }: ClusterView, state: PartitionState, nodeId: number): boolean {
+  const broker = brokers.get(nodeId);
+  return isTrusted(state, nodeId) && broker?.fenced === false && !broker.isFull;
+}
