@@ -15,10 +15,11 @@ import type { Uuid } from '../model/ids.ts';
 export interface Account {
   readonly user: string;
   readonly userId?: Uuid;
-  /** For an unknown user it is made up, and matches no password. */
   readonly credential: ScramCredential;
-  /** What has become of it since it was found. */
-  standing(): 'current' | 'passwordChanged' | 'deleted';
+  /** For an unknown user. The credential then matches no password. */
+  readonly isMadeUp?: true;
+  /** False once its password has been changed, or the user deleted. */
+  stands(): boolean;
 }
 
 export interface Admin {
@@ -44,7 +45,11 @@ export class Accounts {
     this.#admin = admin;
   }
 
-  /** With no mechanism, any of the user's will do. The admin is found even with no quorum. */
+  isAdmin(user: string): boolean {
+    return user === this.#admin?.user;
+  }
+
+  /** With no mechanism, the one that was set last. The admin is found even with no quorum. */
   async find(user: string, mechanism?: ScramMechanism): Promise<Result<Account>> {
     const gatekeeper = await this.#gatekeeper;
     const salting = saltingOf(gatekeeper, user, mechanism ?? 'SCRAM-SHA-512');
@@ -52,20 +57,20 @@ export class Accounts {
 
     const found = await gatekeeper.findCredentials(user, LOOKUP_TIMEOUT_MS);
     if (!found.ok) return found;
-    const credential = found.value.find((each) => each.mechanism === (mechanism ?? each.mechanism));
+    const credential = found.value.findLast(
+      (each) => each.mechanism === (mechanism ?? each.mechanism),
+    );
     if (!credential) {
       const key = randomBytes(scramMechanisms[salting.mechanism].keyBytes);
       const madeUp = { ...salting, storedKey: key, serverKey: key };
-      return success({ user, credential: madeUp, standing: () => 'deleted' });
+      return success({ user, credential: madeUp, isMadeUp: true, stands: () => false });
     }
     const { userId, storedKey } = credential;
-    const standing = () => {
-      const own = gatekeeper.knownCredentials(user).filter((each) => each.userId === userId);
-      if (own.length === 0) return 'deleted';
-      const isKept = own.some((each) => Buffer.compare(each.storedKey, storedKey) === 0);
-      return isKept ? 'current' : 'passwordChanged';
-    };
-    return success({ user, userId, credential, standing });
+    const stands = () =>
+      gatekeeper
+        .knownCredentials(user)
+        .some((each) => each.userId === userId && Buffer.compare(each.storedKey, storedKey) === 0);
+    return success({ user, userId, credential, stands });
   }
 
   async hasPassword({ credential }: Account, password: string): Promise<boolean> {
@@ -86,9 +91,7 @@ export class Accounts {
       keys = { from, made: this.#hash(salting, password) };
       this.#adminKeys.set(salting.mechanism, keys);
     }
-    // The admin cannot be deleted, so a new password is the only way to throw its holder out.
-    const standing = () => (current() === password ? 'current' : 'deleted');
-    return { user, credential: await keys.made, standing };
+    return { user, credential: await keys.made, stands: () => current() === password };
   }
 
   /** One at a time, and off the event loop: the pool's other threads are for the disk. */

@@ -13,7 +13,7 @@ import type { SaslMechanism } from '../model/listener-settings.ts';
 import type { Visitor } from '../platform/sockets/visitor.ts';
 import { subjectOf } from '../platform/tls/pem.ts';
 import type { Account, Accounts } from './accounts.ts';
-import type { GuessBrake } from './guess-brake.ts';
+import { tooManyAttempts, type GuessBrake } from './guess-brake.ts';
 import type { SubjectMapper } from './principal-rules.ts';
 import { parseClientFirst, serverFinal, serverFirst } from './scram.ts';
 
@@ -30,7 +30,6 @@ export interface Lodge {
   readonly gatekeeper: Promise<Gatekeeper>;
   readonly accounts: Accounts;
   readonly brake: GuessBrake;
-  readonly endsOnPasswordChange: boolean;
 }
 
 /** Sends a challenge, and resolves to the client's answer. */
@@ -41,6 +40,8 @@ interface Guest {
   readonly known: Map<string, Promise<Result<Login>>>;
   /** The users that it has been counted as. */
   readonly counted: Set<string>;
+  /** Its logins that are under way. A cancelled call does not end one. */
+  pending: number;
 }
 
 interface Login {
@@ -49,7 +50,7 @@ interface Login {
 }
 
 /** A proxy may carry many users over one connection. */
-const MAX_KNOWN_PER_CONNECTION = 64;
+const MAX_LOGINS_PER_CONNECTION = 64;
 
 const refused = (message: string) => failure('UNAUTHENTICATED', message);
 
@@ -78,17 +79,20 @@ export class Doorman {
   /** For one call, by its `authorization` header or else its connection's certificate. */
   async identify(visitor: Visitor, authorization = ''): Promise<Result<Caller>> {
     const header = this.mechanisms.length > 0 ? authorization : '';
-    const { known } = this.#guestOf(visitor);
+    const guest = this.#guestOf(visitor);
+    const { known } = guest;
     for (let isFresh = false; ;) {
       let pending = known.get(header);
       if (!pending) {
-        if (known.size >= MAX_KNOWN_PER_CONNECTION) known.clear();
-        known.set(header, (pending = this.#logIn(visitor, header)));
+        if (guest.pending >= MAX_LOGINS_PER_CONNECTION) return tooManyAttempts;
+        if (known.size >= MAX_LOGINS_PER_CONNECTION) known.clear();
+        guest.pending++;
+        pending = this.#logIn(visitor, header).finally(() => guest.pending--);
+        known.set(header, pending);
         isFresh = true;
       }
       const login = await pending;
-      const isCurrent = login.ok && (login.value.account?.standing() ?? 'current') === 'current';
-      if (isCurrent) return success(login.value.caller);
+      if (login.ok && (login.value.account?.stands() ?? true)) return success(login.value.caller);
       if (known.get(header) === pending) known.delete(header);
       if (!login.ok) return login;
       if (isFresh) return wrongPassword;
@@ -132,6 +136,12 @@ export class Doorman {
     if (certificate) {
       const subject = subjectOf(certificate);
       const user = this.#demands.userOf(subject);
+      // Nobody listed it as a super user, and a new password must throw out whoever acts as it.
+      if (user && this.#lodge.accounts.isAdmin(user)) {
+        return refused(
+          `The subject ${quote(subject)} maps to admin.user, who signs in only by password. Rename one of them.`,
+        );
+      }
       if (user) return this.#letIn(visitor, { caller: { principal: principalOf(user), host } });
       return refused(
         `ssl.principal.mapping.rules gives no user for the subject ${quote(subject)}.`,
@@ -175,15 +185,15 @@ export class Doorman {
     account: Account,
     isRight: () => boolean | Promise<boolean>,
   ): Promise<Result<Account>> {
-    const stands = () => account.standing() === 'current';
     const verdict = await this.#lodge.brake.attempt(
       visitor,
-      async () => (await isRight()) && stands(),
+      account.user,
+      async () => (await isRight()) && account.stands(),
     );
     if (!verdict.ok) return verdict;
     if (verdict.value) return success(account);
     // An unknown name is not logged, since it is often a password in the wrong field.
-    if (account.standing() === 'deleted') visitor.warn('authentication.failed', 'No such user.');
+    if (account.isMadeUp) visitor.warn('authentication.failed', 'No such user.');
     else visitor.warn('authentication.failed', 'The password is wrong.', { user: account.user });
     return wrongPassword;
   }
@@ -204,23 +214,21 @@ export class Doorman {
     if (!place.ok) return place;
     counted.add(key);
     visitor.whenGone(place.value);
-    if (account) visitor.keepUnless(() => this.#objectionTo(account));
+    if (account) visitor.keepUnless(() => objectionTo(account));
     visitor.admit();
     return success(login);
   }
 
-  #objectionTo(account: Account): string | undefined {
-    const standing = account.standing();
-    const ends = this.#lodge.endsOnPasswordChange ? standing !== 'current' : standing === 'deleted';
-    return ends ? `The credentials of ${quote(account.user)} were withdrawn.` : undefined;
-  }
-
   #guestOf(visitor: Visitor): Guest {
     let guest = this.#guests.get(visitor);
-    if (!guest) this.#guests.set(visitor, (guest = { known: new Map(), counted: new Set() }));
+    if (!guest)
+      this.#guests.set(visitor, (guest = { known: new Map(), counted: new Set(), pending: 0 }));
     return guest;
   }
 }
+
+const objectionTo = (account: Account): string | undefined =>
+  account.stands() ? undefined : `The password of ${quote(account.user)} was changed or deleted.`;
 
 const malformed = (mechanism: SaslMechanism): Failure =>
   refused(`That is not a first message of ${mechanism}, or it asks to act as another user.`);

@@ -1,21 +1,34 @@
 import { failure, success, type Result } from '../model/errors.ts';
 import type { Clock } from '../platform/ports.ts';
 
-const MAX_WAITING_PER_HOST = 1024;
+const MAX_WAITING_PER_NAME = 1024;
+const MAX_WAITING_PER_HOST = 4096;
 
-const tooMany = failure(
+export const tooManyAttempts = failure(
   'OVERLOADED',
   'Too many attempts to sign in are waiting from this address.',
 );
 
+const gone = failure('CANCELLED', 'The connection has closed.');
+
+/** Settles one attempt, and resolves to whether that used up its name's turn. */
+type Attempt = () => Promise<boolean>;
+
+interface Line {
+  /** The name whose turn it is comes first. */
+  readonly byName: Map<string, Attempt[]>;
+  waiting: number;
+}
+
 /**
- * Takes the attempts from one address in turn. A wrong one keeps its turn for a fixed time, which
- * bounds the rate of guesses and hides how long the check took. Nobody is ever locked out.
+ * Takes the attempts from one address one at a time. A wrong one takes a fixed time, which bounds
+ * the rate of guesses and hides how long the check took. It also sends its name to the back, so that
+ * many clients with an old password keep out no other user behind the same address.
  */
 export class GuessBrake {
   readonly #clock: Clock;
   readonly #delayMs: number;
-  readonly #lines = new Map<string, { last: Promise<unknown>; waiting: number }>();
+  readonly #lines = new Map<string, Line>();
 
   constructor(clock: Clock, delayMs: number) {
     this.#clock = clock;
@@ -25,19 +38,41 @@ export class GuessBrake {
   /** Resolves to whether it was right. One whose maker has gone is not even looked at. */
   async attempt(
     from: { readonly host: string; readonly isGone: boolean },
+    name: string,
     isRight: () => boolean | Promise<boolean>,
   ): Promise<Result<boolean>> {
-    const line = this.#lines.get(from.host) ?? { last: Promise.resolve(), waiting: 0 };
-    if (line.waiting >= MAX_WAITING_PER_HOST) return tooMany;
-    this.#lines.set(from.host, line);
-    line.waiting++;
-    const turn = line.last.then(() => !from.isGone && this.#slowIfWrong(isRight));
-    line.last = turn.catch(() => {});
-    try {
-      return success(await turn);
-    } finally {
-      if (--line.waiting === 0) this.#lines.delete(from.host);
+    const line = this.#lines.get(from.host) ?? { byName: new Map<string, Attempt[]>(), waiting: 0 };
+    const attempts = line.byName.get(name) ?? [];
+    if (attempts.length >= MAX_WAITING_PER_NAME || line.waiting >= MAX_WAITING_PER_HOST) {
+      return tooManyAttempts;
     }
+    const verdict = new Promise<Result<boolean>>((resolve) => {
+      attempts.push(async () => {
+        if (from.isGone) {
+          resolve(gone);
+          return false;
+        }
+        const checked = this.#slowIfWrong(isRight);
+        resolve(checked.then(success));
+        return !(await checked.catch(() => false));
+      });
+    });
+    line.byName.set(name, attempts);
+    if (line.waiting++ === 0) void this.#serve(from.host, line);
+    return verdict;
+  }
+
+  async #serve(host: string, line: Line): Promise<void> {
+    this.#lines.set(host, line);
+    // The loop also meets the names that are added, or put back, while it runs.
+    for (const [name, attempts] of line.byName) {
+      for (let isOver = false; !isOver && attempts.length > 0; line.waiting--) {
+        isOver = await attempts.shift()!();
+      }
+      line.byName.delete(name);
+      if (attempts.length > 0) line.byName.set(name, attempts);
+    }
+    this.#lines.delete(host);
   }
 
   async #slowIfWrong(isRight: () => boolean | Promise<boolean>): Promise<boolean> {

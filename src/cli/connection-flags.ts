@@ -48,6 +48,17 @@ export async function securityFromFlags(parsed: object, side = ''): Promise<Secu
   };
 
   const user = valueOf('user');
+  // A shell that has read admin.env would otherwise sign another user in with the admin's password.
+  if (
+    variable('password') &&
+    variable('password-file') &&
+    valueOf('password-file') === variable('password-file')
+  ) {
+    throw new KeelsonError(
+      'INVALID_REQUEST',
+      `Set either ${variableOf(`${side}password`)} or ${variableOf(`${side}password-file`)}, not both.`,
+    );
+  }
   const passwordFile = await fileOf('password-file');
   const password = passwordFile ? passwordIn(passwordFile) : variable('password');
   if ((user === undefined) !== (password === undefined)) {

@@ -48,7 +48,6 @@ export const listenerSettingTable = {
   'admin.password.file': setting(text, '', 'A file with that user’s password. With neither this nor `admin.password`, there is no such user.'),
   'admin.password': setting(secret, null, 'The password itself, in place of a file.'),
   'connection.failed.authentication.delay.ms': setting(integer(0, 5000), 100, 'How long a wrong password holds up its answer, and further attempts from its address.'),
-  'connections.max.reauth.ms': setting(integer(0), 0, 'Above 0, a change of password also ends the connections that used the old one.'),
   'max.connections': setting(integer(1), 10_000, 'How many gRPC and Kafka connections a node takes. It takes fewer if storage would run short of file descriptors.'),
   'max.connections.per.ip': setting(unsetOr(integer(0)), null, 'How many of those one address may hold. Unset, it is half, or all for loopback.'),
   'max.connections.per.ip.overrides': setting(list, [], 'Other limits for some addresses, as `host:count`.'),

@@ -20,6 +20,7 @@ import { SocketListener, type Entrance } from './sockets/socket-listener.ts';
 import type { Visitor } from './sockets/visitor.ts';
 import { splitAddress, startTls } from './tls/dial.ts';
 import { explainHandshake } from './tls/failures.ts';
+import { trustIn } from './tls/key-material.ts';
 
 const CONNECT = '/keelson.internal.v1.PeerService/Connect';
 const GRPC = { 'content-type': 'application/grpc' };
@@ -76,7 +77,7 @@ export class GrpcPeerNetwork implements PeerNetwork {
     const { host, port } = splitAddress(address);
     // A port that is out of range becomes 0, which is refused like any other.
     const plain = createConnection({ host, port: port < 65_536 ? port : 0 }).on('error', ignore);
-    const socket = this.#secure(plain, address);
+    const { socket, objection } = this.#secure(plain, address);
     const session = connect('http://peer', { ...SESSION, createConnection: () => socket });
     session.on('error', ignore).once('connect', () => {
       if (!session.destroyed) session.setLocalWindowSize(WINDOW_BYTES);
@@ -86,6 +87,14 @@ export class GrpcPeerNetwork implements PeerNetwork {
       if (told) this.#report(address, `${address} refused this node: ${unescape(String(told))}`);
     });
     const cut = () => [socket, plain].forEach((each) => each.destroy());
+    if (objection) {
+      call.on('data', () => {
+        const reason = objection();
+        if (reason === undefined) return;
+        this.#report(address, reason);
+        cut();
+      });
+    }
     const stream = this.#track(new CallStream(call, cut));
     stream.listen(listener);
     return stream;
@@ -104,19 +113,29 @@ export class GrpcPeerNetwork implements PeerNetwork {
     await this.#sockets.close();
   }
 
-  /** HTTP/2 holds back what is sent until the handshake is over, and this check is a part of that. */
-  #secure(plain: Socket, address: string): Socket {
+  /**
+   * HTTP/2 holds back what is sent until the handshake is over, and this check is a part of that.
+   * `objection` tells if the other end has lost its trust since.
+   */
+  #secure(
+    plain: Socket,
+    address: string,
+  ): { socket: Socket; objection?: () => string | undefined } {
     const { tls, objectionTo } = this.#entrance;
-    if (!tls) return plain;
+    if (!tls) return { socket: plain };
+    const material = tls.material();
+    let trust: (() => string | undefined) | undefined;
     const check = (certificate: X509Certificate) => {
+      trust = trustIn(certificate, material, tls.material);
       const objection = objectionTo(certificate);
       return objection && `${address} is not a node. ${objection}`;
     };
-    const socket = startTls(plain, address, { context: tls.material().context, check });
-    return socket.on('error', (error) => {
+    const socket = startTls(plain, address, { context: material.context, check });
+    socket.on('error', (error) => {
       const reason = socket.authorized ? undefined : explainHandshake(address, error);
       if (reason) this.#report(address, reason);
     });
+    return { socket, objection: () => trust?.() };
   }
 
   #report(address: string, reason: string): void {

@@ -1,4 +1,9 @@
-import type { Http2Server, ServerHttp2Session, ServerHttp2Stream } from 'node:http2';
+import type {
+  Http2Server,
+  IncomingHttpHeaders,
+  ServerHttp2Session,
+  ServerHttp2Stream,
+} from 'node:http2';
 import { ServerCredentials, type Server } from '@grpc/grpc-js';
 import { SocketListener, type Entrance } from './sockets/socket-listener.ts';
 import type { Visitor } from './sockets/visitor.ts';
@@ -17,6 +22,8 @@ const WIDE = { initialWindowSize: FLOW_CONTROL_WINDOW_BYTES, maxConcurrentStream
 export interface Arrival {
   readonly visitor: Visitor;
   readonly authorization: string | undefined;
+  /** Its messages may then swell far past the bytes that are counted. */
+  readonly isCompressed: boolean;
   /** To be called once its caller is known, and before anything is read. */
   readonly letIn: () => void;
   /** In place of that, for a call that anyone may make. It is held to the limits on strangers. */
@@ -56,7 +63,7 @@ export async function serveOnSocket(
   http2!.on('session', (session) => {
     const link = linkOf(session, arriving, isOpenToAll);
     session.prependListener('stream', (stream, headers) => {
-      arrival = arrivalOf(stream, link, headers.authorization);
+      arrival = arrivalOf(stream, link, headers);
       // grpc-js prints a header that it finds malformed.
       delete headers.authorization;
     });
@@ -91,8 +98,9 @@ function linkOf(session: ServerHttp2Session, visitor: Visitor, isOpenToAll: bool
   return link;
 }
 
-function arrivalOf(stream: ServerHttp2Stream, link: Link, authorization?: string): Arrival {
+function arrivalOf(stream: ServerHttp2Stream, link: Link, headers: IncomingHttpHeaders): Arrival {
   const { visitor } = link;
+  const { authorization, 'grpc-encoding': encoding = 'identity' } = headers;
   const tolerate = () => visitor.meter(stream, GRPC_PREFIX_BYTES);
   const letIn = () => {
     if (stream.destroyed) return;
@@ -101,5 +109,5 @@ function arrivalOf(stream: ServerHttp2Stream, link: Link, authorization?: string
     stream.on('close', () => link.openCalls--);
     tolerate();
   };
-  return { visitor, authorization, letIn, tolerate };
+  return { visitor, authorization, isCompressed: encoding !== 'identity', letIn, tolerate };
 }

@@ -52,11 +52,15 @@ export class NodeSecurity {
     const { settings, logger, gatekeeper } = this.#options;
     this.#pools = this.#keep(await openPools(settings, logger));
     this.#accounts = new Accounts(gatekeeper, await this.#loadAdmin());
-    for (const plan of plans.filter(({ protection }) => protection.hasTls)) {
+    const secured = plans.filter(({ protection }) => protection.hasTls);
+    const forPeers = secured.find(({ kind }) => kind === 'PEER')?.protection.settings;
+    for (const plan of secured) {
       const own = plan.protection.settings;
-      const material = this.#materials.get(own) ?? this.#keep(await loadKeyMaterial(own, logger));
+      const check = own === forPeers ? checkFitForPeers : undefined;
+      const material =
+        this.#materials.get(own) ?? this.#keep(await loadKeyMaterial(own, logger, check));
       this.#materials.set(own, material);
-      checkFit(plan, material.current.certificate, logger);
+      warnOfWrongName(plan, material.current.certificate, logger);
     }
     if (this.#materials.size === 0) return;
     this.#warnOfExpiry();
@@ -65,12 +69,11 @@ export class NodeSecurity {
   }
 
   forClients(plan: ListenerPlan): { entrance: Entrance; doorman: Doorman } {
-    const { settings, gatekeeper } = this.#options;
+    const { gatekeeper } = this.#options;
     const doorman = new Doorman(plan.protection, {
       gatekeeper,
       accounts: this.#accounts,
       brake: this.#brake,
-      endsOnPasswordChange: settings['connections.max.reauth.ms'] > 0,
     });
     return { entrance: this.#entrance(plan, plan.kind === 'HTTP' ? 'http' : 'clients'), doorman };
   }
@@ -128,16 +131,19 @@ export class NodeSecurity {
   }
 }
 
-function checkFit(plan: ListenerPlan, certificate: X509Certificate, logger: Logger): void {
-  const { kind, name, advertisedHost: host } = plan;
+function checkFitForPeers(certificate: X509Certificate): void {
   // Node gives the extended key usage under this name, and nothing if any use is allowed.
   const uses = (certificate.keyUsage as string[] | undefined) ?? PEER_USES;
-  if (kind === 'PEER' && !PEER_USES.every((use) => uses.includes(use))) {
-    throw invalid(`The ${name} listener’s certificate must allow both serverAuth and clientAuth.`);
+  if (!PEER_USES.every((use) => uses.includes(use))) {
+    throw invalid('The PEER listener’s certificate must allow both serverAuth and clientAuth.');
   }
-  if (kind === 'PEER' && subjectOf(certificate) === '') {
-    throw invalid(`The ${name} listener’s certificate needs a subject, by which nodes know it.`);
+  if (subjectOf(certificate) === '') {
+    throw invalid('The PEER listener’s certificate needs a subject, by which nodes know it.');
   }
+}
+
+function warnOfWrongName(plan: ListenerPlan, certificate: X509Certificate, logger: Logger): void {
+  const { name, advertisedHost: host } = plan;
   // Clients can be told to expect another name, so this is no reason to stop.
   if (!(isIP(host) ? certificate.checkIP(host) : certificate.checkHost(host))) {
     const reason = `Its certificate has the wrong name: it is not for ${host}, which it advertises.`;

@@ -115,7 +115,11 @@ export class SecurityFolder {
       const { createAuthority } = await import('../platform/tls/authority.ts');
       const { cert, key } = await createAuthority();
       await mkdir(this.path, { recursive: true, mode: 0o700 });
-      await replaceFile(keyFile, key, PRIVATE);
+      await writeFile(keyFile, key, { mode: PRIVATE, flag: 'wx', flush: true }).catch((error) => {
+        if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+        const message = `${this.path} has ca.key but no ca.pem. Put that back, or remove the key to start a new authority.`;
+        throw new KeelsonError('INVALID_CONFIG', message);
+      });
       await replaceFile(this.caFile, cert, 0o644);
     }
     return identityOf(

@@ -1,11 +1,17 @@
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
-import { connect } from 'node:http2';
+import { connect, createSecureServer } from 'node:http2';
 import { join } from 'node:path';
-import { createServer } from 'node:tls';
+import { connect as connectTls, createServer } from 'node:tls';
 import test from 'ava';
+import { ApiVersions } from '../../src/api/kafka/messages/cluster.ts';
 import { parsePrincipalRules } from '../../src/authentication/principal-rules.ts';
 import { Client } from '../../src/client/index.ts';
+import { unwrap } from '../../src/model/errors.ts';
+import { parseNodeSettings } from '../../src/model/settings.ts';
+import { GrpcPeerNetwork } from '../../src/platform/grpc-peer-network.ts';
+import { splitAddress } from '../../src/platform/tls/dial.ts';
+import { loadKeyMaterial } from '../../src/platform/tls/key-material.ts';
 import { startCluster } from '../../src/server/index.ts';
 import {
   dial,
@@ -153,6 +159,99 @@ test('a client certificate is a principal on every listener', async (t) => {
     await t.throwsAsync(async () => (await kafka(pem)).createTopic('no'), { message: /closed/ });
   }
   await log.hears(/"listener":"SSL".*has expired/);
+});
+
+test('a Kafka client is told by an alert what is wrong with its certificate', async (t) => {
+  const { node, ca, forge } = await secureNode(t, {
+    listeners: onFreePorts('SSL', 'SASL_SSL'),
+    'ssl.client.auth': 'required',
+    'listener.name.sasl_ssl.ssl.client.auth': 'required',
+  });
+  const cases = [
+    [await forge({ days: -1 }), /CERTIFICATE_EXPIRED/],
+    [await (await newAuthority(t)).forge(), /UNKNOWN_CA/],
+    [undefined, /CERTIFICATE_REQUIRED|HANDSHAKE_FAILURE/],
+  ];
+  const suites = ['AES_128_GCM_SHA256', 'AES_256_GCM_SHA384', 'CHACHA20_POLY1305_SHA256'];
+  const offers = [{ maxVersion: 'TLSv1.2' }, ...suites.map((name) => ({ ciphers: `TLS_${name}` }))];
+  for (const address of Object.values(node.kafkaListeners)) {
+    for (const [pem, code] of cases) {
+      for (const offer of offers) {
+        const socket = connectTls({ ...splitAddress(address), ca, cert: pem, key: pem, ...offer });
+        t.regex((await t.throwsAsync(once(socket.resume(), 'close'))).code, code);
+      }
+    }
+  }
+});
+
+test('no certificate passes as the admin', async (t) => {
+  const { ca, forge, client } = await secureNode(t, {
+    'ssl.client.auth': 'requested',
+    'ssl.principal.mapping.rules': 'RULE:CN=([^,]*).*/$1/L',
+  });
+  const cert = await forge(clientOf('Admin'));
+  await t.throwsAsync(client({ tls: { ca, cert } }).createTopic('no'), {
+    code: 'UNAUTHENTICATED',
+    message: /only by password/,
+  });
+});
+
+test('the connections that rest on an authority end when it is removed, and no others', async (t) => {
+  const [own, old] = [await newAuthority(t), await newAuthority(t)];
+  const oldNode = await old.forge();
+  const chatty = createSecureServer({ cert: oldNode, key: oldNode });
+  t.teardown(() => void chatty.close());
+  await once(chatty.listen(0, '127.0.0.1'), 'listening');
+  const { node, log } = await launch(t, {
+    ...own.settings,
+    listeners: onFreePorts('SSL'),
+    'ssl.client.auth': 'required',
+    'ssl.truststore.location': own.save('both.pem', own.ca + old.ca),
+  });
+  const kafka = async ({ forge }) => {
+    const pem = await forge(clientOf('app'));
+    const client = await kafkaAt(t, node.kafka, { ca: own.ca, cert: pem, key: pem });
+    await client.call(ApiVersions, {}, 0);
+    return client;
+  };
+  const [kept, dropped] = [await kafka(own), await kafka(old)];
+
+  const texts = { ...own.settings, 'ssl.truststore.location': join(own.folder.path, 'both.pem') };
+  const material = await loadKeyMaterial(unwrap(parseNodeSettings(texts)), log);
+  const network = (await GrpcPeerNetwork.listen('127.0.0.1', 0)).open({
+    tls: { material: () => material.current },
+    pool: log,
+    objectionTo: () => undefined,
+  });
+  t.teardown(() => network.close().then(() => material.close()));
+  const hungUp = new Promise((closed) => {
+    network.dial(`127.0.0.1:${chatty.address().port}`, { message: () => {}, closed });
+  });
+  const [call] = await once(chatty, 'stream');
+  call.on('error', () => {}).respond();
+  const talking = setInterval(() => call.write(Buffer.of(0, 0, 0, 0, 1, 0)), 20);
+  t.teardown(() => clearInterval(talking));
+
+  own.save('both.pem', own.ca);
+  await Promise.all([dropped.closed, hungUp]);
+  t.like(await kept.call(ApiVersions, {}, 0), { errorCode: 0 });
+});
+
+test('a renewed certificate that peers would refuse is not taken', async (t) => {
+  const { settings, forge } = await newAuthority(t);
+  const { log } = await launch(t, settings);
+  writeFileSync(settings['ssl.keystore.location'], await forge({ hosts: [] }));
+  await log.hears(/secrets.reload/);
+  t.regex(log.lines.join('\n'), /reload.failed .*serverAuth and clientAuth/);
+});
+
+test('an authority’s key is never replaced', async (t) => {
+  const { folder } = await newAuthority(t);
+  const keyFile = join(folder.path, 'ca.key');
+  const key = readFileSync(keyFile, 'utf8');
+  renameSync(folder.caFile, join(folder.path, 'moved.pem'));
+  await t.throwsAsync(folder.addClient('app'), { message: /ca.key but no ca.pem/ });
+  t.is(readFileSync(keyFile, 'utf8'), key);
 });
 
 test('subjects are mapped by Kafka’s rules', (t) => {

@@ -2,6 +2,7 @@ import test from 'ava';
 import { ApiVersions, Metadata } from '../../src/api/kafka/messages/cluster.ts';
 import { DescribeConfigs } from '../../src/api/kafka/messages/configs.ts';
 import { SaslHandshake } from '../../src/api/kafka/messages/sasl.ts';
+import { Doorman } from '../../src/authentication/doorman.ts';
 import { GuessBrake } from '../../src/authentication/guess-brake.ts';
 import { parseClientFirst, serverFinal } from '../../src/authentication/scram.ts';
 import { credentialFromPassword } from '../../src/model/access-credentials.ts';
@@ -109,7 +110,7 @@ test('an unknown user is answered as a wrong password is, and no secret is shown
   t.notRegex(JSON.stringify([configs, log.lines]), new RegExp(`hunter2|${admin.password}|PRIVATE`));
 });
 
-test('a changed password stops working at once, and a deleted user’s connections end', async (t) => {
+test('a changed password stops working at once, and its connections end, as a deleted user’s do', async (t) => {
   const { node, ca, client, setPassword, operations } = await secureNode(t, {
     'super.users': 'User:alice',
   });
@@ -120,16 +121,20 @@ test('a changed password stops working at once, and a deleted user’s connectio
   await signIn(kafka, 'SCRAM-SHA-256', 'alice', 'first-password');
 
   await setPassword('alice', 'second-password');
+  const { status } = await httpsGet(node.http, '/metrics', { ca, auth: 'alice:first-password' });
+  t.is(status, 401);
+  // The call may meet the end of its connection, and is then repeated on another.
   await t.throwsAsync(before.listTopics(), wrong);
-  t.like(await kafka.createTopic('kept'), { errorCode: 0 });
+  await kafka.closed;
   const after = client({ tls: { ca }, user: 'alice', password: 'second-password' });
+  await after.createTopic('kept');
   await after.append('kept', 0, [{ value: 'one' }]);
   const reading = after.read('kept', 0)[Symbol.asyncIterator]();
   await reading.next();
   const ended = t.throwsAsync(reading.next());
 
   await operations.access.deleteUser('alice', 10_000);
-  await Promise.all([kafka.closed, ended]);
+  await ended;
   await t.throwsAsync(after.listTopics(), wrong);
 });
 
@@ -162,17 +167,35 @@ test('each Kafka listener has its own protocol and tells its own addresses', asy
   t.like(await pipelined, { errorCode: 0 });
 });
 
-test('wrong guesses from one address wait for each other, and hold up no other address', async (t) => {
+test('wrong guesses from one address wait for each other, and keep out no other address or user', async (t) => {
   const timers = [];
   const clock = { monotonicMs: () => 0, setTimeout: (wake) => timers.push(wake) };
   const brake = new GuessBrake(clock, 100);
   let checks = 0;
-  const guess = (host, isRight) =>
-    brake.attempt({ host, isGone: false }, () => ++checks && isRight);
-  const guesses = Array.from({ length: 1024 }, (_, at) => guess('one', at > 0));
-  t.like(await guess('one', true), { code: 'OVERLOADED' });
-  t.like(await guess('other', true), { value: true });
+  const guess = (host, name, isRight, isGone = false) =>
+    brake.attempt({ host, isGone }, name, () => ++checks && isRight);
+  const stale = Array.from({ length: 1025 }, () => guess('one', 'stale', false));
+  t.like(await guess('one', 'stale', true), { code: 'OVERLOADED' });
+  const left = guess('one', 'honest', false, true);
+  const honest = Array.from({ length: 500 }, () => guess('one', 'honest', true));
+  t.like(await guess('other', 'stale', true), { value: true });
   t.is(checks, 2);
   timers.pop()();
-  t.like(await Promise.all(guesses), [{ value: false }, { value: true }]);
+  t.like(await stale[0], { value: false });
+  t.like(await left, { code: 'CANCELLED' });
+  t.true((await Promise.all(honest)).every(({ value }) => value));
+  await new Promise(setImmediate);
+  t.deepEqual([checks, timers.length], [503, 1]);
+});
+
+test('one connection can have only so many attempts under way', async (t) => {
+  let lookups = 0;
+  const accounts = { find: () => new Promise(() => lookups++) };
+  const doorman = new Doorman({ mechanisms: ['PLAIN'] }, { accounts });
+  const visitor = {};
+  const attempts = Array.from({ length: 200 }, (_, at) =>
+    doorman.identify(visitor, `Basic ${btoa(`user:${at}`)}`),
+  );
+  t.is(lookups, 64);
+  t.like(await attempts.at(-1), { code: 'OVERLOADED' });
 });

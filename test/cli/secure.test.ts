@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
+import { securityFromFlags } from '../../src/cli/connection-flags.ts';
 import { keelson, keelsonJson, localCluster } from '../support/command-line.ts';
 import { scratchFolder } from '../support/scratch-folder.ts';
 
@@ -33,4 +34,13 @@ test('certificates are issued for named hosts, with keys that only their owner r
     ['10.0.0.1', '*.b.test', undefined],
   );
   for (const file of [...files, join(dir, 'ca.key')]) t.is(statSync(file).mode & 0o77, 0);
+});
+
+test('a password in the environment is not passed over for a file that is named there', async (t) => {
+  Object.assign(process.env, {
+    KEELSON_OTHER_PASSWORD: 'own',
+    KEELSON_OTHER_PASSWORD_FILE: 'file',
+  });
+  const parsed = { otherUser: 'alice', otherPasswordFile: 'file' };
+  await t.throwsAsync(securityFromFlags(parsed, 'other-'), { message: /not both/ });
 });

@@ -56,8 +56,8 @@ test.serial('Java signs in with PLAIN', async (t) => {
   t.regex(await runKafkaTool(TOPICS, [...plain, '--list']), /^grpcurl$/m);
 });
 
-test.serial('Java shows a client certificate, and is told when it has none', async (t) => {
-  const { node, folder, save, operations } = await secureNode(t, {
+test.serial('Java shows a client certificate, and is told what is wrong with one', async (t) => {
+  const { node, folder, forge, save, operations } = await secureNode(t, {
     listeners: onFreePorts('SSL'),
     'ssl.client.auth': 'required',
     'super.users': 'User:CN=ops',
@@ -75,6 +75,13 @@ test.serial('Java shows a client certificate, and is told when it has none', asy
       'mutual',
     ]);
   await t.throwsAsync(create(trust), { message: /certificate_required/ });
+  const showing = (pem) => `ssl.keystore.type=PEM\nssl.keystore.location=${save('bad.pem', pem)}\n`;
+  const expired = showing(await forge({ days: -1 }));
+  for (const version of ['TLSv1.2', 'TLSv1.3']) {
+    await t.throwsAsync(create(`${trust}${expired}ssl.enabled.protocols=${version}\n`), {
+      message: /certificate_expired/,
+    });
+  }
   await create(trust + key);
   t.true(operations.cluster.topicsByName.has('mutual'));
 });
@@ -108,6 +115,22 @@ test.serial('librdkafka writes and reads over TLS with each mechanism (quick)', 
       message: /certificate verify failed/,
     },
   );
+});
+
+test.serial('librdkafka is told that its certificate is untrusted or has expired', async (t) => {
+  const { node, folder, forge, save } = await secureNode(t, {
+    listeners: onFreePorts('SSL'),
+    'ssl.client.auth': 'required',
+  });
+  for (const [pem, message] of [
+    [await forge({ days: -1 }), /certificate expired/],
+    [await (await newAuthority(t)).forge(), /unknown ca|certificate required/],
+  ]) {
+    const file = save('bad.pem', pem);
+    const settings = `bootstrap.servers=${node.kafka}\nsecurity.protocol=SSL\nssl.ca.location=${folder.caFile}\nssl.certificate.location=${file}\nssl.key.location=${file}\n`;
+    const program = await python('confluent_secure.py', ['topic', 'value']);
+    await t.throwsAsync(run(program, settings), { message });
+  }
 });
 
 test.serial('the older librdkafka in kcat signs in with SCRAM (quick)', async (t) => {

@@ -141,12 +141,12 @@ test('the listeners that a Kafka file leaves out follow those that authenticate'
 });
 
 test('once one listener authenticates, another is open only if it is named', async (t) => {
-  for (const [name, more] of [
-    ['PLAINTEXT', { listeners: 'SASL_SSL://:1,PLAINTEXT://:2' }],
-    ['SSL', { listeners: 'SASL_SSL://:1,SSL://:2', 'ssl.client.auth': 'requested' }],
-    ['PEER', { 'listener.security.protocol.map': 'CONTROLLER:PLAINTEXT' }],
-    ['HTTP', { 'listener.security.protocol.map': 'HTTP:SSL' }],
-  ]) {
+  for (const [name, more] of Object.entries({
+    PLAINTEXT: { listeners: 'SASL_SSL://:1,PLAINTEXT://:2' },
+    SSL: { listeners: 'SASL_SSL://:1,SSL://:2', 'ssl.client.auth': 'requested' },
+    PEER: { 'listener.security.protocol.map': 'CONTROLLER:PLAINTEXT' },
+    HTTP: { 'listener.security.protocol.map': 'HTTP:SSL' },
+  })) {
     const texts = { ...keys, listeners: 'SASL_SSL://localhost:1', ...more };
     await t.throwsAsync(plan(texts), { message: new RegExp(`add ${name} to insecure.listeners`) });
     const { warnings } = await plan({ ...texts, 'insecure.listeners': name });
@@ -165,10 +165,18 @@ test('off loopback it takes both TLS and authentication', async (t) => {
 });
 
 test('a password is never asked for in the clear, nor a certificate checked against nothing', async (t) => {
-  for (const [texts, message] of [
-    [{ listeners: 'SASL_PLAINTEXT://:1', 'sasl.enabled.mechanisms': 'PLAIN' }, /only over TLS/],
-    [{ 'listener.security.protocol.map': 'GRPC:SASL_PLAINTEXT' }, /only over TLS/],
-    [{ 'admin.password': 'x', 'ssl.truststore.location': '' }, /needs ssl.truststore.location/],
+  for (const { message, ...texts } of [
+    {
+      listeners: 'SASL_PLAINTEXT://:1',
+      'sasl.enabled.mechanisms': 'PLAIN',
+      message: /only over TLS/,
+    },
+    { 'listener.security.protocol.map': 'GRPC:SASL_PLAINTEXT', message: /only over TLS/ },
+    {
+      'admin.password': 'x',
+      'ssl.truststore.location': '',
+      message: /needs ssl.truststore.location/,
+    },
   ]) {
     await t.throwsAsync(plan({ ...keys, ...texts }), { code: 'INVALID_CONFIG', message });
   }

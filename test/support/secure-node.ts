@@ -19,7 +19,7 @@ import { until } from './command-line.ts';
 import { KafkaClient } from './kafka-client.ts';
 import { scratchFolder } from './scratch-folder.ts';
 
-export const NODE_SUBJECT = [{ O: ['Keelson'] }, { CN: ['node'] }];
+const NODE_SUBJECT = [{ O: ['Keelson'] }, { CN: ['node'] }];
 
 export const onFreePorts = (...kafkaNames) =>
   ['GRPC', 'PEER', 'HTTP', ...kafkaNames].map((name) => `${name}://127.0.0.1:0`).join();

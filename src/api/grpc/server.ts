@@ -59,7 +59,8 @@ export async function listenGrpc(options: ListenerOptions): Promise<GrpcListener
       start(passOn) {
         // By never passing the start on, this takes the call over from the registered handler.
         if (method) return void serve(method, new BoundCall(call, maxRequestBytes), arrival);
-        if (isHealthPath(path) && !doorman.isOpen && !arrival.visitor.refusal) {
+        const isProbe = isHealthPath(path) && !arrival.isCompressed;
+        if (isProbe && !doorman.isOpen && !arrival.visitor.refusal) {
           arrival.tolerate();
           return passOn();
         }

@@ -10,6 +10,9 @@ export interface PoolLimits extends TimeLimits {
 
 const MAX_STEP_MS = 1000;
 
+const largestOf = (visitors: Iterable<Visitor>) =>
+  [...visitors].reduce((most, each) => (each.heldBytes > most.heldBytes ? each : most));
+
 /** The connections that share one set of limits. */
 export class ConnectionPool implements Host {
   readonly limits: PoolLimits;
@@ -49,10 +52,14 @@ export class ConnectionPool implements Host {
   /** Pausing instead could leave every request unfinished, each waiting for another's room. */
   held(changeBytes: number): void {
     this.#heldBytes += changeBytes;
-    if (changeBytes < 0 || this.#heldBytes <= this.limits.partialBytes) return;
-    [...this.#visitors]
-      .reduce((most, each) => (each.heldBytes > most.heldBytes ? each : most))
-      .cut('It held the largest part of partial.requests.max.bytes, which is used up.');
+    while (changeBytes > 0 && this.#heldBytes > this.limits.partialBytes) {
+      const largest = largestOf(this.#visitors);
+      // Strangers count as one, or many small ones could have those cut who have authenticated.
+      const ofStrangers = [...this.#strangers].reduce((sum, each) => sum + each.heldBytes, 0);
+      (ofStrangers >= largest.heldBytes ? largestOf(this.#strangers) : largest).cut(
+        'It held the largest part of partial.requests.max.bytes, which is used up.',
+      );
+    }
   }
 
   left(visitor: Visitor): void {

@@ -2,8 +2,9 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
 import * as tls from 'node:tls';
+import { refusalsOf } from '../tls/alerts.ts';
 import { certificateFault } from '../tls/failures.ts';
-import type { KeyMaterial } from '../tls/key-material.ts';
+import { trustIn, type KeyMaterial } from '../tls/key-material.ts';
 import type { ConnectionPool } from './connection-pool.ts';
 import type { Visitor } from './visitor.ts';
 
@@ -21,7 +22,7 @@ export interface Entrance {
 }
 
 export interface Protocol {
-  /** Its name in a TLS handshake. One with a name can tell a client why it is refused. */
+  /** Its name in a TLS handshake. One with a name tells a client itself why it is refused. */
   readonly alpn?: 'h2' | 'http/1.1';
   readonly allowHalfOpen?: boolean;
   serve(visitor: Visitor): void;
@@ -104,51 +105,57 @@ export class SocketListener {
   }
 
   /** It never listens. After a reload, handshakes that have begun finish on the one before. */
-  #handshakeServer({ material: current, clientAuth }: ServerTls): tls.Server {
-    const material = current();
+  #handshakeServer(serverTls: ServerTls): tls.Server {
+    const material = serverTls.material();
     if (this.#handshakes?.material === material) return this.#handshakes.server;
     const { alpn } = this.#protocol;
+    const requestCert = serverTls.clientAuth !== 'none';
     const server = tls.createServer({
       ...material.options,
-      requestCert: clientAuth !== 'none',
-      // A protocol that cannot say why leaves it to the handshake, whose alert clients report.
-      rejectUnauthorized: clientAuth === 'required' && !alpn,
+      requestCert,
+      // Node would close the connection without a word.
+      rejectUnauthorized: false,
       ...(alpn && { ALPNProtocols: [alpn] }),
     });
-    server.on('secureConnection', (socket) => this.#secured(socket.on('error', ignore)));
+    const alertTo = requestCert && !alpn ? refusalsOf(server) : undefined;
+    server.on('secureConnection', (socket) => {
+      const visitor = this.#visitorOf.get(parentOf(socket.on('error', ignore)));
+      if (!visitor || visitor.isGone) return void socket.destroy();
+      visitor.socket = socket.once('close', () => visitor.cut());
+      const certificate = socket.getPeerX509Certificate();
+      if (certificate ? !socket.authorized : serverTls.clientAuth === 'required') {
+        if (alertTo) parentOf(socket).write(alertTo(socket));
+        // With no certificate, a protocol that can say so still serves its probes.
+        if (certificate || !alpn) return this.#refuse(visitor, faultOf(socket));
+      }
+      visitor.certificate = certificate;
+      if (certificate) visitor.keepUnless(trustIn(certificate, material, serverTls.material));
+      this.#protocol.serve(visitor);
+    });
     server.on('tlsClientError', ({ code = '' }: NodeJS.ErrnoException, socket) => {
-      const fault = faultOf(socket);
-      const reason =
-        fault ?? (code.startsWith('ERR_SSL_') && `The TLS handshake failed (${code}).`);
       const visitor = this.#visitorOf.get(parentOf(socket));
-      if (reason) visitor?.warn('connection.refused', reason);
+      if (code.startsWith('ERR_SSL_')) {
+        visitor?.warn('connection.refused', `The TLS handshake failed (${code}).`);
+      }
       visitor?.cut();
     });
     this.#handshakes = { material, server };
     return server;
   }
 
-  #secured(socket: tls.TLSSocket): void {
-    const visitor = this.#visitorOf.get(parentOf(socket));
-    if (!visitor || visitor.isGone) return void socket.destroy();
-    visitor.socket = socket.once('close', () => visitor.cut());
-    const certificate = socket.getPeerX509Certificate();
-    if (certificate && !socket.authorized) return this.#refuse(visitor, faultOf(socket)!);
-    visitor.certificate = certificate;
-    this.#protocol.serve(visitor);
-  }
-
   #refuse(visitor: Visitor, reason: string): void {
     visitor.warn('connection.refused', reason);
     visitor.refusal = reason;
     if (this.#protocol.alpn) this.#protocol.serve(visitor);
-    else visitor.cut();
+    // Closing with unread input would reset the connection, and could take the alert with it.
+    else visitor.socket.resume().end();
   }
 }
 
 /** Node offers no public way from a TLS socket to the one beneath it. */
 const parentOf = (socket: tls.TLSSocket) => Reflect.get(socket, '_parent') as Socket;
 
-function faultOf({ authorizationError: code }: tls.TLSSocket): string | undefined {
-  return code ? `The client’s certificate ${certificateFault(String(code))}.` : undefined;
+function faultOf(socket: tls.TLSSocket): string {
+  if (!socket.getPeerX509Certificate()) return 'The client showed no certificate.';
+  return `The client’s certificate ${certificateFault(String(socket.authorizationError))}.`;
 }

@@ -18,7 +18,7 @@ export function splitAddress(address: string): { host: string; port: number } {
 
 /** Starts TLS for HTTP/2. The other end's chain and name are checked, whatever the environment says. */
 export function startTls(socket: Socket, address: string, tls: DialTls): TLSSocket {
-  const host = tls.serverName ?? splitAddress(address).host;
+  const host = tls.serverName || splitAddress(address).host;
   return connect({
     socket,
     host,

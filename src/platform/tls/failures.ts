@@ -2,12 +2,14 @@
 
 const UNTRUSTED = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)|SIGNATURE_FAILURE|UNTRUSTED/;
 
+export const isUntrusted = (code: string): boolean => UNTRUSTED.test(code);
+
 /** Completes "The certificate …", for one of OpenSSL's verification codes. */
 export function certificateFault(code: string): string {
   if (code === 'CERT_HAS_EXPIRED') return 'has expired';
   if (code === 'CERT_NOT_YET_VALID') return 'is not valid yet';
   if (code === 'INVALID_PURPOSE') return 'was not issued for this use (see its extended key usage)';
-  if (UNTRUSTED.test(code)) return 'is untrusted: no trusted authority has signed it';
+  if (isUntrusted(code)) return 'is untrusted: no trusted authority has signed it';
   return `was refused (${code})`;
 }
 

@@ -1,5 +1,5 @@
 /** A listener's certificate, key and authorities, from its settings. */
-import { constants, type X509Certificate } from 'node:crypto';
+import { constants, X509Certificate } from 'node:crypto';
 import * as tls from 'node:tls';
 import { KeelsonError } from '../../model/errors.ts';
 import { quote } from '../../model/ids.ts';
@@ -10,6 +10,8 @@ import { Reloading } from './reloading.ts';
 
 export interface KeyMaterial {
   readonly certificate: X509Certificate;
+  /** By their fingerprints. */
+  readonly authorities: ReadonlyMap<string, X509Certificate>;
   readonly options: tls.SecureContextOptions;
   readonly context: tls.SecureContext;
 }
@@ -22,9 +24,11 @@ export const hasCertificate = (settings: ListenerSettings): boolean =>
 export const hasAuthorities = (settings: ListenerSettings): boolean =>
   settings['ssl.truststore.location'] !== '' || settings['ssl.truststore.certificates'] !== '';
 
+/** `checkCertificate` throws for one that must not be used, at the start and at each reload. */
 export function loadKeyMaterial(
   settings: ListenerSettings,
   logger: Logger,
+  checkCertificate?: (certificate: X509Certificate) => void,
 ): Promise<Reloading<KeyMaterial>> {
   const handshake = {
     ...versionsOf(settings['ssl.enabled.protocols']),
@@ -56,15 +60,42 @@ export function loadKeyMaterial(
     );
     const fault = outOfDate(certificate);
     if (fault) throw invalid(`The certificate in ${chain.name} ${fault}.`);
+    checkCertificate?.(certificate);
     // With no list at all, Node would trust every public authority.
     const options = { cert, key, ca: trust ? authoritiesOf(trust) : [], ...handshake };
+    const trusted = options.ca.map((pem) => new X509Certificate(pem));
+    const authorities = new Map(trusted.map((each) => [each.fingerprint256, each]));
     try {
-      return { certificate, options, context: tls.createSecureContext(options) };
+      return { certificate, authorities, options, context: tls.createSecureContext(options) };
     } catch (error) {
       throw invalid(`${chain.name} cannot be used for TLS: ${(error as Error).message}.`);
     }
   }
   return Reloading.from(paths, make, logger);
+}
+
+/**
+ * For a certificate that a handshake under `first` accepted. The check gives an objection once an
+ * authority has been removed, unless one that remains signed it. A new handshake settles the rest.
+ */
+export function trustIn(
+  certificate: X509Certificate,
+  first: KeyMaterial,
+  current: () => KeyMaterial,
+): () => string | undefined {
+  let before = first.authorities;
+  const isSigner = (authority: X509Certificate) =>
+    certificate.checkIssued(authority) && certificate.verify(authority.publicKey);
+  return () => {
+    const { authorities } = current();
+    if (authorities === before) return undefined;
+    const isNarrower = [...before.keys()].some((each) => !authorities.has(each));
+    if (isNarrower && ![...authorities.values()].some(isSigner)) {
+      return 'An authority that may have signed its certificate has left the trust store.';
+    }
+    before = authorities;
+    return undefined;
+  };
 }
 
 function either(file: PemSource | undefined, text: PemSource | undefined): PemSource | undefined {

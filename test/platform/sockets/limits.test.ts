@@ -1,9 +1,11 @@
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { connect } from 'node:http2';
+import { gzipSync } from 'node:zlib';
 import test from 'ava';
 import fc from 'fast-check';
 import { pathOf } from '../../../src/api/grpc/contract.ts';
 import { ApiVersions } from '../../../src/api/kafka/messages/cluster.ts';
+import { ConnectionPool } from '../../../src/platform/sockets/connection-pool.ts';
 import { FrameMeter } from '../../../src/platform/sockets/frame-meter.ts';
 import { rationed } from '../../../src/platform/sockets/rationed-log.ts';
 import { dial, kafkaAt, launch, recordingLogger, secureNode } from '../../support/secure-node.ts';
@@ -179,4 +181,45 @@ test('past the budget for unfinished requests, whoever holds most is closed', as
   t.regex(log.lines.join('\n'), /"listener":"GRPC".*partial.requests.max.bytes/);
   modest.wire.write(Buffer.of(0));
   await t.notThrowsAsync(answered);
+});
+
+test('strangers that together hold most make way for one that has authenticated', (t) => {
+  const limits = { connections: () => 9, connectionsFrom: () => 9, partialBytes: 1000 };
+  const pool = new ConnectionPool(
+    { ...limits, setupMs: 1e4, idleMs: 1e4, receiveMs: 1e4 },
+    () => {},
+  );
+  const join = () => {
+    const socket = Object.assign(new EventEmitter(), { remoteAddress: '127.0.0.1', destroy() {} });
+    const visitor = pool.take(socket, 'KAFKA');
+    visitor.meter(socket, 4);
+    t.teardown(() => visitor.cut());
+    return visitor;
+  };
+  const strangers = Array.from({ length: 8 }, join);
+  for (const { socket } of strangers) socket.emit('data', frame(MiB, 96));
+  const member = join();
+  member.admit();
+  member.socket.emit('data', frame(MiB, 396));
+  t.false(member.isGone);
+  t.is(strangers.filter(({ isGone }) => isGone).length, 2);
+});
+
+test('a stranger’s probe is answered, unless the node would have to inflate it', async (t) => {
+  const { node, ca } = await secureNode(t);
+  const session = connect(`https://${node.grpc}`, { ca });
+  t.teardown(() => session.destroy());
+  const statusOf = async (encoding, message) => {
+    const call = session.request({
+      ':method': 'POST',
+      ':path': '/grpc.health.v1.Health/Check',
+      'content-type': 'application/grpc',
+      'grpc-encoding': encoding,
+    });
+    const prefix = Buffer.of(Number(encoding === 'gzip'), 0, 0, 0, message.length);
+    const [headers] = await once(call.end(Buffer.concat([prefix, message])), 'response');
+    return headers['grpc-status'] ?? (await once(call.resume(), 'trailers'))[0]['grpc-status'];
+  };
+  t.is(await statusOf('identity', Buffer.alloc(0)), '0');
+  t.is(await statusOf('gzip', gzipSync('')), '16');
 });
