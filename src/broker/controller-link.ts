@@ -2,6 +2,7 @@ import type { ActorRefFrom } from 'xstate';
 import { wire } from '#generated/internal';
 import type { Machines } from '../actors/machines.ts';
 import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
+import { countsInElections, findObjection } from '../actors/quorum/seizure.ts';
 import { failure, success, type Reply, type Result } from '../model/errors.ts';
 import { NO_NODE } from '../model/ids.ts';
 import type { LogPosition } from '../model/log.ts';
@@ -45,11 +46,17 @@ export class ControllerLink {
     return this.#options.quorum.getSnapshot().context.leaderId;
   }
 
-  /** Says whether this node has begun to take the quorum over. */
-  recoverQuorum(position: LogPosition): boolean {
+  get countsInElections(): boolean {
+    return countsInElections(this.#options.quorum.getSnapshot().context);
+  }
+
+  /** Begins to take the quorum over, or says why not. */
+  recoverQuorum(position: LogPosition): string | undefined {
     const { quorum } = this.#options;
+    if (this.controllerId !== NO_NODE) return 'it has a controller';
+    const objection = findObjection(quorum.getSnapshot().context, position);
     quorum.send({ type: 'recover', position });
-    return quorum.getSnapshot().matches({ electing: 'seizing' });
+    return objection;
   }
 
   /** Neither this nor a proposal is answered. Their senders repeat them until the metadata changes. */

@@ -8,14 +8,12 @@ import type { QuorumState } from '../model/operations.ts';
 import type * as op from '../model/placement-operations.ts';
 import type { TopicSettings } from '../model/settings.ts';
 import { decodeFailure } from '../peers/calls.ts';
-import type { Peers } from '../peers/peers.ts';
 import { askHeldReplicas } from './held-replicas.ts';
 import { electLeaders, serveHandOvers, type ElectionOptions } from './leader-elections.ts';
 import * as recovery from './recovery.ts';
 import { gatherTroubles, serveTroubles } from './troubles.ts';
 
 interface Options extends ElectionOptions, recovery.RecoveryOptions {
-  readonly peers: Peers;
   readonly settingsOf: (topic: TopicState) => TopicSettings;
 }
 
@@ -153,12 +151,9 @@ export class Placement implements op.PlacementOperations {
   }
 
   recoverPartitions(plan: readonly op.PartitionRecovery[], timeoutMs: number) {
-    const partitions = plan.map((one) => ({
-      ...one,
-      damage: [...one.damage],
-      overruled: [...one.overruled],
-    }));
-    return this.#change({ recover: { partitions } }, timeoutMs);
+    return this.#onceCurrent(timeoutMs, (deadlineMs) =>
+      recovery.recoverPartitions(this.#node, plan, deadlineMs),
+    );
   }
 
   describeMetadataCopy(): Promise<Result<op.MetadataCopy>> {

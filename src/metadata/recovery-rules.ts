@@ -8,9 +8,14 @@ import { redirect } from './move-rules.ts';
 import { changed } from './partition-rules.ts';
 import { partitionRecord, type NewRecord } from './records.ts';
 
-/** Far more than the lost part of the metadata log can have used. */
-const EPOCH_GAP = 100_000;
-const PRODUCER_ID_GAP = 1_000_000_000;
+/** The last era's ids are still safe integers. */
+const PRODUCER_IDS_PER_EPOCH = 2 ** 20;
+
+export const changedSincePlanned = (topic: string, partition: number) =>
+  failure(
+    'RECOVERY_REFUSED',
+    `${topic}/${partition} has changed since its recovery was planned. Plan it again.`,
+  );
 
 export function recoverPartitions({ image }: Cluster, plan: wire.Recoveries): Result<NewRecord[]> {
   const records = new Map<PartitionState, NewRecord>();
@@ -24,10 +29,7 @@ export function recoverPartitions({ image }: Cluster, plan: wire.Recoveries): Re
       image.brokers.get(survivor)!.epoch === recovery.brokerEpoch &&
       (!recovery.isLeading ||
         (state.leader === survivor && !recovery.overruled.includes(survivor)));
-    if (!isCurrent) {
-      const message = `${topic?.name ?? topicId}/${partition} has changed since its recovery was planned. Plan it again.`;
-      return failure('RECOVERY_REFUSED', message);
-    }
+    if (!isCurrent) return changedSincePlanned(topic?.name ?? topicId, partition);
     records.set(state, partitionRecord(topicId, partition, recovered(state, recovery)));
   }
   return success([...records.values()]);
@@ -52,23 +54,27 @@ function recovered(state: PartitionState, plan: wire.Recovery): PartitionState {
     : redirect(state, [survivor, ...targetOf(state).slice(1)], () => false);
   const leaderEpoch = state.leaderEpoch + 1;
   const resumeOffset = Math.max(plan.resumeOffset, state.startOffset);
-  const recovery = { leaderEpoch, resumeOffset, abandoned };
+  // Later offsets are used again, and damage to those has not been given up.
+  const stillLost = abandoned.filter(({ endOffset }) => endOffset <= resumeOffset);
+  const recovery = { leaderEpoch, resumeOffset, abandoned: stillLost };
   const next = changed(placed, { isr: [survivor], doubted: [], leader: survivor, recovery });
   return { ...next, leaderEpoch };
 }
 
 /**
- * For a copy of the metadata that may lack its last changes. No epoch or producer id that those gave
- * out is used again. Any in-sync set may have shrunk in them, so its members compare logs first.
+ * For a copy of the metadata that may lack its last changes. Any in-sync set may have shrunk in them,
+ * so its members compare logs first. Epochs and producer ids go on from the era's first epoch, which
+ * is drawn: so none is used again that those changes gave out, or another recovery from a like copy.
  */
-export function afterQuorumLoss(image: ClusterImage): NewRecord[] {
+export function afterQuorumLoss(image: ClusterImage, firstEpoch: number): NewRecord[] {
   const partitions = Array.from(image.partitions(), ({ topic, index, state }) =>
     partitionRecord(topic.id, index, {
       ...state,
       doubted: state.isr,
-      leaderEpoch: state.leaderEpoch + EPOCH_GAP,
-      partitionEpoch: state.partitionEpoch + EPOCH_GAP,
+      leaderEpoch: Math.max(firstEpoch, state.leaderEpoch + 1),
+      partitionEpoch: Math.max(firstEpoch, state.partitionEpoch + 1),
     }),
   );
-  return [{ nextProducerId: image.nextProducerId + PRODUCER_ID_GAP }, ...partitions];
+  const nextProducerId = Math.max(firstEpoch * PRODUCER_IDS_PER_EPOCH, image.nextProducerId);
+  return [{ nextProducerId }, ...partitions];
 }

@@ -14,6 +14,7 @@ import {
   type SettingTexts,
 } from '../model/settings.ts';
 import type { Random } from '../platform/ports.ts';
+import { startOfEra } from '../raft/eras.ts';
 import type { Cluster } from './broker-rules.ts';
 import type { ClusterImage } from './image.ts';
 import { newPartition } from './partition-rules.ts';
@@ -259,9 +260,11 @@ function newPartitions(
   placed: number[][],
 ): NewRecord[] {
   const inForce = topicSettings(topic.settings, settings);
+  // A forced recovery may have lost an earlier partition of this number, whose logs remain.
+  const leaderEpoch = startOfEra(image.topicsById.get(topic.id)?.partitions[0]?.leaderEpoch ?? 0);
   return placed.map((replicas, index) => {
     const minimum = minInSyncReplicas(inForce, replicas.length);
     const state = newPartition(replicas, minimum, (id) => image.isLive(id));
-    return partitionRecord(topic.id, from + index, state);
+    return partitionRecord(topic.id, from + index, { ...state, leaderEpoch });
   });
 }

@@ -145,7 +145,7 @@ export interface CopyPosition extends LogPosition {
 
 export interface MetadataCopy extends CopyPosition {
   readonly hasController: boolean;
-  /** It votes, and has the state with which it was made a voter. */
+  /** It is a voter that still counts in elections. */
   readonly isVoter: boolean;
   readonly voterIds: readonly number[];
   /** Every node that the copy knows of, with its gRPC address. */

@@ -9,6 +9,8 @@ const FIRST_EPOCHS = 2 ** 20;
 
 export const eraOf = (epoch: number): number => Math.floor(Math.max(0, epoch) / ERA_EPOCHS);
 
+export const startOfEra = (epoch: number): number => eraOf(epoch) * ERA_EPOCHS;
+
 /** It is drawn, so that two nodes which are both recovered by mistake never lead the same epoch. */
 export const firstEpochOfNextEra = (epoch: number, fraction: number): number =>
   (eraOf(epoch) + 1) * ERA_EPOCHS + Math.floor(fraction * FIRST_EPOCHS);

@@ -1,7 +1,8 @@
 import test from 'ava';
 import { unwrap } from '../../src/model/errors.ts';
 import { decodeBatch } from '../../src/model/records.ts';
-import { findingsOf, move, moved, placementOf } from '../support/moves.ts';
+import { findingsOf, move, moved } from '../support/moves.ts';
+import { accept, planOf, recoverQuorum, strand } from '../support/recovery.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
 
 const TIMEOUT_MS = 10_000;
@@ -14,31 +15,11 @@ const recordsOn = async (topic, node) =>
     .flatMap(decodeBatch)
     .map(({ offset, value }) => `${offset}:${value}`);
 
-const planOf = async (cluster) => unwrap(await placementOf(cluster).planRecovery(TIMEOUT_MS));
-const accept = (cluster, plan) => placementOf(cluster).recoverPartitions(plan, TIMEOUT_MS);
-
-async function recoverQuorum({ operations: { placement } }) {
-  return placement.recoverQuorum(unwrap(await placement.describeMetadataCopy()), TIMEOUT_MS);
-}
-
 const inSync = (cluster, topic, count) =>
   cluster.until(
     `${count} are in sync`,
     () => topic.state.isr.length === count && !topic.state.doubted[0],
   );
-
-/** Node 6 has only `a`. Nodes 4 and 5, which also committed `b` and `c`, are down. */
-async function strand(cluster) {
-  const topic = await createPartition(cluster, [4, 5, 6]);
-  unwrap(await topic.append(cluster.node(4), 'a'));
-  await cluster.node(6).stop();
-  for (const value of ['b', 'c']) unwrap(await topic.append(cluster.node(4), value));
-  await cluster.sleep(3000);
-  for (const id of [4, 5]) cluster.node(id).crash();
-  await cluster.node(6).start();
-  await cluster.sleep(1000);
-  return topic;
-}
 
 test('a partition goes on from a stale replica, and those that return drop what was given up', (t) =>
   scenario(t, apart, async (cluster) => {
@@ -199,7 +180,8 @@ test('old voters that went on apart stop when they meet the recovered cluster, a
       await cluster.sleep(3000);
       mendOneWay();
       await cluster.until('both have stopped', () => failures.length === 2);
-      for (const message of failures) t.regex(message, /forced recovery.*empty data folder/);
+      for (const message of failures)
+        t.regex(message, /forced recovery.*delete the folder "metadata"/);
       t.like(unwrap(await survivor.operations.describeQuorum(TIMEOUT_MS)), { epoch, leaderId: 3 });
 
       for (const node of [first, second]) node.wipe();

@@ -35,6 +35,8 @@ export interface QuorumContext extends QuorumInput {
   readonly leaderId: number;
   /** Where some node last said that a leader is. */
   readonly hint: NodeAddress | undefined;
+  /** Where each peer last said that its log ends. */
+  readonly logEnds: WeakMap<Channel, LogPosition>;
   /** Elections begun since a leader was last heard. Each makes the next wait longer. */
   readonly attempts: number;
   readonly election: Election | undefined;

@@ -1,13 +1,14 @@
 /** What the quorum's leader does. The chart decides when. */
 import { encodeRecords, type NewRecord } from '../../metadata/records.ts';
-import { afterQuorumLoss } from '../../metadata/recovery-rules.ts';
 import { newUuid } from '../../model/ids.ts';
 import { invariant } from '../../model/invariant.ts';
 import type { Channel } from '../../peers/channel.ts';
 import type { Feed } from '../../peers/feed.ts';
 import { majorityRule, sessionOf } from '../../raft/majority.ts';
+import { positionOf } from '../../replication/epochs.ts';
 import { Leadership, type Follower } from '../../replication/leadership.ts';
 import type { QuorumContext } from './context.ts';
+import { seizureRecords } from './seizure.ts';
 
 export function leadershipOf({ leadership }: QuorumContext): Leadership {
   invariant(leadership, 'a leader has a leadership');
@@ -49,15 +50,9 @@ export function openEpoch(context: QuorumContext): void {
     const founding = { foundingId, clusterId: settings['cluster.id'] || foundingId };
     records.unshift({ founding }, { voters: { voters } });
   }
-  const batch = encodeRecords(election ? records : [...records, ...seizure(context)], clock.now());
+  const batch = encodeRecords(records.concat(election ? [] : seizureRecords(context)), clock.now());
   leadershipOf(context).append(batch);
   metadata.track(batch);
-}
-
-function seizure({ member, metadata }: QuorumContext): NewRecord[] {
-  const image = metadata.imageAtEnd();
-  const address = image.brokers.get(member.id)?.endpoints.peer ?? '';
-  return [{ voters: { voters: [{ ...member, address }] } }, ...afterQuorumLoss(image)];
 }
 
 /** A round is both the leader's heartbeat and its check that a majority still follows. */
@@ -75,7 +70,8 @@ export function beat(context: QuorumContext): void {
 
 export function sendNotice({ ballot, leaderId, metadata }: QuorumContext, to: Channel): void {
   const leaderAddress = metadata.voters.find(({ id }) => id === leaderId)?.address ?? '';
-  to.post('notices', { epoch: ballot.epoch, leaderId, leaderAddress });
+  const { epoch: lastEpoch, endOffset } = positionOf(metadata.log);
+  to.post('notices', { epoch: ballot.epoch, leaderId, leaderAddress, lastEpoch, endOffset });
 }
 
 /** The voter that was asked for, or else the one furthest ahead, if it follows this leader now. */

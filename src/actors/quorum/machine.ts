@@ -19,6 +19,7 @@ export const quorumMachine = quorumSetup.createMachine({
     ...input,
     leaderId: NO_NODE,
     hint: undefined,
+    logEnds: new WeakMap(),
     attempts: 0,
     election: undefined,
     subscription: undefined,
@@ -29,8 +30,8 @@ export const quorumMachine = quorumSetup.createMachine({
   on: {
     notice: [
       adoptLaterEpoch,
-      { guard: 'hasEarlierEpoch', actions: 'sendNotice' },
-      { actions: 'takeHint' },
+      { guard: 'hasEarlierEpoch', actions: ['noteLogEnd', 'sendNotice'] },
+      { actions: ['noteLogEnd', 'takeHint'] },
     ],
     voteRequest: [adoptLaterEpoch, { actions: 'sendNotice' }],
     // A node that hears a leader, or is one, refuses: so a partly connected node deposes nobody.
@@ -49,7 +50,7 @@ export const quorumMachine = quorumSetup.createMachine({
       on: {
         notice: { guard: 'isFromLeader', target: 'follower', actions: 'followSender' },
         preVoteRequest: { guard: 'wouldVote', actions: 'grantPreVote' },
-        recover: { guard: and(['endsAsSeen', 'hasNextEra']), target: '.seizing' },
+        recover: { guard: 'maySeize', target: '.seizing' },
         voteRequest: {
           guard: and(['hasNotVoted', 'candidateIsUpToDate']),
           target: '.waiting',

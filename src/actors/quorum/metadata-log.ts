@@ -118,7 +118,7 @@ export class MetadataLog {
 
   truncate(offset: number): void {
     if (offset < this.image.offset) {
-      const message = `The quorum has lost offsets ${offset} to ${this.image.offset - 1} of the metadata log, to damage or in a forced recovery, which this node knows were committed. To give them up and rejoin, start it with an empty data folder.`;
+      const message = `The quorum has lost offsets ${offset} to ${this.image.offset - 1} of the metadata log, to damage or in a forced recovery, which this node knows were committed. To give them up and rejoin with its partitions, delete the folder "metadata" from its data folder.`;
       throw new KeelsonError('STORAGE_FAILED', message);
     }
     this.log.truncate(offset);

@@ -5,7 +5,7 @@ import { failure } from '../../model/errors.ts';
 import { NO_NODE } from '../../model/ids.ts';
 import type { Channel } from '../../peers/channel.ts';
 import { Election } from '../../raft/election.ts';
-import { eraOf, firstEpochOfNextEra, hasNextEra } from '../../raft/eras.ts';
+import { firstEpochOfNextEra } from '../../raft/eras.ts';
 import { isSameMember } from '../../raft/majority.ts';
 import { comparePositions, positionOf, truncationOffset } from '../../replication/epochs.ts';
 import { DOUBT_PATIENCE_MS } from '../../replication/succession.ts';
@@ -13,6 +13,7 @@ import { narrowing } from '../narrowing.ts';
 import type { QuorumContext, QuorumEvent, QuorumInput } from './context.ts';
 import * as leading from './leading.ts';
 import { leadershipOf } from './leading.ts';
+import { findObjection, knowsItsEra } from './seizure.ts';
 
 const on = narrowing<QuorumContext, QuorumEvent>();
 
@@ -76,13 +77,8 @@ export const quorumSetup = setup({
       !ballot.hasJoinedCluster &&
       !peers.knowsFoundedNode &&
       founders.some(({ id }) => id === member.id),
-    // Its log still names the voters that a forced recovery has replaced.
-    knowsItsEra: ({ context: { ballot, metadata } }) =>
-      eraOf(ballot.epoch) === eraOf(positionOf(metadata.log).epoch),
-    hasNextEra: ({ context }) => hasNextEra(context.ballot.epoch),
-    endsAsSeen: on('recover', ({ metadata }, { position }) => {
-      return position.endOffset > 0 && comparePositions(position, positionOf(metadata.log)) === 0;
-    }),
+    knowsItsEra: ({ context }) => knowsItsEra(context),
+    maySeize: on('recover', (context, { position }) => !findObjection(context, position)),
     hasLaterEpoch: on(['notice', 'voteRequest'], ({ ballot }, { message }) => {
       return message.epoch > ballot.epoch;
     }),
@@ -133,6 +129,9 @@ export const quorumSetup = setup({
         .map(({ id, endpoints }) => ({ id, address: endpoints.peer }));
       context.peers.want('control', [...absent, ...knownVoters(context)]);
     },
+    noteLogEnd: on('notice', ({ logEnds }, { from, message: { lastEpoch, endOffset } }) => {
+      logEnds.set(from, { epoch: lastEpoch, endOffset });
+    }),
     takeHint: assign(
       on('notice', ({ hint }, { message: { leaderId: id, leaderAddress: address } }) => ({
         hint: address ? { id, address } : hint,

@@ -18,6 +18,11 @@ const PROBE_TIMEOUT_MS = 5000;
 /** So many fit in one change to the metadata. */
 const PARTITIONS_PER_CALL = 2000;
 
+const AFTERMATH = [
+  'New records may get the offsets of lost ones. A group that has committed past the new end would skip them: see "keelson group describe".',
+  'A transaction may be torn, or lose its marker and block readers: see "keelson txn list --blocking".',
+].join('\n');
+
 const refusal = (message: string) => new KeelsonError('RECOVERY_REFUSED', message);
 
 export async function recover(flags: Flags): Promise<void> {
@@ -81,9 +86,10 @@ async function recoverQuorum(copies: readonly Copy[], flags: Flags): Promise<voi
   }
   const quorum = { nodeId, epoch, endOffset, lostVoters: lost };
   const text = [
-    `The cluster has no controller: of voters ${voterIds.join(', ')}, these are down or have lost their metadata: ${lost.join(', ')}.`,
+    `The cluster has no controller: of voters ${voterIds.join(', ')}, these are down or can no longer vote: ${lost.join(', ')}.`,
     `Of the nodes that answer (${copies.map((copy) => copy.nodeId).join(', ')}), node ${nodeId} has the most metadata: up to offset ${endOffset}, with ${counted(topicCount, 'topic')}. It would take over the quorum.`,
-    'Lost would be any later change to topics, settings, replicas, users and ACLs. No record is deleted in this step.',
+    'Lost would be any later change to topics, settings, replicas, users and ACLs: what was deleted or revoked comes back.',
+    'If such a change moved a partition or changed its in-sync set, it may go on by itself from replicas that lack acknowledged records.',
     'If the other voters still run where this command cannot reach them, what they accept from now on is lost too. Stop them first.',
   ].join('\n');
   if (!isAccepted(flags, { quorum }, quorum, text)) return;
@@ -110,7 +116,8 @@ const recoverPartitions = (flags: Flags) =>
       return print(flags, { partitions, recovered: false }, () => 'Nothing needs to be recovered.');
     }
     const losses = partitions.map((step) => `${labelOf(step)}: ${describeLoss(step)}`);
-    const text = partitions.map(({ reason }, at) => `${losses[at]}\n  ${reason}`).join('\n');
+    const steps = partitions.map(({ reason }, at) => `${losses[at]}\n  ${reason}`);
+    const text = [...steps, '', AFTERMATH].join('\n');
     if (!isAccepted(flags, { partitions }, losses, text)) return;
     for (let at = 0; at < partitions.length; at += PARTITIONS_PER_CALL) {
       await client.placement.recoverPartitions(partitions.slice(at, at + PARTITIONS_PER_CALL));
@@ -142,9 +149,7 @@ function describeLoss(step: PartitionRecovery): string {
     resumeOffset > endOffset
       ? `Offsets ${endOffset} to ${resumeOffset - 1} are known to be lost.`
       : '',
-    overruled.length > 0
-      ? `Whatever ${others} had from offset ${endOffset} on would be dropped.`
-      : '',
+    overruled.length > 0 ? `Any record that only ${others} had would be dropped.` : '',
   ]
     .filter(Boolean)
     .join(' ');
