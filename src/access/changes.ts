@@ -24,6 +24,7 @@ const MAX_QUOTAS = 10_000;
 const MAX_DELETED_ACLS = 4000;
 const MAX_NAME_BYTES = 256;
 const MAX_SALT_BYTES = 128;
+const DECOY_KEY_BYTES = 32;
 
 const invalid = (message: string) => failure('INVALID_REQUEST', message);
 const unacceptable = (message: string) => failure('UNACCEPTABLE_CREDENTIAL', message);
@@ -88,10 +89,13 @@ function changeCredentials(image: AccessImage, change: wire.CredentialChange, ra
     return failure('UNKNOWN_USER', `No user ${quote(name)} has a ${missing} credential.`);
   }
   if (!user && image.users.size >= MAX_USERS) return tooMany(MAX_USERS, 'users');
-  const credentials = new Map([...held, ...set].map((one) => [one.mechanism, one]));
+  // The newest comes last, and is the one that a plain password is checked against.
+  const kept = held.filter((old) => !set.some(({ mechanism }) => mechanism === old.mechanism));
+  const credentials = new Map([...kept, ...set].map((one) => [one.mechanism, one]));
   for (const mechanism of remove) credentials.delete(mechanism);
   const id = user?.id ?? newUuid(random);
-  return success([userRecord({ name, id, credentials: [...credentials.values()] })]);
+  const first = image.decoyKey.length > 0 ? [] : [{ decoyKey: random.bytes(DECOY_KEY_BYTES) }];
+  return success([...first, userRecord({ name, id, credentials: [...credentials.values()] })]);
 }
 
 function deleteUser({ users }: AccessImage, name: string): Change {

@@ -26,6 +26,12 @@ export class AccessImage {
   /** Private, so that no dump of the image shows a credential. */
   readonly #users = new Map<string, User>();
   readonly #quotas = new Map<string, Quota>();
+  #decoyKey = Buffer.alloc(0);
+
+  /** Empty until there has been a user. */
+  get decoyKey(): Buffer {
+    return this.#decoyKey;
+  }
 
   get users(): ReadonlyMap<string, User> {
     return this.#users;
@@ -36,8 +42,9 @@ export class AccessImage {
     return this.#quotas;
   }
 
-  apply({ user, acl, aclDeletion, quota }: AccessRecord): void {
+  apply({ user, acl, aclDeletion, quota, decoyKey }: AccessRecord): void {
     this.version++;
+    if (decoyKey?.length) this.#decoyKey = Buffer.from(decoyKey);
     if (acl) this.acls.add(aclOf(acl));
     if (aclDeletion) this.acls.delete(aclOf(aclDeletion));
     if (user) this.#applyUser(user as wire.UserRecord);
@@ -49,11 +56,13 @@ export class AccessImage {
     this.acls = new AclTable();
     this.#users.clear();
     this.#quotas.clear();
+    this.#decoyKey = Buffer.alloc(0);
   }
 
   /** The shortest log that gives this image. */
   toRecords(): AccessRecord[] {
     return [
+      ...(this.#decoyKey.length > 0 ? [{ decoyKey: this.#decoyKey }] : []),
       ...Array.from(this.#users.values(), userRecord),
       ...Array.from(this.acls.values(), (acl) => ({ acl })),
       ...Array.from(this.#quotas.values(), (quota) => ({ quota })),

@@ -1,4 +1,12 @@
-import { principalOf, type Caller, type Gatekeeper, type TopicRights } from '../model/access.ts';
+import { createHmac } from 'node:crypto';
+import { saltFrom } from '../model/access-credentials.ts';
+import {
+  principalOf,
+  type Caller,
+  type Gatekeeper,
+  type ScramMechanism,
+  type TopicRights,
+} from '../model/access.ts';
 import type { AclOperation } from '../model/access-operations.ts';
 import { splitPrincipals } from '../model/access-settings.ts';
 import { success } from '../model/errors.ts';
@@ -80,6 +88,13 @@ export class NodeGatekeeper implements Gatekeeper, TopicRights {
 
   knownCredentials(user: string) {
     return this.#options.image.access.users.get(user)?.credentials ?? [];
+  }
+
+  madeUpSalt(user: string, mechanism: ScramMechanism): Buffer {
+    const { decoyKey } = this.#options.image.access;
+    const { clusterId } = this.#options.operations().cluster;
+    const seed = createHmac('sha256', decoyKey).update(`${clusterId} ${mechanism} ${user}`);
+    return saltFrom(seed.digest());
   }
 
   admitConnection(caller: Caller) {

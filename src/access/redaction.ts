@@ -7,8 +7,9 @@ export function withoutCredentials(batch: Buffer): Buffer {
   const copy = Buffer.from(batch);
   // The batch is not compressed, so what is decoded from it is a view of it.
   for (const { value } of decodeBatch(copy)) {
-    const credentials = wire.MetadataRecord.decode(value!).access?.user?.credentials ?? [];
-    for (const { salt, storedKey, serverKey } of credentials) {
+    const { access } = wire.MetadataRecord.decode(value!);
+    access?.decoyKey?.fill(0);
+    for (const { salt, storedKey, serverKey } of access?.user?.credentials ?? []) {
       for (const bytes of [salt, storedKey, serverKey]) bytes.fill(0);
     }
   }

@@ -1,9 +1,8 @@
 /** Whose password is being proved: a stored user's, the admin's, or that of nobody. */
 import { createHmac, pbkdf2, randomBytes, timingSafeEqual } from 'node:crypto';
 import { promisify } from 'node:util';
-import { credentialFromSalted, MIN_ITERATIONS, saltFrom } from '../model/access-credentials.ts';
+import { credentialFromSalted, MIN_ITERATIONS } from '../model/access-credentials.ts';
 import {
-  ANONYMOUS,
   scramMechanisms,
   type Gatekeeper,
   type ScramCredential,
@@ -52,14 +51,21 @@ export class Accounts {
   /** With no mechanism, the one that was set last. The admin is found even with no quorum. */
   async find(user: string, mechanism?: ScramMechanism): Promise<Result<Account>> {
     const gatekeeper = await this.#gatekeeper;
-    const salting = saltingOf(gatekeeper, user, mechanism ?? 'SCRAM-SHA-512');
-    if (user === this.#admin?.user) return success(await this.#adminAccount(this.#admin, salting));
+    const saltingOf = (of: ScramMechanism = 'SCRAM-SHA-512') => ({
+      mechanism: of,
+      salt: gatekeeper.madeUpSalt(user, of),
+      iterations: MIN_ITERATIONS,
+    });
+    if (user === this.#admin?.user)
+      return success(await this.#adminAccount(this.#admin, saltingOf(mechanism)));
 
     const found = await gatekeeper.findCredentials(user, LOOKUP_TIMEOUT_MS);
     if (!found.ok) return found;
     const credential = found.value.findLast(
       (each) => each.mechanism === (mechanism ?? each.mechanism),
     );
+    // Made for a known user too, so that both take as long, and only now that the metadata is current.
+    const salting = saltingOf(mechanism);
     if (!credential) {
       const key = randomBytes(scramMechanisms[salting.mechanism].keyBytes);
       const madeUp = { ...salting, storedKey: key, serverKey: key };
@@ -103,11 +109,4 @@ export class Accounts {
     this.#lastHashing = salted.catch(() => {});
     return salted.then((key) => credentialFromSalted(salting, key));
   }
-}
-
-/** Like a stored salt, it is the same on every node and after every restart. */
-function saltingOf(gatekeeper: Gatekeeper, user: string, mechanism: ScramMechanism): Salting {
-  const { clusterId } = gatekeeper.operationsFor({ principal: ANONYMOUS, host: '' }).cluster;
-  const seed = createHmac('sha256', clusterId).update(`${mechanism} ${user}`).digest();
-  return { mechanism, salt: saltFrom(seed), iterations: MIN_ITERATIONS };
 }

@@ -11,22 +11,33 @@ import { failure, success, type Result } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
 import { bootstrapAdmin } from '../model/listener-settings.ts';
 import type { NodeSettings } from '../model/settings.ts';
-import type { Random } from '../platform/ports.ts';
+import type { Clock, Random } from '../platform/ports.ts';
 import type { ControllerLink } from './controller-link.ts';
 
 interface Options {
   readonly settings: NodeSettings;
   readonly image: ClusterImage;
   readonly controller: ControllerLink;
+  readonly clock: Clock;
   readonly random: Random;
   readonly meter: QuotaMeter;
 }
 
 const MAX_PASSWORD_BYTES = 1024;
+const MAX_WAITING_PASSWORDS = 1024;
 
 export function accessOperations(options: Options): AccessOperations {
-  const { settings, image, controller, random, meter } = options;
+  const { settings, image, controller, clock, random, meter } = options;
   const caller = { principal: ANONYMOUS, host: '' };
+  let lastTurn = Promise.resolve();
+  let waitingPasswords = 0;
+
+  /** Hashing takes a few milliseconds, so each password gets a turn of the event loop to itself. */
+  async function takeTurn(): Promise<void> {
+    waitingPasswords++;
+    await (lastTurn = lastTurn.then(() => new Promise((resolve) => clock.defer(resolve))));
+    waitingPasswords--;
+  }
 
   async function read<Value>(timeoutMs: number, list: () => Value): Promise<Result<Value>> {
     const result = await controller.command({ read: true }, timeoutMs, { repeatable: true });
@@ -86,10 +97,17 @@ export function accessOperations(options: Options): AccessOperations {
         const message = `A password must have from 1 to ${MAX_PASSWORD_BYTES} bytes, none of them zero.`;
         return failure('UNACCEPTABLE_CREDENTIAL', message);
       }
+      if (waitingPasswords >= MAX_WAITING_PASSWORDS) {
+        return failure('OVERLOADED', 'Too many passwords are waiting to be hashed.');
+      }
+      const deadlineMs = clock.monotonicMs() + timeoutMs;
+      await takeTurn();
+      const leftMs = deadlineMs - clock.monotonicMs();
+      if (leftMs <= 0) return failure('TIMED_OUT', 'The password waited too long to be hashed.');
       const set = (Object.keys(scramMechanisms) as ScramMechanism[]).map((mechanism) =>
         credentialFromPassword(mechanism, password, saltFrom(random.bytes(SALT_BYTES))),
       );
-      return changeCredentials({ user, set, remove: [] }, timeoutMs);
+      return changeCredentials({ user, set, remove: [] }, Math.ceil(leftMs));
     },
     changeCredentials,
     deleteUser: (deleteUser, timeoutMs) => change({ deleteUser }, timeoutMs),

@@ -61,6 +61,8 @@ export interface Gatekeeper {
   findCredentials(user: string, timeoutMs: number): Promise<Result<readonly StoredCredential[]>>;
   /** The same objects at once, however old this node's metadata is. Not for a first login. */
   knownCredentials(user: string): readonly StoredCredential[];
+  /** For a name with no stored salt. It is the same on every node, and no caller can work it out. */
+  madeUpSalt(user: string, mechanism: ScramMechanism): Buffer;
   /**
    * Counts an authenticated connection against its user's quota, across this node's listeners.
    * Gives the function to call when it closes.

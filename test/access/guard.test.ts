@@ -355,6 +355,10 @@ accessTest(
       secrets.map((bytes) => Buffer.concat(batches).includes(bytes)),
       Array(6).fill(false),
     );
+    const decoyKeys = batches
+      .flatMap(decodeRecords)
+      .flatMap(({ access }) => access?.decoyKey ?? []);
+    t.deepEqual(decoyKeys, [Buffer.alloc(32)]);
     t.regex(loggedBy(cluster, 'access.changed')[0], /User:root.*setPassword.*alice/);
     t.notRegex(cluster.log.toString(), /correct horse/);
   },

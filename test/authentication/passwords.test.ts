@@ -5,8 +5,10 @@ import { SaslHandshake } from '../../src/api/kafka/messages/sasl.ts';
 import { Doorman } from '../../src/authentication/doorman.ts';
 import { GuessBrake } from '../../src/authentication/guess-brake.ts';
 import { parseClientFirst, serverFinal } from '../../src/authentication/scram.ts';
+import { accessOperations } from '../../src/broker/access-operations.ts';
 import { credentialFromPassword } from '../../src/model/access-credentials.ts';
 import { saslMechanisms } from '../../src/model/listener-settings.ts';
+import { nodeRandom } from '../../src/platform/node-random.ts';
 import { httpsGet, kafkaAt, onFreePorts, secureNode, signIn } from '../support/secure-node.ts';
 
 const wrong = { code: 'UNAUTHENTICATED', message: /name or the password is wrong/ };
@@ -136,6 +138,32 @@ test('a changed password stops working at once, and its connections end, as a de
   await operations.access.deleteUser('alice', 10_000);
   await ended;
   await t.throwsAsync(after.listTopics(), wrong);
+});
+
+test('a plain password is checked against the credential that was set last', async (t) => {
+  const { ca, client, setPassword, operations } = await secureNode(t);
+  await setPassword('alice', 'old');
+  const set = [credentialFromPassword('SCRAM-SHA-256', 'new', Buffer.from('salt'))];
+  await operations.access.changeCredentials({ user: 'alice', set, remove: [] }, 10_000);
+  const list = (password) => client({ tls: { ca }, user: 'alice', password }).listTopics();
+  t.deepEqual(await list('new'), []);
+  await t.throwsAsync(list('old'), wrong);
+});
+
+test('passwords that are set together are hashed one in each turn of the event loop', async (t) => {
+  const [deferred, commands] = [[], []];
+  const { setPassword } = accessOperations({
+    settings: {},
+    clock: { monotonicMs: () => 0, defer: (wake) => deferred.push(wake) },
+    random: nodeRandom,
+    controller: { command: async (command) => commands.push(command) && { ok: true } },
+  });
+  for (const user of ['a', 'b', 'c']) void setPassword(user, 'secret', 1000);
+  for (const count of [0, 1, 2, 3]) {
+    await new Promise(setImmediate);
+    t.is(commands.length, count);
+    deferred.pop()?.();
+  }
 });
 
 test('each Kafka listener has its own protocol and tells its own addresses', async (t) => {
