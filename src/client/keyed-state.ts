@@ -105,17 +105,19 @@ export async function prepareChangelog(
   topic: string,
   partitionCount: number,
 ): Promise<void> {
-  const unless =
-    (...codes: string[]) =>
-    (error: KeelsonError) => {
-      if (!codes.includes(error.code)) throw error;
-    };
+  const unless = (code: string) => (error: KeelsonError) => {
+    if (error.code !== code) throw error;
+  };
   const settings = { 'cleanup.policy': 'compact', 'segment.bytes': 64 * 1024 * 1024 };
-  await client
-    .createTopic(topic, { partitions: partitionCount, settings })
-    // One that an operator has made will do for a job that may not create topics.
-    .catch(unless('TOPIC_EXISTS', 'TOPIC_AUTHORIZATION_FAILED'));
-  const found = await client.describeTopic(topic, { copies: false });
+  const describe = () => client.describeTopic(topic, { copies: false });
+  // One that an operator has made will do for a job that may not create topics.
+  const found = await describe().catch(async (error: KeelsonError) => {
+    if (error.code !== 'UNKNOWN_TOPIC') throw error;
+    await client
+      .createTopic(topic, { partitions: partitionCount, settings })
+      .catch(unless('TOPIC_EXISTS'));
+    return describe();
+  });
   if (found.settings.find(({ name }) => name === 'cleanup.policy')?.value !== 'compact') {
     const message = `The changelog ${quote(topic)} needs cleanup.policy=compact, or retention would delete state.`;
     throw new KeelsonError('POLICY_VIOLATION', message);
