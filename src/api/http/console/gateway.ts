@@ -48,7 +48,11 @@ async function answer(name: string, exchange: Exchange): Promise<unknown> {
     return calls[name as keyof typeof calls](body as never, { operations, clock, logger });
   }
   if (headers.authorization && !token)
-    return sessions.open(headers.authorization, clock.monotonicMs());
+    return sessions.open(
+      operations.access.caller.principal,
+      headers.authorization,
+      clock.monotonicMs(),
+    );
   throw new KeelsonError('UNAUTHENTICATED', 'Give a user name and a password.');
 }
 

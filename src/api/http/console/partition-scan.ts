@@ -36,6 +36,8 @@ const LARGE_FETCH_BYTES = 512 * 1024;
 const FIRST_STRETCH_OFFSETS = 16;
 /** Compressed batches may hold far more than their size suggests. About 20 ms of decoding. */
 const SLICE_OFFSETS = 10_000;
+/** A user's own consumers may keep it a little past its quota, which need not stop a page. */
+const MAX_DEBT_MS = 2000;
 
 /** Finds records from one end of a range of one partition, and narrows the range as it goes. */
 export class PartitionScan {
@@ -59,6 +61,11 @@ export class PartitionScan {
 
   /** An end that is missing, or lies outside the partition, stands for the partition's own. */
   async open({ from = 0, to = Infinity }: Partial<Range>): Promise<void> {
+    const debtMs = this.#charge(0);
+    if (debtMs > MAX_DEBT_MS) {
+      const message = `Your consumer_byte_rate allows no more reading for ${Math.ceil((debtMs - MAX_DEBT_MS) / 1000)} s.`;
+      throw new KeelsonError('QUOTA_EXCEEDED', message);
+    }
     const [start, end] = await Promise.all([this.#findOffset('start'), this.#findOffset('end')]);
     Object.assign(this.readable, { from: start, to: end });
     this.left.to = Math.max(start, Math.min(to, end));
@@ -125,6 +132,7 @@ export class PartitionScan {
         `The leader has not reached offset ${offset} yet.`,
       );
     }
+    this.#charge(batches.reduce((bytes, { length }) => bytes + length, 0));
     const skipped = new BatchFilter(aborted);
     const records: (() => ShownRecord)[] = [];
     let reachedOffset = offset;
@@ -147,6 +155,10 @@ export class PartitionScan {
     }
     await new Promise<void>((resolve) => clock.defer(resolve));
     return { records, reached: { from: baseOffsetOf(batches[0]!), to: reachedOffset } };
+  }
+
+  #charge(bytes: number): number {
+    return this.#context.operations.access.charge('consumer_byte_rate', '', bytes);
   }
 
   #holdsFilter({ key, value, headers }: StoredRecord): boolean {

@@ -2,6 +2,8 @@ import { randomBytes } from 'node:crypto';
 
 const SESSION_MS = 12 * 60 * 60 * 1000;
 const MAX_SESSIONS = 10_000;
+/** So that a script that signs in for every call ends only its own user's sessions. */
+const MAX_SESSIONS_PER_USER = 100;
 
 /**
  * Lets a browser keep a random token in place of a password. A token stands for the credentials that
@@ -9,15 +11,20 @@ const MAX_SESSIONS = 10_000;
  */
 export class Sessions {
   /** Oldest first. */
-  readonly #byToken = new Map<string, { authorization: string; endMs: number }>();
+  readonly #byToken = new Map<
+    string,
+    { principal: string; authorization: string; endMs: number }
+  >();
 
-  open(authorization: string, nowMs: number): string {
+  open(principal: string, authorization: string, nowMs: number): string {
+    const own = [...this.#byToken].filter(([, session]) => session.principal === principal);
+    if (own.length >= MAX_SESSIONS_PER_USER) this.close(own[0]![0]);
     for (const [token, { endMs }] of this.#byToken) {
       if (endMs > nowMs && this.#byToken.size < MAX_SESSIONS) break;
       this.close(token);
     }
     const token = randomBytes(32).toString('base64url');
-    this.#byToken.set(token, { authorization, endMs: nowMs + SESSION_MS });
+    this.#byToken.set(token, { principal, authorization, endMs: nowMs + SESSION_MS });
     return token;
   }
 

@@ -164,3 +164,15 @@ test('each record’s fate is told, behind an open transaction too, and by a new
     await a.leader.stop();
     t.deepEqual(await story({ isRaw: true, isBackward: true }), all.toReversed());
   }));
+
+clientTest('reading counts against the caller’s quota', {}, async (t, client, cluster) => {
+  await client.append('input', 0, [{ value: 'x'.repeat(60_000) }]);
+  await client.access.setQuota({ user: '' }, { consumer_byte_rate: 1000 });
+  const ask = consoleOf(cluster, cluster.node(1));
+  const one = () => ask('record', { topic: 'input', partition: 0, offset: 0 });
+  const page = () => ask('records', { ...plain, topic: 'input', ranges: [{ partition: 0 }] });
+  t.like(await one(), { offset: 0 });
+  for (const read of [one, page]) await t.throwsAsync(read(), { code: 'QUOTA_EXCEEDED' });
+  await cluster.sleep(60_000);
+  t.like(await page(), { records: [{ offset: 0 }] });
+});
