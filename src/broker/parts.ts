@@ -3,9 +3,10 @@ import type { BrokerParts } from '../actors/broker.ts';
 import type { Machines } from '../actors/machines.ts';
 import { Ballot } from '../actors/quorum/ballot.ts';
 import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
-import { isTrusted, type BrokerState, type Endpoints } from '../model/cluster.ts';
+import { canLead, type BrokerState, type Endpoints } from '../model/cluster.ts';
 import { failure } from '../model/errors.ts';
 import { newUuid, NO_NODE, type Uuid } from '../model/ids.ts';
+import { inSlices } from '../model/in-slices.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import { Interval, Uptime } from '../model/uptime.ts';
 import type { Channel } from '../peers/channel.ts';
@@ -238,12 +239,12 @@ export class Parts implements BrokerParts, Recipients {
   restorePreferredLeadersIfDue(): void {
     if (!this.#options.settings['auto.leader.rebalance.enable']) return;
     if (!this.#intervals.rebalance.isDue()) return;
-    for (const { actor, state } of this.data.replicas.led()) {
+    const { image } = this.metadata;
+    inSlices(this.clock, this.data.replicas.led(), ({ actor, state }) => {
       const preferred = state.replicas[0]!;
-      const canLead = isTrusted(state, preferred) && this.metadata.image.isLive(preferred);
-      if (preferred === this.#nodeId || !canLead || this.#peers.isLost(preferred, 'data')) continue;
-      actor.send({ type: 'handOver' });
-    }
+      if (preferred === this.#nodeId || this.#peers.isLost(preferred, 'data')) return;
+      if (canLead(image, state, preferred)) actor.send({ type: 'handOver' });
+    });
   }
 
   handOverPartitions(): void {

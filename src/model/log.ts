@@ -75,6 +75,8 @@ export interface Log {
   readonly damage: readonly OffsetRange[];
   /** Recovery could not prove that the log still reaches as far as was acknowledged. It is durable. */
   readonly isTailSuspect: boolean;
+  /** Reads that are under way then find nothing. */
+  readonly isDeleted: boolean;
   segmentLimits: SegmentLimits;
   /** Called when `syncedOffset` has risen, once per sync, and never from within another method. */
   onSynced: () => void;
