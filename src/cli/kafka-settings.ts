@@ -41,7 +41,7 @@ const demands = ([
 const meaningless = matcher(`
   inter.broker.listener.name security.inter.broker.protocol sasl.mechanism.*.protocol
   sasl.server.max.receive.size ssl.endpoint.identification.algorithm ssl.protocol ssl.*manager.algorithm
-  ssl.secure.random.implementation
+  ssl.secure.random.implementation connections.max.reauth.ms
 
   zookeeper.connect* zookeeper.session.* zookeeper.sync.* zookeeper.ssl.* zookeeper.set.acl
   zookeeper.max.* zookeeper.clientCnxnSocket broker.id.generation.enable reserved.broker.max.id control.plane.listener.name
