@@ -37,6 +37,18 @@ export const renew = (record: TransactionRecord, producerId: number): Transactio
   producer: { id: producerId, epoch: 0 },
 });
 
+/**
+ * How a record reads once a forced recovery has given up those after it. Partitions may have seen
+ * later epochs and turns, and its producer may have been fenced. So it knows no instance, and its
+ * epochs run out as soon as its transaction is decided, which gets it a new producer id.
+ */
+export const outdate = (record: TransactionRecord): TransactionRecord => ({
+  ...record,
+  producer: { id: record.producer.id, epoch: LAST_EPOCH - Number(record.state === 'Ongoing') },
+  previous: undefined,
+  instances: [{ instance: 0, sequence: NO_SEQUENCE }],
+});
+
 /** `instance` is used if this is a new producer, and not a live one that wants another epoch. */
 export function start(
   record: TransactionRecord,

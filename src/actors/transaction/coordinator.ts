@@ -5,7 +5,7 @@ import { quote } from '../../model/ids.ts';
 import { answers, commands, type Answer } from '../../transactions/commands.ts';
 import type { Command, Description } from '../../transactions/commands.ts';
 import { decodeEntries, type TransactionRecord } from '../../transactions/records.ts';
-import { complete } from '../../transactions/steps.ts';
+import { complete, outdate } from '../../transactions/steps.ts';
 import type { Coordinator, Seat } from '../coordinator/seat.ts';
 import { Desk } from './desk.ts';
 import type { Request, TransactionHost } from './events.ts';
@@ -43,9 +43,12 @@ export class TransactionCoordinator implements Coordinator {
   }
 
   replay(batch: Buffer): void {
-    const { clock, uptime } = this.#seat;
+    const { clock, uptime, cluster, topicId, partition } = this.#seat;
     const endOffset = endOffsetOf(batch);
-    for (const { transactionalId, record } of decodeEntries(batch)) {
+    const recovery = cluster.topicsById.get(topicId)?.partitions[partition]?.recovery;
+    const isOutdated = endOffset <= (recovery?.resumeOffset ?? 0);
+    for (const { transactionalId, record: written } of decodeEntries(batch)) {
+      const record = written && isOutdated ? outdate(written) : written;
       this.#stored.delete(transactionalId);
       if (record) {
         const writtenMs = uptime.nowMs - Math.max(0, clock.now() - record.updatedMs);
