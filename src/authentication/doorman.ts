@@ -25,11 +25,13 @@ export interface Demands {
   readonly userOf: SubjectMapper;
 }
 
-/** What the listeners of a node share. */
+/** What it takes to check them. */
 export interface Lodge {
   readonly gatekeeper: Promise<Gatekeeper>;
   readonly accounts: Accounts;
   readonly brake: GuessBrake;
+  /** With no streams, a request under way has been checked lately, and may be another user's. */
+  readonly letsRequestsFinish: boolean;
 }
 
 /** Sends a challenge, and resolves to the client's answer. */
@@ -214,7 +216,8 @@ export class Doorman {
     if (!place.ok) return place;
     counted.add(key);
     visitor.whenGone(place.value);
-    if (account) visitor.keepUnless(() => objectionTo(account));
+    const mayFinish = () => this.#lodge.letsRequestsFinish && visitor.isBusy();
+    if (account) visitor.keepUnless(() => (mayFinish() ? undefined : objectionTo(account)));
     visitor.admit();
     return success(login);
   }

@@ -74,6 +74,7 @@ export class NodeSecurity {
       gatekeeper,
       accounts: this.#accounts,
       brake: this.#brake,
+      letsRequestsFinish: plan.kind === 'HTTP',
     });
     return { entrance: this.#entrance(plan, plan.kind === 'HTTP' ? 'http' : 'clients'), doorman };
   }

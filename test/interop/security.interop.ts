@@ -124,7 +124,7 @@ test.serial('librdkafka is told that its certificate is untrusted or has expired
   });
   for (const [pem, message] of [
     [await forge({ days: -1 }), /certificate expired/],
-    [await (await newAuthority(t)).forge(), /unknown ca|certificate required/],
+    [await (await newAuthority(t)).forge(), /No matching issuer.*alert certificate required/s],
   ]) {
     const file = save('bad.pem', pem);
     const settings = `bootstrap.servers=${node.kafka}\nsecurity.protocol=SSL\nssl.ca.location=${folder.caFile}\nssl.certificate.location=${file}\nssl.key.location=${file}\n`;
