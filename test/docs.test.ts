@@ -3,7 +3,8 @@ import test from 'ava';
 import { withGeneratedSections } from '../scripts/reference/sections.ts';
 
 const root = import.meta.resolve('keelson/package.json');
-const pages = ['README.md', ...readdirSync(new URL('docs', root)).map((name) => `docs/${name}`)];
+const names = readdirSync(new URL('docs', root)).filter((name) => name.endsWith('.md'));
+const pages = ['README.md', ...names.map((name) => `docs/${name}`)];
 const read = (page) => readFileSync(new URL(page, root), 'utf8');
 
 test('the generated sections are current (npm run docs rewrites them)', (t) => {

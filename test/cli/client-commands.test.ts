@@ -104,7 +104,7 @@ test('an oversized line is refused by number, and the longest allowed one is wri
 test('a producer that loses its cluster accounts for every line, with input still open', async (t) => {
   await using lone = await startCluster({ topics: ['events'] });
   const watcher = new Client({ bootstrap: lone.grpc });
-  const writer = launch('produce events --json --timeout 2s --bootstrap', lone.grpc);
+  const writer = launch('produce events --json --timeout 4s --bootstrap', lone.grpc);
   writer.child.stdin.write('1\n2\n');
   await until(async () => (await watcher.findOffset('events', 0, 'end')) === 2);
   await Promise.all([watcher.close(), lone.node(1).stop()]);
