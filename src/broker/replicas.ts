@@ -9,6 +9,7 @@ import type { Uuid } from '../model/ids.ts';
 import { inSlices } from '../model/in-slices.ts';
 import type { LogName } from '../model/log.ts';
 import { minInSyncReplicas, type SettingTexts, type TopicSettings } from '../model/settings.ts';
+import { eraOf } from '../raft/eras.ts';
 import type { LogStore } from '../storage/log-store.ts';
 import type { Checkpoints } from './checkpoints.ts';
 import type { Repairs } from './repairs.ts';
@@ -136,9 +137,14 @@ export class Replicas {
   *#openAll(): Generator<void> {
     const { image, host, logs } = this.#options;
     // The image holds this node's registration, and so every move that ended while it was away.
-    for (const { name } of Array.from(logs.all())) {
+    for (const { name, epochs } of Array.from(logs.all())) {
       const state = image.topicsById.get(name.topicId)?.partitions[name.partition];
-      if (state?.replicas.includes(host.nodeId) === false) yield this.#discard(name);
+      if (!state || state.replicas.includes(host.nodeId)) continue;
+      // A forced recovery may have lost the move that made this the only copy.
+      const isStray = eraOf(epochs.at(-1)?.epoch ?? state.leaderEpoch) < eraOf(state.leaderEpoch);
+      if (isStray)
+        host.logger.warn('replica.stray', { partition: `${name.topic}/${name.partition}` });
+      else yield this.#discard(name);
     }
     yield* this.#reconcile();
     // The metadata now holds this node's doubts, and each log that may have been lost is marked.

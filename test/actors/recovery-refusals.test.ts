@@ -1,5 +1,6 @@
 import test from 'ava';
 import { unwrap } from '../../src/model/errors.ts';
+import { foldersOf, move, moved } from '../support/moves.ts';
 import { accept, planOf, recoverQuorum, strand } from '../support/recovery.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
 
@@ -148,4 +149,26 @@ test('a second recovery uses no offset again that the first had kept', (t) =>
     cluster.node(6).crash();
     await cluster.until('it has no leader', () => topic.state.leader === -1);
     t.like(await planOf(cluster), [{ endOffset: 0, resumeOffset: 1 }]);
+  }));
+
+test('a node keeps a log that a lost move had brought to it', (t) =>
+  scenario(t, { observers: 1 }, async (cluster) => {
+    const [first, second, survivor, target] = cluster.nodes;
+    const topic = await createPartition(cluster, [1]);
+    unwrap(await topic.append(first, 'a'));
+    await survivor.stop();
+    await cluster.sleep(1000);
+    unwrap(await move(cluster, [4]));
+    await moved(cluster, topic, [4]);
+    await cluster.sleep(3000);
+    for (const node of [first, second, target]) node.crash();
+    await survivor.start();
+    await cluster.sleep(2000);
+    unwrap(await recoverQuorum(survivor));
+    await target.start();
+    await cluster.sleep(5000);
+    t.is(target.state, 'ready');
+    t.is(cluster.log.named('replica.stray').length, 1);
+    await target.stop();
+    t.is(foldersOf(target).length, 1);
   }));
