@@ -37,7 +37,7 @@ test('an id whose state a recovery took back in time fences its old producers, a
       t.like(await zombie.enrol(topic), { ok: false, outcome: 'failed' });
       await commit(await startProducer(via), 'f');
       await cluster.sleep(1000);
-      t.deepEqual(await committedValues(topic, via), [...'abcdef']);
+      t.deepEqual(await committedValues(topic, via), ['a', 'b', 'c', 'd', 'e', 'f']);
     });
   }
 });
