@@ -152,13 +152,13 @@ test('a plain password is checked against the credential that was set last', asy
 
 test('passwords that are set together are hashed one in each turn of the event loop', async (t) => {
   const [deferred, commands] = [[], []];
-  const { setPassword } = accessOperations({
+  const access = accessOperations({
     settings: {},
     clock: { monotonicMs: () => 0, defer: (wake) => deferred.push(wake) },
     random: nodeRandom,
     controller: { command: async (command) => commands.push(command) && { ok: true } },
   });
-  for (const user of ['a', 'b', 'c']) void setPassword(user, 'secret', 1000);
+  for (const user of ['a', 'b', 'c']) void access.setPassword(user, 'secret', 1000);
   for (const count of [0, 1, 2, 3]) {
     await new Promise(setImmediate);
     t.is(commands.length, count);
