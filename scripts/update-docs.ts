@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { withGeneratedSections } from './reference/sections.ts';
 
-for (const path of readdirSync('docs').map((name) => `docs/${name}`)) {
+const pages = readdirSync('docs').filter((name) => name.endsWith('.md'));
+for (const path of pages.map((name) => `docs/${name}`)) {
   writeFileSync(path, withGeneratedSections(readFileSync(path, 'utf8')));
 }

@@ -1,7 +1,10 @@
 /** What a node tells of its own load and health. */
 import { wire } from '#generated/internal';
+import { replicaCountOf } from '../model/cluster.ts';
 import { codecOf } from '../model/codec.ts';
 import { success, type Result } from '../model/errors.ts';
+import { NO_NODE } from '../model/ids.ts';
+import { minInSyncReplicas } from '../model/settings.ts';
 import type { NodeVitals } from '../model/vitals.ts';
 import type { Intake } from './intake.ts';
 import type { Meters } from './meters.ts';
@@ -12,16 +15,14 @@ import type { UpkeepOptions } from './upkeep.ts';
 const SERVICE = 'vitals';
 const codec = codecOf<NodeVitals>(wire.NodeVitals);
 
-export function serveVitals(
-  { calls, folder, replicas }: UpkeepOptions,
-  meters: Meters,
-  intake: Intake,
-) {
+export function serveVitals(node: UpkeepOptions, meters: Meters, intake: Intake) {
+  const { calls, folder, replicas } = node;
   calls.serve(SERVICE, (_payload, _deadlineMs, reply) => {
     const { syncTimes, space } = folder.logs;
     const vitals = {
       ...meters.read(),
       ...surveyReplicas(replicas),
+      partitions: countPartitions(node),
       syncTimes,
       unansweredBytes: intake.pendingBytes,
       diskFreeBytes: space.freeBytes,
@@ -37,6 +38,23 @@ export function askVitals(calls: NodeCalls, nodeId: number, deadlineMs: number) 
       resolve(result.ok ? success(codec.decode(result.value)) : result),
     ),
   );
+}
+
+function countPartitions({ image, settingsOf }: UpkeepOptions) {
+  const counts = { all: 0, offline: 0, underReplicated: 0, underMinimum: 0 };
+  for (const topic of image.topicsById.values()) {
+    const settings = settingsOf(topic);
+    for (const state of topic.partitions) {
+      const { isr, leader } = state;
+      const wanted = replicaCountOf(state);
+      const live = isr.filter((id) => image.brokers.get(id)?.fenced === false).length;
+      counts.all++;
+      if (leader === NO_NODE) counts.offline++;
+      if (live < wanted) counts.underReplicated++;
+      if (live < minInSyncReplicas(settings, wanted)) counts.underMinimum++;
+    }
+  }
+  return counts;
 }
 
 function surveyReplicas(replicas: Replicas) {

@@ -38,6 +38,11 @@ export interface NodeVitals {
   /** What it has logged at `info` or above, whatever `logger.level` is. */
   readonly events: readonly Tally[];
 
+  /** The whole cluster's, as this node sees it. */
+  readonly partitions: Readonly<
+    Record<'all' | 'offline' | 'underReplicated' | 'underMinimum', number>
+  >;
+
   readonly replicas: number;
   readonly leaders: number;
   readonly damagedReplicas: number;

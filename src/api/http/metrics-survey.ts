@@ -1,10 +1,7 @@
 /** Gathers what one scrape reports. Each node speaks for what it leads or coordinates. */
-import { replicaCountOf } from '../../model/cluster.ts';
 import { unwrap } from '../../model/errors.ts';
 import type { Uuid } from '../../model/ids.ts';
-import { NO_NODE } from '../../model/ids.ts';
 import type { HeldReplica, Operations } from '../../model/operations.ts';
-import { minInSyncReplicas } from '../../model/settings.ts';
 import type { Clock } from '../../platform/ports.ts';
 
 /** Well within Prometheus's default of 10 s, though four steps may each take it. */
@@ -27,7 +24,6 @@ export async function survey(operations: Operations, clock: Clock) {
     operations,
     vitals,
     groups,
-    partitions: countPartitions(operations),
     topics: held.ok ? sumByTopic(operations, held.value.replicas) : undefined,
     transactionAgesMs: transactions.ok
       ? transactions.value
@@ -35,24 +31,6 @@ export async function survey(operations: Operations, clock: Clock) {
           .map(({ startedMs }) => Math.max(0, clock.now() - startedMs))
       : undefined,
   };
-}
-
-function countPartitions(operations: Operations) {
-  const { cluster } = operations;
-  const counts = { all: 0, offline: 0, underReplicated: 0, underMinimum: 0 };
-  for (const topic of cluster.topicsById.values()) {
-    const settings = operations.settingsOf(topic);
-    for (const state of topic.partitions) {
-      const { isr, leader } = state;
-      const wanted = replicaCountOf(state);
-      const live = isr.filter((id) => cluster.brokers.get(id)?.fenced === false).length;
-      counts.all++;
-      if (leader === NO_NODE) counts.offline++;
-      if (live < wanted) counts.underReplicated++;
-      if (live < minInSyncReplicas(settings, wanted)) counts.underMinimum++;
-    }
-  }
-  return counts;
 }
 
 function sumByTopic({ cluster, settings }: Operations, replicas: readonly HeldReplica[]) {

@@ -4,6 +4,7 @@ import { survey } from '../../../src/api/http/metrics-survey.ts';
 import { Client } from '../../../src/client/index.ts';
 import { startCluster } from '../../../src/server/index.ts';
 import { until } from '../../support/command-line.ts';
+import { httpsGet, secureNode } from '../../support/secure-node.ts';
 import { createPartition, scenario } from '../../support/scenario.ts';
 
 async function scrape({ http }) {
@@ -114,4 +115,17 @@ test('another site’s page or name is refused', async (t) => {
   t.is(await statusWith({ origin: 'http://127.0.0.1:1' }), 403);
   t.is(await statusWith({ origin: 'null' }), 403);
   t.is(await statusWith({ 'sec-fetch-site': 'same-site', 'sec-fetch-dest': 'script' }), 403);
+});
+
+test('partitions count for a caller who may describe only the cluster', async (t) => {
+  const { node, ca, admin, client, setPassword } = await secureNode(t);
+  const root = client(admin);
+  await root.createTopic('hidden', { partitions: 3 });
+  await setPassword('monitor', 'a long password');
+  await root.access.createAcls([
+    { principal: 'User:monitor', operation: 'Describe', resourceType: 'cluster' },
+  ]);
+  const { body } = await httpsGet(node.http, '/metrics', { ca, auth: 'monitor:a long password' });
+  t.regex(body, /^keelson_partitions 3$/m);
+  t.notRegex(body, /hidden/);
 });
