@@ -106,13 +106,22 @@ export function writtenProtocol(settings: ListenerSettings, name: string): strin
 }
 
 /** Whether any client has to say who it is. If so, every listener does, and ACLs are enforced. */
-export function authenticationIsOn(settings: ListenerSettings): boolean {
+export function authenticationIsOn(
+  settings: ListenerSettings & { readonly 'process.roles'?: readonly string[] },
+): boolean {
+  // A Kafka controller's file names no listener for clients, and so cannot say that the brokers' authenticate.
+  const isSecuredController =
+    settings['process.roles']?.includes('broker') === false &&
+    ['PEER', ...settings['controller.listener.names'].map(listenerNameOf)].some((name) =>
+      writtenProtocol(settings, name)?.endsWith('SSL'),
+    );
   const authenticates = (name: string) => {
     const protocol = writtenProtocol(settings, name);
     const clientAuth = { ...settings, ...ownSettings(settings, name) }['ssl.client.auth'];
     return protocol?.startsWith('SASL_') || (protocol === 'SSL' && clientAuth !== 'none');
   };
   return (
+    isSecuredController ||
     bootstrapAdmin(settings) !== undefined ||
     ['GRPC', 'HTTP', 'KAFKA', 'PLAINTEXT', ...settings.listeners.map(listenerNameOf)].some(
       (name) => !isPeerListener(settings, name) && authenticates(name),

@@ -157,6 +157,16 @@ test('once one listener authenticates, another is open only if it is named', asy
   });
 });
 
+test('a controller with TLS between nodes leaves no listener of its own open', async (t) => {
+  const texts = {
+    ...keys,
+    'process.roles': 'controller',
+    'listener.security.protocol.map': 'CONTROLLER:SSL,GRPC:PLAINTEXT',
+  };
+  await t.throwsAsync(plan(texts), { message: /add GRPC to insecure.listeners/ });
+  await t.notThrowsAsync(plan({ ...texts, 'process.roles': 'broker,controller' }));
+});
+
 test('off loopback it takes both TLS and authentication', async (t) => {
   const at = (name) => plan({ ...keys, listeners: `${name}://192.0.2.1:1` });
   await t.throwsAsync(at('SSL'), { message: /off loopback, with no authentication/ });
