@@ -1,6 +1,7 @@
 /** The controller's decisions on topics. */
 import { wire } from '#generated/internal';
 import { takesReplicas, targetOf, type BrokerState } from '../model/cluster.ts';
+import { startOfEra } from '../model/eras.ts';
 import { failure, success, type Failure, type Result } from '../model/errors.ts';
 import { checkTopicName, newUuid, quote, type Uuid } from '../model/ids.ts';
 import { checkNotInternal, OFFSETS_TOPIC } from '../model/internal-topics.ts';
@@ -14,7 +15,6 @@ import {
   type SettingTexts,
 } from '../model/settings.ts';
 import type { Random } from '../platform/ports.ts';
-import { startOfEra } from '../raft/eras.ts';
 import type { Cluster } from './broker-rules.ts';
 import type { ClusterImage } from './image.ts';
 import { newPartition } from './partition-rules.ts';

@@ -2,8 +2,8 @@
 import type { NewRecord } from '../../metadata/records.ts';
 import { afterQuorumLoss } from '../../metadata/recovery-rules.ts';
 import type { Voter } from '../../model/cluster.ts';
+import { eraOf, hasNextEra } from '../../model/eras.ts';
 import type { LogPosition } from '../../model/log.ts';
-import { eraOf, hasNextEra } from '../../raft/eras.ts';
 import { hasMajority, isSameMember } from '../../raft/majority.ts';
 import { comparePositions, positionOf } from '../../replication/epochs.ts';
 import type { QuorumContext } from './context.ts';

@@ -1,11 +1,11 @@
 /** The named guards, actions and delays of the quorum's chart. */
 import { assign, enqueueActions, setup } from 'xstate';
 import { wire } from '#generated/internal';
+import { firstEpochOfNextEra } from '../../model/eras.ts';
 import { failure } from '../../model/errors.ts';
 import { NO_NODE } from '../../model/ids.ts';
 import type { Channel } from '../../peers/channel.ts';
 import { Election } from '../../raft/election.ts';
-import { firstEpochOfNextEra } from '../../raft/eras.ts';
 import { isSameMember } from '../../raft/majority.ts';
 import { comparePositions, positionOf, truncationOffset } from '../../replication/epochs.ts';
 import { DOUBT_PATIENCE_MS } from '../../replication/succession.ts';
