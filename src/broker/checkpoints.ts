@@ -13,10 +13,11 @@ const keyOf = ({ topicId, partition }: LogName) => `${PREFIX}${topicId}/${partit
 export class Checkpoints {
   readonly #state: StateStore;
   readonly #stored = new Map<string, { bytes?: Buffer; pages: Map<number, Buffer> }>();
-  /** The pages that the store holds, by their checkpoint's key. */
+  /** The key of each checkpoint that the store holds, and its pages. */
   readonly #pages = new Map<string, Set<number>>();
   readonly #changed = new Set<Partition>();
-  readonly #deleted = new Set<string>();
+  /** Those that the store has yet to let go of, and who waits for that. */
+  readonly #deleted = new Map<string, (() => void) | undefined>();
   #writing: Promise<void> | undefined;
 
   private constructor(state: StateStore, entries: [string, Buffer][]) {
@@ -28,9 +29,7 @@ export class Checkpoints {
       if (page === undefined) stored.bytes = bytes;
       else stored.pages.set(Number(page), bytes);
     }
-    for (const [key, { pages }] of this.#stored) {
-      if (pages.size > 0) this.#pages.set(key, new Set(pages.keys()));
-    }
+    for (const [key, { pages }] of this.#stored) this.#pages.set(key, new Set(pages.keys()));
   }
 
   static async open(state: StateStore): Promise<Checkpoints> {
@@ -54,16 +53,23 @@ export class Checkpoints {
 
   delete(name: LogName): void {
     this.take(name);
-    this.#deleted.add(keyOf(name));
+    if (this.#pages.has(keyOf(name))) this.#deleted.set(keyOf(name), undefined);
+  }
+
+  /** Says whether the store still holds a deleted checkpoint. If so, it calls back when that is gone. */
+  awaitDeletion(name: LogName, onGone: () => void): boolean {
+    const isHeld = this.#deleted.has(keyOf(name));
+    if (isHeld) this.#deleted.set(keyOf(name), onGone);
+    return isHeld;
   }
 
   /** Stores another checkpoint in place of the partition's own, after any write that is under way. */
   async replace(partition: Partition, bytes: Buffer): Promise<void> {
     this.forget(partition);
-    // The deletion of an earlier copy's checkpoint must not take this one.
-    this.#deleted.delete(keyOf(partition.log.name));
+    const key = keyOf(partition.log.name);
+    if (!this.#pages.has(key)) this.#pages.set(key, new Set());
     await this.#writing;
-    await this.#state.write([[keyOf(partition.log.name), bytes]]);
+    await this.#state.write([[key, bytes]]);
   }
 
   /** Joins the write that is under way, if one is. */
@@ -74,8 +80,8 @@ export class Checkpoints {
   }
 
   async #write(maxProducerIdleMs: number): Promise<void> {
-    const changes = [...this.#deleted].flatMap((key) => this.#changesOf(key, undefined));
-    this.#deleted.clear();
+    const deleted = [...this.#deleted.keys()];
+    const changes = deleted.flatMap((key) => this.#changesOf(key, undefined));
     const taken: Partition[] = [];
     for (const partition of this.#changed) {
       const next = partition.needsCheckpoint && partition.takeCheckpoint(maxProducerIdleMs);
@@ -87,6 +93,11 @@ export class Checkpoints {
     }
     if (changes.length > 0) await this.#state.write(changes);
     for (const partition of taken) partition.onCheckpointStored();
+    for (const key of deleted) {
+      const onGone = this.#deleted.get(key);
+      this.#deleted.delete(key);
+      onGone?.();
+    }
   }
 
   #changesOf(key: string, next: TakenCheckpoint | undefined): Change[] {
@@ -95,7 +106,7 @@ export class Checkpoints {
     for (const page of this.#pages.get(key) ?? []) {
       if (!next?.livePages.has(page)) changes.push([`${key}#${page}`, undefined]);
     }
-    if (next?.livePages.size) this.#pages.set(key, new Set(next.livePages));
+    if (next) this.#pages.set(key, new Set(next.livePages));
     else this.#pages.delete(key);
     return changes;
   }

@@ -2,8 +2,9 @@
 import { wire } from '#generated/internal';
 import type { ClusterImage } from '../metadata/image.ts';
 import { unknownTopic } from '../metadata/topic-rules.ts';
-import { isTrusted } from '../model/cluster.ts';
+import { canLead } from '../model/cluster.ts';
 import { failure, success, type Result } from '../model/errors.ts';
+import { inSlices } from '../model/in-slices.ts';
 import type { ElectionOutcome, NamedPartition } from '../model/placement-operations.ts';
 import type { Clock } from '../platform/ports.ts';
 import type { NodeCalls } from './node-calls.ts';
@@ -22,14 +23,15 @@ export interface ElectionOptions {
 const SERVICE = 'hand-over';
 const REPEAT_MS = 1000;
 
-export function serveHandOvers({ image, calls, replicas }: ElectionOptions): void {
+export function serveHandOvers({ image, calls, replicas, clock }: ElectionOptions): void {
   calls.serve(SERVICE, (payload, _, reply) => {
-    for (const { topicId, partition } of wire.Partitions.decode(payload).partitions) {
+    const partitions: wire.PartitionId[] = wire.Partitions.decode(payload).partitions;
+    inSlices(clock, partitions, ({ topicId, partition }) => {
       const topic = image.topicsById.get(topicId)?.name;
       // By now the preferred replica may be this one, or be unable to lead.
-      if (topic === undefined || !check(image, { topic, partition }).ok) continue;
+      if (topic === undefined || !check(image, { topic, partition }).ok) return;
       replicas.get(topicId, partition)?.actor.send({ type: 'handOver' });
-    }
+    });
     reply(success(Buffer.alloc(0)));
   });
 }
@@ -43,11 +45,7 @@ function check(image: ClusterImage, { topic: name, partition }: NamedPartition) 
   const preferred = state.replicas[0]!;
   const whose = `Node ${preferred}, the preferred replica of ${name}/${partition},`;
   if (state.leader === preferred) return failure('ELECTION_NOT_NEEDED', `${whose} leads already.`);
-  if (
-    !isTrusted(state, preferred) ||
-    !image.isLive(preferred) ||
-    image.brokers.get(preferred)!.isFull
-  ) {
+  if (!canLead(image, state, preferred)) {
     return failure('PREFERRED_LEADER_NOT_AVAILABLE', `${whose} is down, full or out of sync.`);
   }
   return success({ topicId: topic.id, leader: state.leader });

@@ -1,9 +1,10 @@
 import type { wire } from '#generated/internal';
 import { planMoves } from '../metadata/balancing.ts';
 import { assessHealth } from '../metadata/health.ts';
+import { soleHeirs } from '../metadata/move-rules.ts';
 import { blockersOf } from '../metadata/survey.ts';
 import type { TopicState } from '../model/cluster.ts';
-import { failure, success, type Result } from '../model/errors.ts';
+import { failure, success, type Failure, type Result } from '../model/errors.ts';
 import type { QuorumState } from '../model/operations.ts';
 import type * as op from '../model/placement-operations.ts';
 import type { TopicSettings } from '../model/settings.ts';
@@ -38,24 +39,23 @@ export class Placement implements op.PlacementOperations {
   async move({ moves, keepReplicaCount, validateOnly }: op.MoveRequest, timeoutMs: number) {
     const { controller, clock } = this.#node;
     const deadlineMs = clock.monotonicMs() + timeoutMs;
-    const outcomes: Result<void>[] = [];
-    while (outcomes.length < moves.length) {
-      const some = moves
-        .slice(outcomes.length, outcomes.length + MOVES_PER_COMMAND)
-        .map(({ replicas, ...move }) => ({
-          ...move,
-          target: replicas && { replicas: [...replicas] },
-        }));
-      const command = { move: { moves: some, keepReplicaCount }, validateOnly };
+    const refused = await this.#findLossy(moves, deadlineMs);
+    const sound = moves.filter((move) => !refused.has(move));
+    for (let at = 0; at < sound.length; at += MOVES_PER_COMMAND) {
+      const some = sound.slice(at, at + MOVES_PER_COMMAND);
+      const targets = some.map(({ replicas, ...move }) => ({
+        ...move,
+        target: replicas && { replicas: [...replicas] },
+      }));
+      const command = { move: { moves: targets, keepReplicaCount }, validateOnly };
       const result = await controller.command(command, deadlineMs - clock.monotonicMs());
-      if (!result.ok)
-        return outcomes.length > 0 ? { ...result, outcome: 'unknown' as const } : result;
-      for (const position of some.keys()) {
+      if (!result.ok) return at > 0 ? { ...result, outcome: 'unknown' as const } : result;
+      for (const [position, move] of some.entries()) {
         const refusal = result.value.refusals?.[position];
-        outcomes.push(refusal ? decodeFailure(refusal as wire.Failure) : done);
+        if (refusal) refused.set(move, decodeFailure(refusal as wire.Failure));
       }
     }
-    return success(outcomes);
+    return success(moves.map((move): Result<void> => refused.get(move) ?? done));
   }
 
   listMoves(timeoutMs: number): Promise<Result<op.MoveProgress[]>> {
@@ -162,6 +162,29 @@ export class Placement implements op.PlacementOperations {
 
   recoverQuorum(position: op.CopyPosition, timeoutMs: number): Promise<Result<void>> {
     return recovery.recoverQuorum(this.#node, position, timeoutMs);
+  }
+
+  /** The moves that might delete the last good copy of a record. The controller knows of no damage. */
+  async #findLossy(moves: readonly op.Move[], deadlineMs: number) {
+    const { image, calls } = this.#node;
+    const refused = new Map<op.Move, Failure>();
+    const shrinking = moves.flatMap((move) => {
+      const state = image.topicsByName.get(move.topic)?.partitions[move.partition];
+      const heirs = state ? soleHeirs(state, move.replicas) : [];
+      return heirs.length > 0 ? { move, heirs } : [];
+    });
+    if (shrinking.length === 0) return refused;
+    const { troubles } = await gatherTroubles(calls, image, this.#soon(deadlineMs));
+    const damaged = new Set(
+      troubles.flatMap(({ nodeId, label, damage }) => (damage[0] ? `${nodeId} ${label}` : [])),
+    );
+    for (const { move, heirs } of shrinking) {
+      const label = `${move.topic}/${move.partition}`;
+      if (!heirs.every((id) => damaged.has(`${id} ${label}`))) continue;
+      const message = `${label} would keep only damaged replicas (${heirs.join(', ')}). "keelson cluster health" says what their repair needs.`;
+      refused.set(move, failure('DATA_DAMAGED', message));
+    }
+    return refused;
   }
 
   async #change(command: wire.Command.$Properties, timeoutMs: number): Promise<Result<void>> {

@@ -139,10 +139,11 @@ export class Replicas {
     // The image holds this node's registration, and so every move that ended while it was away.
     for (const { name, epochs } of Array.from(logs.all())) {
       const state = image.topicsById.get(name.topicId)?.partitions[name.partition];
-      if (!state || state.replicas.includes(host.nodeId)) continue;
+      if (!state) continue;
+      // Only a replica that runs hears of a move that ends from now on.
+      if (state.replicas.includes(host.nodeId)) yield void this.get(name.topicId, name.partition);
       // A forced recovery may have lost the move that made this the only copy.
-      const isStray = eraOf(epochs.at(-1)?.epoch ?? state.leaderEpoch) < eraOf(state.leaderEpoch);
-      if (isStray)
+      else if (eraOf(epochs.at(-1)?.epoch ?? state.leaderEpoch) < eraOf(state.leaderEpoch))
         host.logger.warn('replica.stray', { partition: `${name.topic}/${name.partition}` });
       else yield this.#discard(name);
     }
@@ -168,7 +169,7 @@ export class Replicas {
     }
   }
 
-  #assign(topic: Topic, index: number, known: Replica | undefined): Replica {
+  #assign(topic: Topic, index: number, known: Replica | undefined): Replica | undefined {
     const state = topic.partitions[index]!;
     const settings = this.#options.settingsOf(topic);
     const assignment = {
@@ -178,6 +179,7 @@ export class Replicas {
       earlierProducerIds: topic.earlierProducerIds,
     };
     const replica = known ?? this.#create(topic, index, assignment);
+    if (!replica) return undefined;
     replica.state = state;
     replica.settings = topic.settings;
     replica.partition.log.segmentLimits = {
@@ -188,13 +190,15 @@ export class Replicas {
     return replica;
   }
 
-  #create(topic: Topic, index: number, assignment: Assignment): Replica {
+  #create(topic: Topic, index: number, assignment: Assignment): Replica | undefined {
     const { host, image, machine, logs, checkpoints, repairs, fail } = this.#options;
     const name = { topicId: topic.id, topic: topic.name, partition: index };
     const found = checkpoints.take(name);
     const checkpoint = found && wire.PartitionCheckpoint.decode(found.bytes);
     const isStale = this.#isStale(assignment.state, checkpoint?.joinedEpoch);
     if (isStale) this.#discard(name);
+    // After a crash, the checkpoint of an earlier copy would pass for that of this one.
+    if (checkpoints.awaitDeletion(name, () => this.update([topic.id]))) return undefined;
     const log = logs.open(name);
     const stored = isStale ? undefined : found;
     const partition = new Partition(log, host.clock, stored, image.nextProducerId);

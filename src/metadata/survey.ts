@@ -1,5 +1,6 @@
 /** What one node has found out about its cluster, and what that says of each node. */
 import {
+  canLead,
   isTrusted,
   replicaCountOf,
   type ClusterView,
@@ -94,10 +95,11 @@ export function assessNodes(
   survey: Survey,
   partitions: readonly SurveyedPartition[],
 ): NodeHealth[] {
-  const { cluster, quorum, troubles } = survey;
+  const { cluster, quorum, troubles, unheard } = survey;
   const isLive = (id: number) => cluster.brokers.get(id)?.fenced === false;
   const voters = voterIdsOf(survey);
-  const goodVoters = caughtUpVoters(survey);
+  // One that does not answer may have died, and not be fenced yet.
+  const goodVoters = caughtUpVoters(survey).filter((id) => !unheard.includes(id));
   const held = new Map(Array.from(cluster.brokers.keys(), (id) => [id, [] as SurveyedPartition[]]));
   for (const one of partitions) for (const id of one.state.replicas) held.get(id)?.push(one);
 
@@ -105,12 +107,10 @@ export function assessNodes(
     .sort(([a], [b]) => a - b)
     .map(([id, own]) => {
       const canStandIn = (state: PartitionState, other: number) =>
-        other !== id &&
-        isTrusted(state, other) &&
-        isLive(other) &&
-        !cluster.brokers.get(other)!.isFull;
+        other !== id && canLead(cluster, state, other) && !unheard.includes(other);
       const needing = own.filter(
         ({ state, minimum }) =>
+          isLive(id) &&
           state.isr.includes(id) &&
           state.isr.filter((other) => canStandIn(state, other)).length < minimum,
       );

@@ -1,6 +1,6 @@
 /** The controller's decisions on topics. */
 import { wire } from '#generated/internal';
-import { takesReplicas, targetOf, type BrokerState } from '../model/cluster.ts';
+import { replicaCountOf, takesReplicas, targetOf, type BrokerState } from '../model/cluster.ts';
 import { startOfEra } from '../model/eras.ts';
 import { failure, success, type Failure, type Result } from '../model/errors.ts';
 import { checkTopicName, newUuid, quote, type Uuid } from '../model/ids.ts';
@@ -129,7 +129,10 @@ export function configureTopic(cluster: Cluster, request: wire.ConfigureTopic): 
     settings[name] = [...all].filter((item) => !removed.includes(item)).join();
   }
   const keepsPolicy = settings['cleanup.policy'] === topic.settings['cleanup.policy'];
-  const replicaCount = Math.min(...topic.partitions.map((state) => targetOf(state).length));
+  // A move may be cancelled, and until it ends the old count caps the minimum.
+  const replicaCount = Math.min(
+    ...topic.partitions.map((state) => Math.min(replicaCountOf(state), targetOf(state).length)),
+  );
   const badSetting =
     (keepsPolicy ? undefined : checkNotInternal(topic.name, 'change the cleanup.policy of')) ??
     checkSettings(cluster, settings, replicaCount);

@@ -99,11 +99,14 @@ export class InSyncSet implements CommitRule {
   }
 
   /** Whether time alone could make `review` ask for a change. */
-  needsReview(leadership: Leadership): boolean {
+  needsReview({ followers, highWatermark }: Leadership): boolean {
+    // Thousands may wait for hours at a throttle. Each reports its progress.
+    const isCopying = ({ nodeId, syncedOffset }: Follower) =>
+      isNewcomer(this.#state, nodeId) && syncedOffset < highWatermark;
     return (
       this.#starvedSinceMs !== undefined ||
       this.#awaited.some((id) => !this.#state.isr.includes(id)) ||
-      [...leadership.followers.values()].some((follower) => this.isOutside(follower))
+      [...followers.values()].some((follower) => this.isOutside(follower) && !isCopying(follower))
     );
   }
 

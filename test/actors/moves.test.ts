@@ -42,7 +42,7 @@ test('a partition moves to other brokers under load, with no failed write', (t) 
 test('a throttle limits the backlog, and neither the writes nor the end of the move', (t) =>
   scenario(t, { observers: 1 }, async (cluster) => {
     const topic = await createPartition(cluster, [1, 2, 3]);
-    await fill(topic, 400);
+    await fill(topic, 800);
     await throttle(cluster, { sendRate: 100 * KiB });
     const clock = cluster.scheduler.clock();
     const startMs = clock.monotonicMs();
@@ -52,11 +52,12 @@ test('a throttle limits the backlog, and neither the writes nor the end of the m
     await cluster.sleep(500);
     const [progress] = unwrap(await placementOf(cluster).listMoves(TIMEOUT_MS));
     t.like(progress, { from: [1, 2, 3], to: [1, 2, 4], waitsFor: [] });
-    t.true(progress.copiedBytes > 0 && progress.copiedBytes < progress.totalBytes - 300 * KiB);
+    t.true(progress.copiedBytes > 0 && progress.copiedBytes < progress.totalBytes - 700 * KiB);
     await moved(cluster, topic, [1, 2, 4]);
     const tookMs = clock.monotonicMs() - startMs;
-    t.true(tookMs > 3500 && tookMs < 5500, `${tookMs} ms`);
-    t.true((await finish()).length > 300);
+    // It need not have copied what is uncommitted when it joins.
+    t.true(tookMs > 7000 && tookMs < 9500, `${tookMs} ms`);
+    t.true((await finish()).length > 600);
   }));
 
 test('the leaders that send to one broker share its rate', (t) =>
@@ -161,6 +162,9 @@ test('the default minimum follows the replica count once a move has ended', (t) 
     t.like(await append(), { code: 'NOT_ENOUGH_REPLICAS' });
     unwrap(await move(cluster, [4]));
     await moved(cluster, topic, [4]);
+    await cluster.until('its leader has heard', () => {
+      return !cluster.node(4).operations.cluster.topicsByName.get('topic').partitions[0].move;
+    });
     t.like(await append(), { ok: true });
   }));
 

@@ -1,4 +1,5 @@
 /** What a partition's leader does. The chart decides when. */
+import { isMoveReady } from '../../metadata/move-rules.ts';
 import { offsetCountOf } from '../../model/batch-header.ts';
 import { failure, success, type Failure } from '../../model/errors.ts';
 import { fillerBatch } from '../../model/filler.ts';
@@ -18,7 +19,7 @@ export function leadOf({ lead }: ReplicaContext): Lead {
 }
 
 export function beginLead(context: ReplicaContext, onCaughtUp: () => void): Lead {
-  const { host, partition, assignment, wantCheckpoint } = context;
+  const { host, partition, assignment, wantTick, wantCheckpoint } = context;
   const inSync = new InSyncSet(host, assignment.state, assignment.minInSyncReplicas);
   const leadership: Leadership = new Leadership({
     log: partition.log,
@@ -30,8 +31,10 @@ export function beginLead(context: ReplicaContext, onCaughtUp: () => void): Lead
       wantCheckpoint();
     },
     onProgress(follower) {
+      if (!inSync.isOutside(follower)) return;
       // Under load a follower is level only for an instant, which a tick would miss.
-      if (inSync.isOutside(follower) && inSync.mayJoin(follower, leadership)) onCaughtUp();
+      if (inSync.mayJoin(follower, leadership)) onCaughtUp();
+      else wantTick();
     },
     onBehindStart: (follower) => (follower as Feed).sendSnapshot(encodeSnapshot(partition)),
     throttleOf: ({ nodeId }) => (inSync.mayThrottle(nodeId) ? host.throttle : undefined),
@@ -112,12 +115,18 @@ export function diskFull({ partition }: ReplicaContext, nodeId: number): Failure
   return failure('DISK_FULL', message);
 }
 
+export function wakeFollowers(context: ReplicaContext): void {
+  for (const follower of leadOf(context).leadership.followers.values()) follower.wake();
+}
+
 /** Proposes a change of the in-sync set or of the leader, if one is due. */
 export function review(context: ReplicaContext, resign: boolean): void {
   const { host, partition, assignment, wantTick } = context;
   const lead = leadOf(context);
   const { leadership, inSync, lastProposal } = lead;
-  const { partitionEpoch } = assignment.state;
+  const { partitionEpoch, move } = assignment.state;
+  // Writes now wait for the new replicas, which must not wait for their turn at the throttle.
+  if (move && !inSync.hasEnoughLiveMembers) wakeFollowers(context);
   if (
     lastProposal?.partitionEpoch === partitionEpoch &&
     host.uptimeMs - lastProposal.atMs < PROPOSAL_REPEAT_MS
@@ -133,5 +142,15 @@ export function review(context: ReplicaContext, resign: boolean): void {
   if (change || !leadership.isSettled || inSync.needsReview(leadership)) return wantTick();
   inSync.rest();
   // A broker's return can make the move ready to end, and changes nothing in the partition.
-  if (assignment.state.move?.to.includes(host.nodeId) === false) wantTick();
+  if (isLastToLeave(context, () => true)) wantTick();
+}
+
+/** Whether its move lacks nothing but that this leader hands over. */
+export function isLastToLeave(
+  { host, assignment }: ReplicaContext,
+  isLive: (id: number) => boolean,
+) {
+  const { state, minInSyncAfterMove } = assignment;
+  const isLeaving = state.move?.to.includes(host.nodeId) === false;
+  return isLeaving && isMoveReady(state, minInSyncAfterMove, isLive);
 }

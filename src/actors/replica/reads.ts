@@ -39,10 +39,8 @@ export function mayServeAsFollower(context: ReplicaContext, { request }: FetchEv
   return request.isolation !== 'committed' || isTrusted(assignment.state, host.nodeId);
 }
 
-export function fetchCommitted(
-  { host, partition }: ReplicaContext,
-  { request, reply }: FetchEvent,
-) {
+export function fetchCommitted(context: ReplicaContext, { request, reply }: FetchEvent) {
+  const { partition } = context;
   const { log, highWatermark, lastStableOffset } = partition;
   const { offset, maxBytes, isolation } = request;
   const answer = (batches: Buffer[]) => {
@@ -56,7 +54,7 @@ export function fetchCommitted(
   if (offset < partition.startOffset || offset >= endOffset || maxBytes === 0) return answer([]);
   const recent = log.readRecent(offset, endOffset, maxBytes);
   if (recent) return answer(recent);
-  log.read(offset, endOffset, maxBytes).then(answer, (error) => reply(readFailure(host, error)));
+  readDisk(context, reply, log.read(offset, endOffset, maxBytes), answer);
 }
 
 export function findOffset(context: ReplicaContext, { request, reply }: OffsetEvent) {
@@ -81,15 +79,11 @@ export function findOffset(context: ReplicaContext, { request, reply }: OffsetEv
     case 'epochEnd':
       return reply(success(findEpochEnd(leadership, value) ?? nothing));
     case 'timestamp':
-    case 'latestTimestamp':
-      findByTime(
-        log,
-        { baseOffset: startOffset, endOffset },
-        at === 'timestamp' ? value : undefined,
-      ).then(
-        (found) => reply(success(found ?? nothing)),
-        (error) => reply(readFailure(context.host, error)),
-      );
+    case 'latestTimestamp': {
+      const range = { baseOffset: startOffset, endOffset };
+      const finding = findByTime(log, range, at === 'timestamp' ? value : undefined);
+      readDisk(context, reply, finding, (found) => reply(success(found ?? nothing)));
+    }
   }
 }
 
@@ -122,6 +116,20 @@ async function findByTime(log: Log, { baseOffset, endOffset }: OffsetRange, from
     offset = endOffsetOf(batch);
   }
   return fromMs === undefined ? best : undefined;
+}
+
+/** A copy that a move took away meanwhile looks empty, which must not pass for the partition's state. */
+function readDisk<Value>(
+  { host, partition: { log, label } }: ReplicaContext,
+  refuse: (why: Failure) => void,
+  reading: Promise<Value>,
+  answer: (value: Value) => void,
+): void {
+  const gone = () => failure('NOT_LEADER', `Node ${host.nodeId} no longer holds ${label}.`);
+  reading.then(
+    (value) => (log.isDeleted ? refuse(gone()) : answer(value)),
+    (error) => refuse(readFailure(host, error)),
+  );
 }
 
 /** Damage is the reader's to wait out. Any other failure of the disk stops the node. */

@@ -1,6 +1,5 @@
 /** The named guards and actions of a replica's chart. */
 import { assign, enqueueActions, fromPromise, setup } from 'xstate';
-import { isMoveReady } from '../../metadata/move-rules.ts';
 import { isNewcomer, isTrusted } from '../../model/cluster.ts';
 import { failure } from '../../model/errors.ts';
 import { clipFiller } from '../../model/filler.ts';
@@ -72,13 +71,8 @@ export const replicaSetup = setup({
       return leadOf(context).inSync.fullMember !== undefined && !isMarker(batch);
     }),
     hasRoomierSuccessor: ({ context }) => leadOf(context).inSync.hasRoomierSuccessor,
-    isLastToLeave: ({ context: { host, assignment } }) =>
-      assignment.state.move?.to.includes(host.nodeId) === false &&
-      isMoveReady(
-        assignment.state,
-        assignment.minInSyncAfterMove,
-        (id) => host.liveBrokerEpoch(id) !== undefined,
-      ),
+    isLastToLeave: ({ context }) =>
+      leading.isLastToLeave(context, (id) => context.host.liveBrokerEpoch(id) !== undefined),
     breaksSequence: on('append', (context, event) => !!leading.sequenceFlaw(context, event)),
     isOutsideTransaction: on('append', (context, event) => {
       return !!leading.transactionFlaw(context, event);
@@ -214,9 +208,7 @@ export const replicaSetup = setup({
       leadOf(context).leadership.admit(feed);
       context.wantTick();
     }),
-    wakeFollowers: ({ context }) => {
-      for (const follower of leadOf(context).leadership.followers.values()) follower.wake();
-    },
+    wakeFollowers: ({ context }) => leading.wakeFollowers(context),
     awaitCommit: ({ context, self }) => {
       const { leadership } = leadOf(context);
       leadership.whenCommitted(leadership.log.endOffset, Infinity, (why) => {
