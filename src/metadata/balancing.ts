@@ -31,12 +31,16 @@ export function* planMoves(
 ): Generator<void, Result<PlannedMove[]>> {
   const stranger = goal.without?.find((id) => !cluster.brokers.has(id));
   if (stranger !== undefined) return unknownBroker(stranger);
-  const names = [...new Set(goal.topics ?? cluster.topicsByName.keys())];
-  const missing = names.find((name) => !cluster.topicsByName.has(name));
+  const names = new Set(goal.topics ?? cluster.topicsByName.keys());
+  const missing = [...names].find((name) => !cluster.topicsByName.has(name));
   if (missing !== undefined) return unknownTopic(missing);
 
   const layout = new Layout(cluster, goal.without ?? []);
-  const drafts = names.flatMap((name) => layout.add(cluster.topicsByName.get(name)!));
+  const drafts = [...names].flatMap((name) => layout.add(cluster.topicsByName.get(name)!));
+  // A rebalance of some topics evens those alone. Any other plan minds what the brokers hold in all.
+  for (const topic of goal.balance ? [] : cluster.topicsByName.values()) {
+    if (!names.has(topic.name)) yield void layout.add(topic);
+  }
   for (const draft of drafts) {
     const count = goal.replicaCount ?? draft.to.length;
     if (count < 1 || count > layout.open.length) {
@@ -48,7 +52,7 @@ export function* planMoves(
   if (goal.balance) {
     for (const draft of drafts) yield layout.spreadOverRacks(draft);
     yield* layout.balanceReplicas(drafts);
-    yield* balanceLeaders(drafts, layout.live);
+    yield* balanceLeaders(drafts, layout.roomy);
   }
   return success(
     drafts
@@ -67,6 +71,8 @@ class Layout {
   /** The brokers that take replicas. Those that are down keep theirs, and are the last to get more. */
   readonly open: number[];
   readonly live: number[];
+  /** A move to a full disk would never end. */
+  readonly roomy: number[];
   /** A broker with no rack is one by itself. */
   readonly #racks = new Map<number, string | number>();
   readonly #load = new Load();
@@ -77,6 +83,7 @@ class Layout {
       .sort((a, b) => a.id - b.id);
     this.open = open.map(({ id }) => id);
     this.live = open.filter(({ fenced }) => !fenced).map(({ id }) => id);
+    this.roomy = this.live.filter((id) => !brokers.get(id)!.isFull);
     for (const { id, rack } of brokers.values()) this.#racks.set(id, rack || id);
   }
 
@@ -108,7 +115,7 @@ class Layout {
       this.#place(
         draft,
         slot,
-        this.#best(draft, this.live, old) ?? this.#best(draft, this.open, old)!,
+        this.#best(draft, this.roomy, old) ?? this.#best(draft, this.open, old)!,
       );
     }
   }
@@ -117,7 +124,7 @@ class Layout {
     for (let slot = draft.to.length - 1; slot >= 0; slot--) {
       const old = draft.to[slot]!;
       const crowd = this.#inRack(draft, old, old);
-      const best = crowd > 0 ? this.#best(draft, this.live, old) : undefined;
+      const best = crowd > 0 ? this.#best(draft, this.roomy, old) : undefined;
       if (best !== undefined && this.#inRack(draft, best, old) < crowd)
         this.#place(draft, slot, best);
     }
@@ -153,7 +160,7 @@ class Layout {
     const load = this.#load;
     for (const old of draft.to.toReversed().sort((a, b) => load.of(b) - load.of(a))) {
       if (load.of(old) <= above || !this.live.includes(old)) continue;
-      const takers = this.live.filter(
+      const takers = this.roomy.filter(
         (id) =>
           load.of(id) < Math.min(below, load.of(old) - 1) &&
           draft.topicLoad.of(old) - draft.topicLoad.of(id) >= topicGap &&

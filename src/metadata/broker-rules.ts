@@ -27,6 +27,7 @@ export function registerBroker(
   const epoch = cluster.image.offset;
   // Clients must still find the replicas that it holds, so it is drained before it takes that role.
   const mustDrain = heartbeat.isControllerOnly && countReplicas(cluster.image, id) > 0;
+  const isDrained = heartbeat.isControllerOnly && !previous?.isControllerOnly;
   const endpoints = { peer, grpc, kafka, kafkaListeners: heartbeat.kafkaListeners };
   return [
     brokerRecord({
@@ -41,7 +42,7 @@ export function registerBroker(
       fenced: true,
       isControllerOnly: heartbeat.isControllerOnly && !mustDrain,
       isBrokerOnly: heartbeat.isBrokerOnly,
-      isDraining: mustDrain || (previous?.isDraining ?? false),
+      isDraining: mustDrain || (!isDrained && (previous?.isDraining ?? false)),
       sendRate: previous?.sendRate ?? 0,
       receiveRate: previous?.receiveRate ?? 0,
     }),

@@ -1,6 +1,7 @@
 import test from 'ava';
 import { unwrap } from '../../src/model/errors.ts';
 import { OFFSETS_TOPIC } from '../../src/model/internal-topics.ts';
+import { parseNodeSettings } from '../../src/model/settings.ts';
 import { findingsOf, healthOf, placementOf } from '../support/moves.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
 
@@ -77,7 +78,32 @@ test('a controller-only node gets no replicas, and a broker-only node no vote', 
       isControllerOnly: false,
       isDraining: true,
     });
+    const moves = [0, 1, 2, 3].map((partition) => ({
+      topic: 'topic',
+      partition,
+      replicas: [3, 4],
+    }));
+    unwrap(await placementOf(cluster).move({ moves }, TIMEOUT_MS)).forEach(unwrap);
+    await cluster.until('it is empty', () => !holders(cluster).includes(2));
+    await restartAs(cluster, cluster.node(2), ['controller']);
+    t.like(cluster.node(2).operations.cluster.brokers.get(2), {
+      isControllerOnly: true,
+      isDraining: false,
+    });
   }));
+
+test('roles that contradict the first voters are refused', (t) => {
+  const parse = (roles, voters) =>
+    parseNodeSettings({
+      'node.id': '2',
+      'process.roles': roles,
+      'controller.quorum.voters': voters,
+    });
+  t.regex(parse('', '1@a:1').message, /process\.roles/);
+  t.regex(parse('broker', '').message, /must list the controllers/);
+  t.regex(parse('broker', '1@a:1,2@b:1').message, /and not node 2 itself/);
+  t.like([parse('broker', '1@a:1'), parse('controller', '2@b:1')], [{ ok: true }, { ok: true }]);
+});
 
 test('a node is safe to stop only while the others can do without it', (t) =>
   scenario(t, { observers: 2 }, async (cluster) => {
@@ -91,6 +117,8 @@ test('a node is safe to stop only while the others can do without it', (t) =>
     t.deepEqual(await findingsOf(first), ['voters-behind', 'replicas-behind', 'node-down']);
     await cluster.node(4).stop();
     t.is((await findingsOf(first))[0], 'partitions-unwritable');
+    // It is still in the in-sync set, but to stop it again would cost nothing.
+    t.false((await atRisk()).includes(4));
     await cluster.start();
     await cluster.sleep(1000);
     t.deepEqual(await atRisk(), []);

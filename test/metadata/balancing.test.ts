@@ -113,6 +113,18 @@ test('a drain moves only what is on that broker, and keeps to the racks', (t) =>
   });
 });
 
+test('no plan gives a replica to a full disk, and a rebalance takes replicas off one', (t) => {
+  const brokers = brokersOf(4, 0).map((one) => ({ ...one, isFull: one.id === 1 }));
+  t.deepEqual(plan(brokers, [[[0]]], { without: [0] }).after, [[[2]]]);
+  t.deepEqual(plan(brokers, [[[0], [0], [0]]], { balance: true }).after, [[[2], [3], [0]]]);
+  t.deepEqual(plan(brokers, [[[1], [1]]], { balance: true }).copies, 1);
+});
+
+test('more replicas for one topic go to the brokers that hold least of the others', (t) => {
+  const { after } = plan(brokersOf(3, 0), [[[0]], [[1]]], { topics: ['t0'], replicaCount: 2 });
+  t.deepEqual(after, [[[0, 2]], [[1]]]);
+});
+
 test('a lower replica count drops a broker that is down first, and a higher one avoids it', (t) => {
   const brokers = brokersOf(4, 0).map((one) => ({ ...one, fenced: one.id === 1 }));
   t.deepEqual(plan(brokers, [[[0, 1, 2]]], { replicaCount: 2 }).after, [[[0, 2]]]);

@@ -1,7 +1,13 @@
 import { Option, type Command } from 'commander';
 import { clientCommand } from '../declare.ts';
 import { durationMs, repeated, wholeNumber } from '../flag-values.ts';
-import { byteRate, nodeList, type ClusterFlags, type MoveFlags } from '../placement/flags.ts';
+import {
+  applyFolder,
+  byteRate,
+  nodeList,
+  type ClusterFlags,
+  type MoveFlags,
+} from '../placement/flags.ts';
 
 const moving = () => import('../placement/move-replicas.ts');
 const retiring = () => import('../placement/retire-nodes.ts');
@@ -15,11 +21,9 @@ export function addPlacementCommands(cluster: Command): void {
       name,
       summary,
       lines.map((line) => `keelson cluster ${line}`),
-    ).addOption(
-      new Option('--dir <dir>', 'a local cluster’s folder, in place of --bootstrap').conflicts(
-        'bootstrap',
-      ),
-    );
+    )
+      .option('--dir <dir>', 'a local cluster’s folder, in place of --bootstrap')
+      .hook('preAction', applyFolder);
   const moveCommand = (...declaration: Parameters<typeof command>) =>
     command(...declaration)
       .option('--dry-run', 'show the moves, and make none; with --json, as a plan file')

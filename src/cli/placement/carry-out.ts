@@ -14,6 +14,7 @@ import type { MoveFlags } from './flags.ts';
 import { toPlan } from './plan-file.ts';
 
 export const POLL_MS = 250;
+const MOVES_PER_POLL_MS = 5;
 const MAX_NAMED_REFUSALS = 10;
 
 export const labelOf = ({ topic, partition }: NamedPartition): string => `${topic}/${partition}`;
@@ -96,7 +97,8 @@ export async function untilMoved(client: Client, isAwaited: (move: MoveProgress)
   const follow = async () => {
     while ((left = (await client.placement.listMoves()).filter(isAwaited)).length > 0) {
       for (const move of left) sizes.set(labelOf(move), move.totalBytes);
-      await sleep(POLL_MS);
+      // Each node measures all of its moving replicas for each answer.
+      await sleep(Math.max(POLL_MS, left.length / MOVES_PER_POLL_MS));
     }
   };
   await withProgress(describe, follow());

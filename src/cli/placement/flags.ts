@@ -1,5 +1,5 @@
 /** The flags that the commands which change a cluster's shape have in common. */
-import { InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, type Command } from 'commander';
 import type { Client } from '../../client/index.ts';
 import { withClient, type ClientFlags } from '../declare.ts';
 import { wholeNumber } from '../flag-values.ts';
@@ -28,6 +28,22 @@ export function byteRate(text: string): number {
   const rate = Math.round(Number(count) * (binary ? 1024 : 1000) ** power);
   if (rate > 0 && Number.isSafeInteger(rate)) return rate;
   throw new InvalidArgumentError('It must be bytes a second, such as 50MB or 1GiB, or "default".');
+}
+
+/** With `--dir` on a secure cluster, a command that names no other identity acts as its admin. */
+export async function applyFolder(command: Command): Promise<void> {
+  const { dir, user, tlsCert, tlsCa } = command.opts<Partial<Record<string, string>>>();
+  if (dir === undefined) return;
+  // Commander's own check of conflicts would refuse KEELSON_BOOTSTRAP too.
+  if (command.getOptionValueSource('bootstrap') === 'cli') {
+    command.error('error: Give --dir or --bootstrap, not both.');
+  }
+  const { security } = ClusterFolder.open(dir);
+  if (!security) return;
+  command.setOptionValue('tlsCa', tlsCa || security.caFile);
+  if (user || tlsCert) return;
+  command.setOptionValue('user', (await security.admin()).user);
+  command.setOptionValue('passwordFile', security.passwordFile);
 }
 
 export const bootstrapOf = ({ dir, bootstrap }: ClusterFlags): string =>

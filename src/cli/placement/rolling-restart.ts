@@ -48,16 +48,22 @@ export async function restartInTurn(flags: Flags): Promise<void> {
     for (const broker of order) {
       const { id } = broker;
       const { epoch } = await until(client, flags, id, `node ${id} can be spared`, (node, all) => {
-        if (broker.fenced && !node.isCaughtUp) return '';
         const isUnavoidable = flags.allowDowntime && node.isIndispensable;
         return isUnavoidable && all.every(({ isCaughtUp }) => isCaughtUp) ? '' : node.stopRisk;
       });
       remark(`Restarting node ${id}.`);
       await restart(broker);
-      await until(client, flags, id, `node ${id} is back`, (node) => {
-        if (node.epoch === epoch) return 'It has not registered as a new process.';
-        return node.isCaughtUp ? '' : 'It has not caught up.';
-      });
+      await until(client, flags, id, `node ${id} is back`, (node) =>
+        node.epoch === epoch ? 'It has not registered as a new process.' : '',
+      );
+      // One that was down may be unable to catch up until the others that are down are back too.
+      const down = order.filter(({ fenced }) => fenced);
+      const due = !broker.fenced ? [broker] : broker === down.at(-1) ? down : [];
+      for (const one of due) {
+        await until(client, flags, one.id, `node ${one.id} is in sync`, ({ isCaughtUp }) =>
+          isCaughtUp ? '' : 'It has not caught up.',
+        );
+      }
     }
     await client.placement.electLeaders();
     const restarted = order.map(({ id }) => id);
