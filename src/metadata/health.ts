@@ -65,7 +65,7 @@ function checkQuorum(survey: Survey, report: Report): void {
     report(
       'warning',
       'voters-behind',
-      `Voters that are down or behind: ${listed(behind)}. The quorum can lose ${spare > 0 ? spare : 'no'} more.`,
+      `Down or behind among the voters: node ${listed(behind)}. The quorum can lose ${spare > 0 ? spare : 'no'} more.`,
       'Start them, or replace them with "keelson quorum replace-voter".',
     );
   }
@@ -123,7 +123,7 @@ function checkPartitions(survey: Survey, all: readonly SurveyedPartition[], repo
     );
   }
   for (const { names, nodes } of each('thin', lacking)) {
-    const remedy = `Nodes ${nodes} catch up by themselves while they run and have room.`;
+    const remedy = `The replicas on node ${nodes} catch up by themselves while it runs and has room.`;
     report(
       'warning',
       'replicas-behind',
