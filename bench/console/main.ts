@@ -1,7 +1,9 @@
 /** Times each of the console's views on a large cluster, in Chromium with an empty cache. */
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpus } from 'node:os';
 import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { program } from 'commander';
 import type { Browser } from 'playwright-core';
 import { Client } from '../../src/client/index.ts';
@@ -10,6 +12,7 @@ import { packageRoot } from '../../test/interop/peers/installation.ts';
 import { describeMachine } from '../report.ts';
 import { quantile } from '../statistics.ts';
 import { keelsonCommand } from '../systems/keelson.ts';
+import { timed } from '../waiting.ts';
 import { stock } from './stock.ts';
 
 const TARGET_MS = 1000;
@@ -67,6 +70,16 @@ async function timeView(browser: Browser, url: string, selector: string): Promis
   return ms;
 }
 
+/** After the writes, the nodes make a folder for each replica, on the cores that the browser needs. */
+async function untilMostlyIdle(): Promise<void> {
+  const idleMs = () => cpus().reduce((sum, { times }) => sum + times.idle / cpus().length, 0);
+  for (let share = 0; share < 0.8;) {
+    const before = idleMs();
+    await sleep(2000);
+    share = (idleMs() - before) / 2000;
+  }
+}
+
 mkdirSync(flags.dir, { recursive: true });
 const scratch = mkdtempSync(join(resolve(flags.dir), 'bench-'));
 function cluster(...words: string[]) {
@@ -90,6 +103,7 @@ console.log(await describeMachine(scratch, false));
 const { nodes } = cluster('up', '--nodes', '3', '--base-port', flags.basePort);
 const client = new Client({ bootstrap: nodes.map(({ grpc }) => grpc), timeoutMs: 300_000 });
 await stock(client, flags);
+console.log(`The nodes took ${(await timed(untilMostlyIdle)).toFixed(0)} s to settle.`);
 
 const browser = await launchChromium();
 const origin = `http://${nodes[0]!.http}`;

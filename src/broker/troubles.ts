@@ -13,11 +13,12 @@ const SERVICE = 'troubles';
 
 export function serveTroubles(calls: NodeCalls, replicas: Replicas, repairs: Repairs): void {
   calls.serve(SERVICE, (_payload, _, reply) => {
-    const troubles = [...replicas.all()].flatMap((replica) => {
-      const { name, damage } = replica.partition.log;
+    const troubles = [];
+    for (const replica of replicas.all()) {
+      const { log } = replica.partition;
       const found = troubleOf(replica, repairs);
-      return found ? [{ ...name, ...found, damage: [...damage] }] : [];
-    });
+      if (found) troubles.push({ ...log.name, ...found, damage: [...log.damage] });
+    }
     reply(success(wire.Troubles.encode({ troubles }).finish() as Buffer));
   });
 }

@@ -13,16 +13,26 @@ import type { Replicas } from './replicas.ts';
 import type { UpkeepOptions } from './upkeep.ts';
 
 const SERVICE = 'vitals';
+/** However often it is asked, a node then spends about 1% of its time looking through its replicas. */
+const KEPT_MS_PER_REPLICA = 0.5;
 const codec = codecOf<NodeVitals>(wire.NodeVitals);
 
 export function serveVitals(node: UpkeepOptions, meters: Meters, intake: Intake) {
-  const { calls, folder, replicas } = node;
+  const { calls, clock, folder, image, replicas } = node;
+  const survey = () => ({
+    atMs: clock.monotonicMs(),
+    metadataOffset: image.offset,
+    found: { ...surveyReplicas(replicas), partitions: countPartitions(node) },
+  });
+  let last: ReturnType<typeof survey> | undefined;
   calls.serve(SERVICE, (_payload, _deadlineMs, reply) => {
+    const keptUntilMs = last ? last.atMs + last.found.replicas * KEPT_MS_PER_REPLICA : 0;
+    if (last?.metadataOffset !== image.offset || clock.monotonicMs() >= keptUntilMs)
+      last = survey();
     const { syncTimes, space } = folder.logs;
     const vitals = {
       ...meters.read(),
-      ...surveyReplicas(replicas),
-      partitions: countPartitions(node),
+      ...last.found,
       syncTimes,
       unansweredBytes: intake.pendingBytes,
       diskFreeBytes: space.freeBytes,
@@ -47,7 +57,7 @@ function countPartitions({ image, settingsOf }: UpkeepOptions) {
     for (const state of topic.partitions) {
       const { isr, leader } = state;
       const wanted = replicaCountOf(state);
-      const live = isr.filter((id) => image.brokers.get(id)?.fenced === false).length;
+      const live = isr.reduce((count, id) => count + Number(image.isLive(id)), 0);
       counts.all++;
       if (leader === NO_NODE) counts.offline++;
       if (live < wanted) counts.underReplicated++;

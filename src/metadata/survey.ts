@@ -112,7 +112,7 @@ export function assessNodes(
         ({ state, minimum }) =>
           isLive(id) &&
           state.isr.includes(id) &&
-          state.isr.filter((other) => canStandIn(state, other)).length < minimum,
+          state.isr.reduce((count, other) => count + Number(canStandIn(state, other)), 0) < minimum,
       );
       const isVoter = voters.includes(id);
       const holdsQuorum =

@@ -112,8 +112,13 @@ export class JournaledLog implements Log, Committer, WrittenLog {
   }
 
   get damage(): OffsetRange[] {
-    const holes = this.folder.segments.flatMap((segment) => segment.holes);
-    return holes.length > 0 ? clipRanges(holes, this.#startOffset, this.folderEnd) : [];
+    const { segments } = this.folder;
+    if (segments.every(({ holes }) => holes.length === 0)) return [];
+    return clipRanges(
+      segments.flatMap(({ holes }) => holes),
+      this.#startOffset,
+      this.folderEnd,
+    );
   }
 
   /** What the folder holds from here on is no longer in the log. */

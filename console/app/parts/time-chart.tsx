@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import 'uplot/dist/uPlot.min.css';
 import { timeOfDay } from '../format.ts';
@@ -59,7 +59,8 @@ export function TimeChart<Point extends Sample>(props: {
   const [pointedAt, setPointedAt] = useState<number | null>();
   const columns = columnsOf(points, series);
 
-  useLayoutEffect(() => {
+  // After the paint: a plot is slow to make, and the rest of the page need not wait for it.
+  useEffect(() => {
     const element = holder.current!;
     const axis = {
       stroke: paint('--muted'),
@@ -131,7 +132,7 @@ export function TimeChart<Point extends Sample>(props: {
       chart.destroy();
     };
   }, []);
-  useLayoutEffect(() => plot.current!.setData(columns), [points]);
+  useEffect(() => plot.current!.setData(columns), [points]);
 
   const shownAt = pointedAt ?? columns[0].length - 1;
   return (
@@ -145,7 +146,7 @@ export function TimeChart<Point extends Sample>(props: {
           </span>
         ))}
       </figcaption>
-      <div ref={holder} aria-hidden="true" />
+      <div ref={holder} aria-hidden="true" style={{ minHeight: `${HEIGHT}px` }} />
     </figure>
   );
 }
