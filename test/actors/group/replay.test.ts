@@ -44,6 +44,7 @@ function load(stored, random) {
       clearTimeout() {},
     },
     watches: { created() {} },
+    gatekeeper: { version: 0, permitsOnTopic: () => true },
     log: { append, whenCommitted: atOnce, whenCertain: atOnce },
     fail: (error) =>
       deferred.push(() => {

@@ -24,7 +24,7 @@ async function threeNodes(t) {
   return { cluster, nodes, leader, bootstrap };
 }
 
-test('a file comes back byte for byte with its leader dead, and after all nodes died', async (t) => {
+test('a file comes back byte for byte with its leader dead, and after all nodes died (quick)', async (t) => {
   const { cluster, nodes, leader, bootstrap } = await threeNodes(t);
   const [file, content] = [join(scratchFolder(t), 'input'), madeUpLines(50_000)];
   writeFileSync(file, content);
@@ -42,7 +42,7 @@ test('a file comes back byte for byte with its leader dead, and after all nodes 
   await readsBack();
 });
 
-test('a leader killed in mid-file costs the writer and a reader no line, and repeats none', async (t) => {
+test('a leader killed in mid-file costs the writer and a reader no line, and repeats none (quick)', async (t) => {
   const { cluster, nodes, leader, bootstrap } = await threeNodes(t);
   const content = madeUpLines(200_000);
   const reader = launch('consume lines', bootstrap);

@@ -17,7 +17,7 @@ function segmentsIn(dataFolder) {
 const recordsIn = (dataFolder) =>
   Buffer.concat(segmentsIn(dataFolder).map((path) => readFileSync(path)));
 
-test('bytes overwritten on the leader and a deleted data folder heal, and all replicas agree', async (t) => {
+test('bytes overwritten on the leader and a deleted data folder heal, and all replicas agree (quick)', async (t) => {
   const cluster = await localCluster(t);
   const { nodes } = await cluster.up('--nodes 3', SCRUB_OFTEN);
   const bootstrap = `--bootstrap ${nodes.map(({ grpc }) => grpc).join()}`;

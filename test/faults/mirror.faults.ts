@@ -33,7 +33,7 @@ async function contentOf(client, topic) {
   return Promise.all(partitions.map(read));
 }
 
-test('a mirror killed ten times leaves an equal target, where a group resumes', async (t) => {
+test('a mirror killed ten times leaves an equal target, where a group resumes (quick)', async (t) => {
   const { source, target, there } = await twoClusters(t);
   const settings = { 'retention.ms': -1, 'message.timestamp.type': 'LogAppendTime' };
   await source.createTopic('orders', { partitions: 2, settings });
@@ -104,7 +104,7 @@ test('a mirror killed ten times leaves an equal target, where a group resumes', 
   t.deepEqual(keysOf(resumed), keysOf(rest));
 });
 
-test('a running mirror follows new topics, partitions, settings and offsets', async (t) => {
+test('a running mirror follows new topics, partitions, settings and offsets (quick)', async (t) => {
   const { source, target, there } = await twoClusters(t);
   const { child, finished } = launch(there, '--topics .* --prefix east. --refresh 50ms');
   t.teardown(() => child.kill('SIGKILL'));
@@ -135,7 +135,7 @@ test('a running mirror follows new topics, partitions, settings and offsets', as
   await member.close();
 });
 
-test('a mirror topic takes no other write until it is released, and is not mirrored back', async (t) => {
+test('a mirror topic takes no other write until it is released, and is not mirrored back (quick)', async (t) => {
   const { source, target, there, back } = await twoClusters(t);
   await source.createTopic('events');
   await target.createTopic('events');
@@ -177,7 +177,7 @@ test('a mirror topic takes no other write until it is released, and is not mirro
   t.regex(refused.stderr, /takes writes of its own/);
 });
 
-test('a source topic that was made again is not copied over the old one’s mirror', async (t) => {
+test('a source topic that was made again is not copied over the old one’s mirror (quick)', async (t) => {
   const { source, there } = await twoClusters(t);
   await source.createTopic('events');
   await keelsonJson(there, '--topics events --exit-at-end');
@@ -189,7 +189,7 @@ test('a source topic that was made again is not copied over the old one’s mirr
   );
 });
 
-test('a topic that is released under a running mirror is left alone, with its groups', async (t) => {
+test('a topic that is released under a running mirror is left alone, with its groups (quick)', async (t) => {
   const { source, target, there } = await twoClusters(t);
   const commit = (offset, ...topics) =>
     source.commitOffsets(
@@ -215,7 +215,7 @@ test('a topic that is released under a running mirror is left alone, with its gr
   t.is(await held('released'), 1);
 });
 
-test('the documented rights are enough, and one that is missing is named', async (t) => {
+test('the documented rights are enough, and one that is missing is named (quick)', async (t) => {
   const folder = scratchFolder(t);
   const passwordFile = join(folder, 'password');
   writeFileSync(passwordFile, 'a long password');
