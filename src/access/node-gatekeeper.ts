@@ -1,5 +1,4 @@
-import { createHmac } from 'node:crypto';
-import { saltFrom } from '../model/access-credentials.ts';
+import { saltFor } from '../model/access-credentials.ts';
 import {
   principalOf,
   type Caller,
@@ -93,8 +92,7 @@ export class NodeGatekeeper implements Gatekeeper, TopicRights {
   madeUpSalt(user: string, mechanism: ScramMechanism): Buffer {
     const { decoyKey } = this.#options.image.access;
     const { clusterId } = this.#options.operations().cluster;
-    const seed = createHmac('sha256', decoyKey).update(`${clusterId} ${mechanism} ${user}`);
-    return saltFrom(seed.digest());
+    return saltFor(decoyKey, `${clusterId} ${mechanism} ${user}`);
   }
 
   admitConnection(caller: Caller) {

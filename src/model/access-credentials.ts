@@ -12,6 +12,10 @@ export const SALT_BYTES = 24;
 export const saltFrom = (bytes: Buffer): Buffer =>
   Buffer.from(BigInt.asUintN(130, BigInt(`0x${bytes.toString('hex')}`)).toString(36));
 
+/** The same each time, and like a random one to whoever lacks the key. */
+export const saltFor = (key: Uint8Array, name: string): Buffer =>
+  saltFrom(createHmac('sha256', key).update(name).digest());
+
 type Salting = Pick<ScramCredential, 'mechanism' | 'salt' | 'iterations'>;
 
 export function credentialFromSalted(
