@@ -47,23 +47,39 @@ export function printPlan(moves: readonly PlannedMove[], flags: MoveFlags): void
   });
 }
 
-/** If any of the moves would be refused, it makes none. */
+const isGone = (error: KeelsonError | null) =>
+  error?.code === 'UNKNOWN_TOPIC' || error?.code === 'UNKNOWN_PARTITION';
+
+const topicIdsOf = async (client: Client) =>
+  new Map((await client.listTopics()).map(({ name, id }) => [name, id]));
+
+/** If any of the moves would be refused, it makes none. A topic that is deleted meanwhile needs none. */
 export async function carryOut(client: Client, plan: readonly PlannedMove[], flags: MoveFlags) {
   const { placement } = client;
   const moves = plan.map(({ topic, partition, to }) => ({ topic, partition, replicas: to }));
-  throwRefusals(await placement.move(moves, { validateOnly: true }), 'Nothing was moved.');
+  const existed = new Set(plan.filter(({ from }) => from.length > 0).map(labelOf));
+  const request = async (validateOnly: boolean) =>
+    (await placement.move(moves, { validateOnly })).filter(
+      (one) => !(isGone(one.error) && existed.has(labelOf(one))),
+    );
+  const idsBefore = await topicIdsOf(client);
+  throwRefusals(await request(true), 'Nothing was moved.');
   if (flags.dryRun) return;
   if (flags.throttle !== undefined) {
     await placement.throttleMoves({ sendRate: flags.throttle, receiveRate: flags.throttle });
   }
-  throwRefusals(await placement.move(moves), 'Any other moves have begun.');
+  throwRefusals(await request(false), 'Any other moves have begun.');
   if (flags.wait === false || plan.length === 0) return;
 
   remark(`Moving ${summaryOf(plan)}. That goes on if this command is interrupted.`);
   const labels = new Set(plan.map(labelOf));
   await untilMoved(client, (move) => labels.has(labelOf(move)));
   const placed = await replicasOf(client, plan);
-  const astray = plan.find((move) => String(placed.get(labelOf(move))) !== String(move.to));
+  const idsAfter = await topicIdsOf(client);
+  const lasting = plan.filter(
+    (move) => placed.has(labelOf(move)) && idsAfter.get(move.topic) === idsBefore.get(move.topic),
+  );
+  const astray = lasting.find((move) => String(placed.get(labelOf(move))) !== String(move.to));
   if (astray) {
     throw new KeelsonError(
       'CANCELLED',
@@ -71,14 +87,19 @@ export async function carryOut(client: Client, plan: readonly PlannedMove[], fla
     );
   }
   // One that cannot lead now gets its partition when it is back in sync.
-  await placement.electLeaders(plan);
+  await placement.electLeaders(lasting);
 }
 
-/** By label, for every partition of these topics. */
+/** By label, for every partition of those of these topics that exist. */
 export async function replicasOf(client: Client, named: readonly { topic: string }[]) {
   const replicas = new Map<string, readonly number[]>();
   for (const topic of new Set(named.map((one) => one.topic))) {
-    const { partitions } = await client.describeTopic(topic, { copies: false });
+    const { partitions } = await client
+      .describeTopic(topic, { copies: false })
+      .catch((error: KeelsonError) => {
+        if (isGone(error)) return { partitions: [] };
+        throw error;
+      });
     for (const one of partitions) replicas.set(labelOf({ topic, ...one }), one.replicas);
   }
   return replicas;
