@@ -30,7 +30,9 @@ test('grpcurl lists the services, checks health and shows why a call failed (qui
   const services = (await grpcurl([node.grpc, 'list'])).split('\n');
   t.deepEqual(
     services.filter((name) => name.startsWith('keelson.')),
-    ['Cluster', 'Group', 'Log', 'Topic', 'Transaction'].map((name) => `keelson.v1.${name}Service`),
+    ['Access', 'Cluster', 'Group', 'Log', 'Placement', 'Topic', 'Transaction'].map(
+      (name) => `keelson.v1.${name}Service`,
+    ),
   );
   t.deepEqual(JSON.parse(await grpcurl([node.grpc, 'grpc.health.v1.Health/Check'])), {
     status: 'SERVING',

@@ -32,7 +32,10 @@ test('MirrorMaker 2 moves a topic and a group from Kafka, as the guide sets it u
     headers: { n: `${n}` },
     timestamp: `${timestampMs + n}`,
   }));
-  await producer.send({ topic: 'orders', messages });
+  const messagesOf = (partition) => messages.filter((message) => message.partition === partition);
+  // If one partition of a request is not ready yet, KafkaJS writes the others again.
+  for (const partition of [0, 1])
+    await producer.send({ topic: 'orders', messages: messagesOf(partition) });
   const partitions = [0, 1].map((partition) => ({ partition, offset: '100' }));
   await admin.setOffsets({ groupId: 'billing', topic: 'orders', partitions });
 
@@ -69,10 +72,7 @@ test('MirrorMaker 2 moves a topic and a group from Kafka, as the guide sets it u
         });
       }
     }
-    t.deepEqual(
-      copied,
-      messages.filter((message) => message.partition === partition),
-    );
+    t.deepEqual(copied, messagesOf(partition));
   }
   const { settings } = await client.describeTopic('orders');
   t.is(settings.find(({ name }) => name === 'retention.ms').value, '123456789');

@@ -109,10 +109,10 @@ export const describeTopicSettings = (
   own: SettingTexts,
   replicaCount: number,
 ): SettingDescription[] =>
-  Object.entries(topicSettingTable).map(([name, setting]) => {
-    const synonyms = setting.nodeName
-      ? nodeSynonyms(node, setting.nodeName, replicaCount)
-      : [{ name, value: setting.default, source: sources.DEFAULT }];
+  Object.entries(topicSettingTable).flatMap(([name, setting]) => {
+    // Kafka has no such setting, so its tools see one only where it is set.
+    if (!setting.nodeName && own[name] === undefined) return [];
+    const synonyms = setting.nodeName ? nodeSynonyms(node, setting.nodeName, replicaCount) : [];
     const value = own[name]?.trim();
     if (value !== undefined) synonyms.unshift({ name, value, source: sources.TOPIC });
     return describe(name, setting, synonyms, false);

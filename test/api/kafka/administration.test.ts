@@ -191,7 +191,10 @@ test('DescribeConfigs gives every setting of a topic with its default and its tr
   await client.createTopic('described', { configs: configs({ 'segment.bytes': '4096' }) });
   for (const version of versionsOf(DescribeConfigs)) {
     const { settings } = await describe(TOPIC, 'described', { includeSynonyms: true }, version);
-    t.deepEqual(Object.keys(settings), Object.keys(topicSettingTable));
+    t.deepEqual(
+      Object.keys(settings),
+      Object.keys(topicSettingTable).filter((name) => name !== 'mirror.source'),
+    );
     t.like(settings, {
       'segment.bytes': {
         value: '4096',
