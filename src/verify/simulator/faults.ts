@@ -31,6 +31,8 @@ export const nothingToMend: Mend = () => {};
 
 const HOUR_MS = 3_600_000;
 const MAX_STOP_MS = 60_000;
+const TEARING_RUSH_MS = 10;
+const TEARING_PATIENCE_MS = 500;
 
 export function takeDown(
   nodes: readonly SimulatedNode[],
@@ -94,6 +96,12 @@ export const nodeFaults = {
   'crash-all': ({ cluster }) => takeDown(cluster.nodes, 'crash'),
   'power-loss': onRunning(({ victim }) => takeDown([victim], 'losePower')),
   'power-loss-all': ({ cluster }) => takeDown(cluster.nodes, 'losePower'),
+  /** Power that fails at a random moment hardly ever finds a journal commit under way. */
+  'torn-write': onRunning(async ({ pace, victim }) => {
+    pace.rush(TEARING_RUSH_MS);
+    const isWriting = await victim.disk.nextLongWrite(TEARING_PATIENCE_MS);
+    return isWriting && victim.state !== 'down' ? takeDown([victim], 'losePower') : undefined;
+  }),
   /** What recovery read back from the page cache, and did not sync, is then lost. */
   'crash-then-power-loss': onRunning(async ({ cluster, random, victim }) => {
     takeDown([victim], 'crash')();

@@ -2,7 +2,7 @@ import type { Disk, DiskFile, DiskSpace, StateStore } from '../../platform/ports
 import { QUIET, type Scheduler, type SimulatedClock } from './scheduler.ts';
 import type { SeededRandom } from './seeded-random.ts';
 import { diskError, SimulatedFileTree } from './simulated-file-tree.ts';
-import type { SimulatedFile } from './simulated-file.ts';
+import { SECTOR_BYTES, type SimulatedFile } from './simulated-file.ts';
 
 export interface Mount {
   readonly disk: Disk;
@@ -11,6 +11,9 @@ export interface Mount {
 
 /** Carries out `effect` at some moment, then `flush` if there is one, and reports at a later one. */
 type Perform = <Value>(effect: () => Value, flush?: () => void) => Promise<Value>;
+
+/** Sees each write before it takes effect, and may refuse it. */
+type Admit = (path: string, bytes: Buffer, growthBytes: number, durable: boolean) => void;
 
 const CACHE_MS = 0.4;
 const TOTAL_BYTES = 2 ** 40;
@@ -32,6 +35,7 @@ export class SimulatedDisk {
   #stalledUntilMs = 0;
   /** What the folder's files may take in all. */
   #capacityBytes = TOTAL_BYTES;
+  readonly #awaitingLongWrite = new Set<(hasBegun: boolean) => void>();
 
   constructor(scheduler: Scheduler, random: SeededRandom) {
     this.#scheduler = scheduler;
@@ -43,18 +47,22 @@ export class SimulatedDisk {
   mount(clock: SimulatedClock = this.#scheduler.clock()): Mount {
     const perform = this.#performer(clock);
     const tree = this.#tree;
-    const claim = (byteCount: number, path: string) => {
-      const isLimited = this.#capacityBytes < TOTAL_BYTES && byteCount > 0;
-      if (isLimited && byteCount > this.#space.freeBytes) throw diskError('ENOSPC', path);
+    const admit: Admit = (path, bytes, growthBytes, durable) => {
+      const isLimited = this.#capacityBytes < TOTAL_BYTES && growthBytes > 0;
+      if (isLimited && growthBytes > this.#space.freeBytes) throw diskError('ENOSPC', path);
+      for (const finish of durable ? this.#awaitingLongWrite : []) {
+        if (bytes.subarray(SECTOR_BYTES).some(Boolean))
+          this.#scheduler.after(0, () => finish(true));
+      }
     };
     return {
       disk: {
         open: (path, options) =>
           perform(() => {
             const file = tree.open(path);
-            return file && openFile(file, path, perform, claim, options?.durable);
+            return file && openFile(file, path, perform, admit, options?.durable);
           }),
-        create: (path) => perform(() => openFile(tree.create(path), path, perform, claim)),
+        create: (path) => perform(() => openFile(tree.create(path), path, perform, admit)),
         list: (path) => perform(() => tree.list(path)),
         makeDirectory: (path) => perform(() => tree.makeDirectory(path)),
         rename: (from, to) => perform(() => tree.rename(from, to)),
@@ -77,6 +85,18 @@ export class SimulatedDisk {
     this.crash();
     this.#stalledUntilMs = 0;
     this.#tree.losePower(this.#random, this.#random.pick([0, 0.5, 0.5, 0.9]));
+  }
+
+  /** Resolves in the midst of the next durable write that spans sectors, or else with false. */
+  nextLongWrite(timeoutMs: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      const finish = (hasBegun: boolean) => {
+        this.#awaitingLongWrite.delete(finish);
+        resolve(hasBegun);
+      };
+      this.#awaitingLongWrite.add(finish);
+      this.#scheduler.after(timeoutMs, () => finish(false));
+    });
   }
 
   wipe(): void {
@@ -203,7 +223,7 @@ function openFile(
   file: SimulatedFile,
   path: string,
   perform: Perform,
-  claim: (byteCount: number, path: string) => void,
+  admit: Admit,
   durable = false,
 ): DiskFile {
   const { whileOpen, close } = handle(perform, path);
@@ -215,7 +235,7 @@ function openFile(
       let force = nothing;
       const write = () => {
         const bytes = Buffer.concat(pieces);
-        claim(position + bytes.length - file.size, path);
+        admit(path, bytes, position + bytes.length - file.size, durable);
         force = file.change({ position, bytes });
       };
       return whileOpen(write, durable ? () => force() : undefined);

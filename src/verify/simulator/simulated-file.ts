@@ -1,6 +1,6 @@
 import type { SeededRandom } from './seeded-random.ts';
 
-const SECTOR_BYTES = 512;
+export const SECTOR_BYTES = 512;
 const NO_BYTES = Buffer.alloc(0);
 
 /** Bytes that grow as a file does: a gap reads as zeros. */

@@ -30,6 +30,21 @@ async function readSectors(device) {
   return text.replaceAll(/(.)\1{511}/gs, '$1').replaceAll('\0', '0');
 }
 
+test('the wait for a long write ends while a durable one can still be torn', async (t) => {
+  const seen = await outcomes(async (device, disk) => {
+    await syncedFile(disk, 'aaa');
+    const file = await disk.open('file', { durable: true });
+    const hasBegun = device.nextLongWrite(1000);
+    await file.write(0, sectors('b'));
+    void file.write(512, sectors('cc'));
+    t.true(await hasBegun);
+    device.losePower();
+    t.false(await device.nextLongWrite(1000));
+    return readSectors(device);
+  });
+  t.deepEqual(seen, ['baa', 'bac', 'bca', 'bcc']);
+});
+
 test('power loss keeps, drops or tears an unsynced write by sector', async (t) => {
   const seen = await outcomes(async (device, disk) => {
     await (await syncedFile(disk, 'aaa')).write(512, sectors('bb'));
