@@ -16,6 +16,8 @@ export interface Broker {
   kill(): Promise<void>;
   /** Starts a CPU profile. The result ends it, and writes it to the file. */
   profile?(): Promise<(file: string) => Promise<void>>;
+  /** Sends a message to the module that was preloaded into it, and gives the answer. */
+  tell?(message: object): Promise<unknown>;
   /** The end of what it has warned of. */
   warnings?(): string;
 }

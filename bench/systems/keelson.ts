@@ -15,6 +15,8 @@ const KEPT_WARNING_CHARACTERS = 2000;
 export interface KeelsonOptions {
   readonly set?: SettingTexts;
   readonly profile?: string;
+  /** The URL of a module that each node loads first, in place of the profiler. `tell` reaches it. */
+  readonly preload?: string;
 }
 
 export const keelsonCommand = (...args: string[]): Command => ({
@@ -42,7 +44,7 @@ export async function keelsonBrokers(
       'listener.security.protocol.map': 'GRPC:SSL,KAFKA:SSL',
     };
     const settings = { ...options.set, ...memberSettings(member, members, protocols) };
-    return new KeelsonBroker(member, settings, options.profile !== undefined);
+    return new KeelsonBroker(member, settings, options.preload ?? (options.profile && PROFILER));
   });
 }
 
@@ -51,18 +53,18 @@ class KeelsonBroker implements Broker {
   readonly kafka: string;
   readonly grpc: string;
   readonly #command: Command;
-  readonly #profiled: boolean;
+  readonly #preload: string | undefined;
   #child: ChildProcess | undefined;
   #remarks = '';
 
-  constructor({ id, kafka, grpc }: LocalMember, settings: SettingTexts, profiled: boolean) {
+  constructor({ id, kafka, grpc }: LocalMember, settings: SettingTexts, preload?: string) {
     this.id = id;
     this.kafka = kafka;
     this.grpc = grpc;
-    this.#profiled = profiled;
+    this.#preload = preload;
     const flags = Object.entries(settings).map(([name, value]) => `--set=${name}=${value}`);
     const { program, args } = keelsonCommand('start', ...flags);
-    this.#command = { program, args: profiled ? ['--import', PROFILER, ...args] : args };
+    this.#command = { program, args: preload ? ['--import', preload, ...args] : args };
   }
 
   get pid(): number | undefined {
@@ -70,7 +72,7 @@ class KeelsonBroker implements Broker {
   }
 
   start(): Promise<void> {
-    const child = launch(this.#command, ['ignore', 'pipe', 'pipe', this.#profiled ? 'ipc' : null]);
+    const child = launch(this.#command, ['ignore', 'pipe', 'pipe', this.#preload ? 'ipc' : null]);
     this.#child = child.once('exit', () => (this.#child = undefined));
     child.stderr!.setEncoding('utf8').on('data', (text: string) => {
       this.#remarks = (this.#remarks + text).slice(-KEPT_WARNING_CHARACTERS);
@@ -86,17 +88,17 @@ class KeelsonBroker implements Broker {
   }
 
   async profile(): Promise<(file: string) => Promise<void>> {
-    await this.#tellProfiler({});
-    return (file) => this.#tellProfiler({ file });
+    await this.tell({});
+    return async (file) => void (await this.tell({ file }));
   }
 
   warnings(): string {
     return this.#remarks;
   }
 
-  async #tellProfiler(message: { file?: string }): Promise<void> {
+  async tell(message: object): Promise<unknown> {
     if (!this.#child) throw new Error(`Node ${this.id} has ended.`);
     this.#child.send(message);
-    await once(this.#child, 'message', { signal: AbortSignal.timeout(60_000) });
+    return (await once(this.#child, 'message', { signal: AbortSignal.timeout(60_000) }))[0];
   }
 }
