@@ -1,0 +1,45 @@
+/** Checks how Keelson bears too much load, a slow disk and a long run. There is no peer. */
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { program } from 'commander';
+import { wholeNumber } from '../../src/cli/flag-values.ts';
+import { packageRoot } from '../../test/interop/peers/installation.ts';
+import { describeMachine } from '../report.ts';
+import type { Trial } from './row.ts';
+import { soak, type SoakOptions } from './soak/soak.ts';
+
+const rows = { soak };
+
+const flags = program
+  .name('npm run bench:stress --')
+  .option('--rows <names>', `among ${Object.keys(rows).join(', ')}`, 'soak')
+  .option('--minutes <count>', 'the length of the soak', wholeNumber(1, 10_000), 60)
+  .option('--rate <count>', 'records a second in the soak’s streams', wholeNumber(1), 2000)
+  .option(
+    '--samples <file>',
+    'where the soak’s samples go',
+    join(packageRoot, '.cache', 'soak.jsonl'),
+  )
+  .option('--dir <dir>', 'a real disk with 20 GB free', join(packageRoot, '.cache'))
+  .parse()
+  .opts<SoakOptions & { rows: string; dir: string }>();
+
+mkdirSync(flags.dir, { recursive: true });
+const scratch = mkdtempSync(join(resolve(flags.dir), 'bench-'));
+process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 10 }));
+console.log(await describeMachine(scratch, false));
+
+const trial: Trial = {
+  scratch,
+  claim(holds, words) {
+    console.log(`${holds ? 'ok    ' : 'FAILED'} ${words}`);
+    if (!holds) process.exitCode = 1;
+  },
+};
+for (const name of flags.rows.split(',')) {
+  if (!Object.hasOwn(rows, name)) program.error(`There is no row "${name}".`);
+  console.log(`\n${name}`);
+  await rows[name as keyof typeof rows](trial, flags);
+}
+// An activity that failed may have left a client running.
+process.stdout.write('', () => process.exit());
