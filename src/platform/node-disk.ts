@@ -30,10 +30,6 @@ const STAGING_BYTES = 4 * 1024 * 1024;
 /** Below this, the extra calls for a write's unaligned ends cost more than the page cache does. */
 const MIN_DIRECT_BYTES = 128 * 1024;
 
-/** A file's direct descriptor is its second, so only this many outlive one write. */
-const MAX_KEPT_DIRECT = 64;
-let keptDirectCount = 0;
-
 /** As many as there have been direct writes at once. */
 const idleStagingBuffers: Buffer[] = [];
 
@@ -104,9 +100,6 @@ async function openDirect(path: string, flags: number): Promise<number | undefin
 class NodeFile implements DiskFile {
   protected readonly descriptor: number;
   readonly #path: string;
-  #keptDirect: number | undefined;
-  /** The unaligned end of the last bulk write, so that the one after it starts on a block. */
-  #lastBlock: { readonly end: number; readonly bytes: Buffer } | undefined;
 
   constructor(descriptor: number, path: string) {
     this.descriptor = descriptor;
@@ -131,23 +124,21 @@ class NodeFile implements DiskFile {
 
   async write(position: number, pieces: readonly Buffer[]): Promise<void> {
     const end = position + totalBytes(pieces);
-    const last = this.#lastBlock;
-    this.#lastBlock = undefined;
-    const direct = end - position >= MIN_DIRECT_BYTES ? await this.#openDirect() : undefined;
+    const isBulk = end - position >= MIN_DIRECT_BYTES;
+    const direct = isBulk
+      ? await openDirect(this.#path, O_RDWR).catch(ignore('ENOENT'))
+      : undefined;
     if (direct === undefined) return writeAll(this.descriptor, position, pieces);
     try {
-      const before = last?.end === position ? [last.bytes] : [];
-      const start = position - totalBytes(before);
-      const alignedStart = Math.ceil(start / BLOCK_BYTES) * BLOCK_BYTES;
+      const alignedStart = Math.ceil(position / BLOCK_BYTES) * BLOCK_BYTES;
       const alignedEnd = end - (end % BLOCK_BYTES);
-      const [head, rest] = split([...before, ...pieces], alignedStart - start);
+      const [head, rest] = split(pieces, alignedStart - position);
       const [middle, tail] = split(rest, alignedEnd - alignedStart);
-      await writeAll(this.descriptor, start, head);
+      await writeAll(this.descriptor, position, head);
       await writeDirect(direct, alignedStart, middle);
       await writeAll(this.descriptor, alignedEnd, tail);
-      this.#lastBlock = { end, bytes: Buffer.concat(tail) };
     } finally {
-      if (direct !== this.#keptDirect) await close(direct);
+      await close(direct);
     }
   }
 
@@ -156,26 +147,11 @@ class NodeFile implements DiskFile {
   }
 
   truncate(length: number): Promise<void> {
-    this.#lastBlock = undefined;
     return ftruncate(this.descriptor, length);
   }
 
-  async close(): Promise<void> {
-    if (this.#keptDirect !== undefined) {
-      keptDirectCount--;
-      await close(this.#keptDirect);
-    }
-    await close(this.descriptor);
-  }
-
-  async #openDirect(): Promise<number | undefined> {
-    if (this.#keptDirect !== undefined) return this.#keptDirect;
-    const direct = await openDirect(this.#path, O_RDWR).catch(ignore('ENOENT'));
-    if (direct !== undefined && keptDirectCount < MAX_KEPT_DIRECT) {
-      keptDirectCount++;
-      this.#keptDirect = direct;
-    }
-    return direct;
+  close(): Promise<void> {
+    return close(this.descriptor);
   }
 }
 

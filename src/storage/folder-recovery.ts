@@ -1,9 +1,9 @@
 /** Brings the logs' folders into line with what the checkpoint and the journal say. */
-import { BLOCK_BYTES } from './journal-frame.ts';
 import type { LogFolder } from './log-folder.ts';
 import type { LogRecord } from './log-record.ts';
 import type { ReplayedLog } from './replayed-log.ts';
 import { forEachConcurrently } from './semaphore.ts';
+import { BLOCK_BYTES } from './whole-blocks.ts';
 
 /** Nothing else needs the disk yet, and the filesystem shares its syncs between these. */
 const WORKERS = 8;

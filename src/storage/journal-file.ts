@@ -1,6 +1,7 @@
 import { invariant } from '../model/invariant.ts';
 import type { Disk, DiskFile } from '../platform/ports.ts';
-import { BLOCK_BYTES, Frame, type JournalPlace } from './journal-frame.ts';
+import { Frame, type JournalPlace } from './journal-frame.ts';
+import { BLOCK_BYTES } from './whole-blocks.ts';
 
 /** The journal is a ring of this many files. Each use of one is a generation. */
 export const JOURNAL_FILE_COUNT = 8;

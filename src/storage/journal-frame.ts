@@ -16,8 +16,7 @@ import {
 import type { EpochStart, LogName, SegmentLimits } from '../model/log.ts';
 import { GrowingBuffer } from './growing-buffer.ts';
 import type { LogRecord } from './log-record.ts';
-
-export const BLOCK_BYTES = 4096;
+import { BLOCK_BYTES, padded, paddingAfter } from './whole-blocks.ts';
 
 const field = {
   checksum: 0,
@@ -34,7 +33,6 @@ const LOG_ID_BYTES = 4;
 const BATCH_START_BYTES = batchField.baseTimestamp;
 const APPEND = 0;
 const OTHER_CHANGE = 1;
-const ZEROS = Buffer.alloc(BLOCK_BYTES);
 
 /** What happens to a log, other than an append. `describe` comes first, and binds its id to a name. */
 export type Change =
@@ -74,8 +72,6 @@ export interface FrameHeader {
   /** The journal goes on in the next generation's file. */
   readonly isLast: boolean;
 }
-
-const padded = (bytes: number) => Math.ceil(bytes / BLOCK_BYTES) * BLOCK_BYTES;
 
 const headerChecksum = (frame: Buffer, salt: number) =>
   crc32c(frame.subarray(field.generation, HEADER_BYTES), salt);
@@ -121,8 +117,7 @@ export class Frame {
     head[field.isLast] = Number(isLast);
     head.writeUInt32BE(headerChecksum(head, place.salt), field.checksum);
 
-    const padding = ZEROS.subarray(0, this.bytes - head.length - this.#batchBytes);
-    const pieces = [head, ...this.#batches, padding];
+    const pieces = [head, ...this.#batches, paddingAfter(head.length + this.#batchBytes)];
     this.#table.length = 0;
     this.#batches = [];
     this.#batchBytes = 0;

@@ -2,13 +2,13 @@ import type { DiskFile, Ports } from '../platform/ports.ts';
 import { readPastBadSectors } from './bad-sectors.ts';
 import { JOURNAL_FILE_COUNT, journalPath } from './journal-file.ts';
 import {
-  BLOCK_BYTES,
   decodeFrameEntries,
   decodeFrameHeader,
   type FrameHeader,
   type JournalEntry,
   type JournalPlace,
 } from './journal-frame.ts';
+import { BLOCK_BYTES } from './whole-blocks.ts';
 
 const WINDOW_BYTES = 1024 * 1024;
 

@@ -3,6 +3,7 @@ import type { Disk, DiskFile } from '../platform/ports.ts';
 import { readPastBadSectors } from './bad-sectors.ts';
 import type { OpenFiles } from './open-files.ts';
 import { hasCode } from './storage-failure.ts';
+import { BLOCK_BYTES, lastBlockOf, paddingAfter } from './whole-blocks.ts';
 
 /** With a partition number and a topic id, a folder's name stays within 255 bytes. */
 const MAX_TOPIC_CHARACTERS = 200;
@@ -11,6 +12,14 @@ const MAX_TOPIC_CHARACTERS = 200;
 export function logNameOf(folderName: string): LogName | undefined {
   const [, topic, partition, topicId] = /^(.+)-(\d+)-([\w-]{22})$/.exec(folderName) ?? [];
   return topic && topicId ? { topicId, topic, partition: Number(partition) } : undefined;
+}
+
+/** A file that goes on in zeros from `end` to the end of that block. */
+interface Padded {
+  readonly name: string;
+  readonly end: number;
+  /** What comes before the zeros in their block. */
+  readonly lastBlock: Buffer;
 }
 
 /**
@@ -25,6 +34,7 @@ export class LogFiles {
   #unsynced: Set<string> | undefined;
   #isListingUnsynced = false;
   #isFolderUnsynced = true;
+  #padded: Padded | undefined;
 
   constructor(disk: Disk, openFiles: OpenFiles, root: string, name: LogName) {
     const topic = name.topic.slice(0, MAX_TOPIC_CHARACTERS);
@@ -35,7 +45,7 @@ export class LogFiles {
   }
 
   get isUnsynced(): boolean {
-    return this.#unsynced !== undefined || this.#isListingUnsynced;
+    return this.#unsynced !== undefined || this.#isListingUnsynced || this.#padded !== undefined;
   }
 
   pathOf(name: string): string {
@@ -75,21 +85,37 @@ export class LogFiles {
   }
 
   create(name: string): Promise<void> {
-    this.#isListingUnsynced = true;
+    this.#unlink(name);
     (this.#unsynced ??= new Set()).add(name);
     return this.#inFolder(() => this.#openFiles.create(this.pathOf(name)));
   }
 
-  write(name: string, position: number, pieces: readonly Buffer[]): Promise<void> {
-    return this.#change(name, (file) => file.write(position, pieces));
+  async write(name: string, position: number, pieces: readonly Buffer[]): Promise<void> {
+    if (this.#padded?.name === name) await this.#cutPadding();
+    await this.#change(name, (file) => file.write(position, pieces));
+  }
+
+  /**
+   * Adds to a file that ends at `position`, durably and in one call to the disk. That takes whole
+   * blocks, so zeros follow until the file is next changed or synced. Recovery cuts those of a crash.
+   */
+  async appendDurably(name: string, position: number, pieces: readonly Buffer[]): Promise<void> {
+    const head = await this.#startOfBlock(name, position);
+    const start = position - head.length;
+    const content = [head, ...pieces];
+    const bytes = content.reduce((sum, piece) => sum + piece.length, 0);
+    const write = (file: DiskFile) => file.write(start, [...content, paddingAfter(bytes)]);
+    await this.#use(name, write, { durable: true });
+    this.#padded = { name, end: start + bytes, lastBlock: lastBlockOf(content, bytes) };
   }
 
   truncate(name: string, length: number): Promise<void> {
+    if (this.#padded?.name === name) this.#padded = undefined;
     return this.#change(name, (file) => file.truncate(length));
   }
 
   async remove(name: string): Promise<void> {
-    this.#isListingUnsynced = true;
+    this.#unlink(name);
     this.#unsynced?.delete(name);
     await this.close(name);
     await this.#disk.remove(this.pathOf(name));
@@ -103,7 +129,7 @@ export class LogFiles {
 
   /** Does nothing if `from` is missing. */
   async rename(from: string, to: string): Promise<void> {
-    this.#isListingUnsynced = true;
+    this.#unlink(to);
     await this.close(from);
     await this.close(to);
     if (this.#unsynced?.delete(from)) this.#unsynced.add(to);
@@ -114,7 +140,7 @@ export class LogFiles {
 
   /** Moves the folder, with nothing left to sync. */
   async discard(trashPath: string): Promise<void> {
-    this.#unsynced = undefined;
+    this.#unsynced = this.#padded = undefined;
     this.#isListingUnsynced = this.#isFolderUnsynced = false;
     await this.#openFiles.closeAll(this.pathOf(''));
     // A log may be deleted before it has a folder.
@@ -128,21 +154,49 @@ export class LogFiles {
 
   /** All but the folder's own name, which a checkpoint syncs for every log at once. */
   async sync(): Promise<void> {
+    await this.#cutPadding();
+    await this.#syncChanges();
+  }
+
+  /** Padding stays, since the next batch is likely to overwrite it. */
+  async syncWithName(): Promise<void> {
+    await this.#syncChanges();
+    if (this.#isFolderUnsynced) await this.#disk.syncDirectory(this.#root);
+    this.#isFolderUnsynced = false;
+  }
+
+  async #syncChanges(): Promise<void> {
     for (const name of this.#unsynced ?? []) await this.syncFile(name);
     if (this.#isListingUnsynced) await this.#inFolder(() => this.#disk.syncDirectory(this.path));
     this.#unsynced = undefined;
     this.#isListingUnsynced = false;
   }
 
-  async syncWithName(): Promise<void> {
-    await this.sync();
-    if (this.#isFolderUnsynced) await this.#disk.syncDirectory(this.#root);
-    this.#isFolderUnsynced = false;
+  /** What the file has before `position`, in the same block. */
+  async #startOfBlock(name: string, position: number): Promise<Buffer> {
+    if (this.#padded?.name === name) return this.#padded.lastBlock;
+    await this.#cutPadding();
+    const length = position % BLOCK_BYTES;
+    return Buffer.concat([await this.read(name, position - length, length)], length);
   }
 
-  async #change(name: string, work: (file: DiskFile) => Promise<void>): Promise<void> {
+  async #cutPadding(): Promise<void> {
+    if (this.#padded) await this.truncate(this.#padded.name, this.#padded.end);
+  }
+
+  /** The name is about to stand for another file, or none. */
+  #unlink(name: string): void {
+    this.#isListingUnsynced = true;
+    if (this.#padded?.name === name) this.#padded = undefined;
+  }
+
+  #change(name: string, work: (file: DiskFile) => Promise<void>): Promise<void> {
     (this.#unsynced ??= new Set()).add(name);
-    while (!(await this.#openFiles.use(this.pathOf(name), work))) await this.create(name);
+    return this.#use(name, work, { durable: false });
+  }
+
+  async #use(name: string, work: (file: DiskFile) => Promise<void>, options: { durable: boolean }) {
+    while (!(await this.#openFiles.use(this.pathOf(name), work, options))) await this.create(name);
   }
 
   /** The folder is made when something first needs it. */

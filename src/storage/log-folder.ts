@@ -113,7 +113,7 @@ export class LogFolder implements SegmentHome {
 
     const hasNewEpochs = state.epochs !== this.#state.epochs;
     this.#state = state;
-    await this.#append(appended, update.beganMs);
+    await this.#append(appended, update);
     if (shouldSeal) this.#seal();
     if (hasNewEpochs) await writeEpochs(this.files, state.epochs);
     for (const segment of this.#segments) {
@@ -210,7 +210,7 @@ export class LogFolder implements SegmentHome {
     for (const name of names) if (!used.has(name)) await this.files.remove(name);
   }
 
-  async #append(appended: readonly Appended[], beganMs: number | undefined): Promise<void> {
+  async #append(appended: readonly Appended[], { beganMs, isUrgent }: LogUpdate): Promise<void> {
     const { startOffset, limits } = this.#state;
     const nowMs = this.#ports.clock.now();
     let segment = this.#segments.at(-1);
@@ -249,7 +249,7 @@ export class LogFolder implements SegmentHome {
       }
       pieces.push(run.subarray(pieceStart));
     }
-    await segment?.write(pieces, nowMs);
+    await segment?.write(pieces, nowMs, isUrgent);
   }
 
   async #roll(baseOffset: number, createdMs: number): Promise<Segment> {

@@ -148,12 +148,13 @@ export class Segment {
     this.isRecorded = false;
   }
 
-  async write(pieces: readonly Buffer[], nowMs: number): Promise<void> {
+  async write(pieces: readonly Buffer[], nowMs: number, isUrgent = false): Promise<void> {
     const byteCount = pieces.reduce((sum, piece) => sum + piece.length, 0);
     if (byteCount === 0) return;
     this.#writtenMs = nowMs;
     this.isRecorded = false;
-    await this.#home.files.write(this.logName, this.#bytes - byteCount, pieces);
+    const write = isUrgent ? 'appendDurably' : 'write';
+    await this.#home.files[write](this.logName, this.#bytes - byteCount, pieces);
   }
 
   async writeIndex(): Promise<void> {

@@ -211,3 +211,35 @@ for (const bytes of [3000, 30_000]) {
     },
   );
 }
+
+const bytesOf = (batches) => Buffer.concat(batches).length;
+
+scenario(
+  'a large batch takes one call for its segment, and one for the journal',
+  async (t, rig) => {
+    const log = await rig.openLog();
+    await appendSynced(log, 3, { bytes: 9000 });
+    const calls = [];
+    rig.beforeOperation = (operation, path) => void calls.push([operation, path.split('.').at(-1)]);
+    await appendSynced(log, 1, { bytes: 9000 });
+    t.deepEqual(calls, [
+      ['write', 'log'],
+      ['write', 'journal'],
+    ]);
+  },
+);
+
+for (const [event, happen] of Object.entries({
+  'a checkpoint': (rig) => rig.scheduler.sleep(31_000),
+  'a clean stop': (rig) => rig.folder.close(),
+  'a start after power loss': (rig) => (rig.losePower(), rig.openLog()),
+})) {
+  scenario(`the zeros after large batches are gone after ${event}`, async (t, rig) => {
+    const log = await rig.openLog({ 'log.segment.bytes': '32000' });
+    const batches = await appendSynced(log, 8, { bytes: 9000 });
+    t.true(storedBytes(rig) > bytesOf(batches));
+    await happen(rig);
+    const stored = logFiles(rig).map(({ path }) => rig.device.contentOf(path));
+    t.true(Buffer.concat(stored).equals(Buffer.concat(batches)));
+  });
+}

@@ -18,7 +18,7 @@ export function acknowledgeBeforeSync({ disk, ...ports }: Ports): Ports {
   });
   const open: Ports['disk']['open'] = async (path, options) => {
     const file = await disk.open(path, options);
-    return file && options?.durable && path.startsWith('topics/') ? writeBehind(file) : file;
+    return file && /^topics\/.*\.journal$/.test(path) ? writeBehind(file) : file;
   };
   return { ...ports, disk: { ...disk, open } };
 }
