@@ -6,7 +6,7 @@ import { pbjs } from 'protobufjs-cli';
 
 const packages = { api: 'proto/keelson/v1', internal: 'proto/keelson/internal/v1' };
 
-mkdirSync('generated', { recursive: true });
+for (const folder of ['generated', 'dist/generated']) mkdirSync(folder, { recursive: true });
 for (const name of ['runtime.js', 'runtime.d.ts']) {
   copyFileSync(`scripts/protobuf-${name}`, `generated/${name}`);
 }
@@ -27,6 +27,8 @@ for (const [name, folder] of Object.entries(packages)) {
     `generated/${name}.js`,
     ...files,
   ]);
+  // The compiler names an inferred type by its path from src/, which from dist/src/ leads here.
+  writeFileSync(`dist/generated/${name}.d.ts`, `export * from '../../generated/${name}.js';\n`);
 }
 
 // A short name for the internal package, which a type-stripping module cannot declare for itself.

@@ -4,7 +4,8 @@ import { withGeneratedSections } from '../scripts/reference/sections.ts';
 
 const root = import.meta.resolve('keelson/package.json');
 const names = readdirSync(new URL('docs', root)).filter((name) => name.endsWith('.md'));
-const pages = ['README.md', ...names.map((name) => `docs/${name}`)];
+const docs = names.map((name) => `docs/${name}`);
+const pages = ['README.md', 'CONTRIBUTING.md', ...docs];
 const read = (page) => readFileSync(new URL(page, root), 'utf8');
 
 test('the generated sections are current (npm run docs rewrites them)', (t) => {
@@ -20,5 +21,5 @@ test('every link to a file leads to one', (t) => {
 });
 
 test('the README lists every page', (t) => {
-  for (const page of pages.slice(1)) t.true(read('README.md').includes(`(${page})`), page);
+  for (const page of docs) t.true(read('README.md').includes(`(${page})`), page);
 });

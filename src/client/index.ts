@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export type { Acl, AclFilter, QuotaEntity, UserDescription } from '../model/access-operations.ts';
 export { KeelsonError, type ErrorCode, type Outcome } from '../model/errors.ts';
 export type {

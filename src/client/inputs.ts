@@ -1,4 +1,5 @@
 /** What callers pass in, checked: protobuf would turn a NaN or a fraction into some other number. */
+import { isDate } from 'node:util/types';
 import { wire } from '../api/grpc/contract.ts';
 import { KeelsonError } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
@@ -99,7 +100,7 @@ export function oneOf<Choice extends string>(
 export type Place = 'start' | 'end' | Date;
 
 export function placeToWire(place: Place): { position: number } | { timestampMs: number } {
-  if (place instanceof Date) return { timestampMs: offsetNumber('A time in ms', place.getTime()) };
+  if (isDate(place)) return { timestampMs: offsetNumber('A time in ms', place.getTime()) };
   return { position: positionToWire(place) };
 }
 

@@ -1,3 +1,6 @@
+// Not the globals, which an application's test may fake while a node runs in its process.
+import { performance } from 'node:perf_hooks';
+import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
 import type { Clock } from './ports.ts';
 
 /** Node runs a timer with a longer delay at once. */

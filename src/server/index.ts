@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export type { LogFields, Logger } from '../platform/ports.ts';
 export type { FaultyNode } from './faults/node-process.ts';
 export type { FaultyCluster, LinkOptions } from './faults/process-cluster.ts';

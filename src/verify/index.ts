@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 export { runCampaign } from './campaign/campaign.ts';
 export type { Campaign, CampaignOptions, SeedSummary } from './campaign/campaign.ts';
 export { resultOf, writeSeed } from './campaign/seed-folder.ts';

@@ -1,8 +1,10 @@
+import { isMap, isSet } from 'node:util/types';
+
 const OVERHEAD_BYTES = 64;
 
-/** JSON alone would make every map, and every set, the same. */
+/** JSON alone would make every map, and every set, the same. A model's may be of another realm. */
 function spelled(_key: string, value: unknown): unknown {
-  if (value instanceof Map || value instanceof Set) return [...value];
+  if (isMap(value) || isSet(value)) return [...value];
   const isBeyondJson = typeof value === 'bigint' || value === Infinity || value === -Infinity;
   return isBeyondJson ? { number: String(value) } : value;
 }
