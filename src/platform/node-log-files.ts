@@ -1,6 +1,8 @@
 import { appendFileSync, existsSync, mkdirSync, renameSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 
+export const MAX_LOG_FILES = 5;
+
 /**
  * A log file that moves to `path.1`, `path.2` and so on as it fills. Each line is in the kernel's
  * hands when `write` returns, so no exit or kill loses one, and there is nothing to close.
@@ -12,7 +14,7 @@ export class LogFiles {
   #fileBytes = 0;
   #held: string[] | undefined = [];
 
-  constructor(path: string, maxFileBytes = 10 * 1024 * 1024, maxFiles = 5) {
+  constructor(path: string, maxFileBytes = 10 * 1024 * 1024, maxFiles = MAX_LOG_FILES) {
     this.path = path;
     this.#maxFileBytes = maxFileBytes;
     this.#maxFiles = maxFiles;

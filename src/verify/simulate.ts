@@ -2,8 +2,9 @@ import { inspect } from 'node:util';
 import { KeelsonError } from '../model/errors.ts';
 import { anomaly, type Anomaly } from './checkers/anomaly.ts';
 import { checkHistory } from './checkers/check-history.ts';
+import { findIdleness, findUnread } from './checkers/real-work.ts';
 import { History, type Operation } from './history.ts';
-import { isUnexcusedError } from './node-errors.ts';
+import { checkElections, isUnexcusedError } from './node-errors.ts';
 import { countEvents, rarePathsOf } from './rare-paths.ts';
 import { verdictOf, type RunResult } from './report/run-result.ts';
 import { Copies } from './simulator/copies.ts';
@@ -92,19 +93,19 @@ export async function simulate(seed: number, options: SimulationOptions = {}): P
   const anomalies = checkHistory(history, { models: workload.models });
   if (failure !== undefined) anomalies.unshift(anomaly('node-failure', failure));
   anomalies.unshift(...checkElections(events));
-  const verdict = verdictOf(anomalies, run.didRealWork);
+  const { acknowledged, faults, operations } = run.work;
+  const doubt = run.didRealWork
+    ? (findIdleness(history.slice(0, operations), workload.name) ?? findUnread(history))
+    : `It did too little to count: ${acknowledged} acknowledged operations under ${faults} faults. The quota is ${JSON.stringify(workload.quota)}.`;
+  const verdict = verdictOf(anomalies, doubt === undefined);
   const counts = countEvents(events);
-  const { acknowledged, faults } = run.work;
   const paths = rarePathsOf(workload, options.faults);
   return {
     workload: workload.name,
     seed,
     plan,
     verdict,
-    doubt:
-      verdict === 'inconclusive' && !run.didRealWork
-        ? `It did too little to count: ${acknowledged} acknowledged operations under ${faults} faults. The quota is ${JSON.stringify(workload.quota)}.`
-        : undefined,
+    doubt: verdict === 'inconclusive' ? doubt : undefined,
     anomalies,
     history,
     events,
@@ -116,25 +117,10 @@ export async function simulate(seed: number, options: SimulationOptions = {}): P
   };
 }
 
-/** No client can see two leaders of one epoch until they disagree, which they seldom live to do. */
-function* checkElections(events: readonly LoggedEvent[]): Iterable<Anomaly> {
-  const winners = new Map<unknown, string>();
-  for (const { source, event, fields } of events) {
-    if (event !== 'quorum.elected') continue;
-    const rival = winners.get(fields['epoch']);
-    if (rival)
-      yield anomaly(
-        'two-leaders',
-        `${rival} and ${source} both won epoch ${Number(fields['epoch'])}.`,
-      );
-    winners.set(fields['epoch'], source);
-  }
-}
-
 class Run {
   readonly history: History;
   readonly nemesis: Nemesis;
-  work = { acknowledged: 0, faults: 0 };
+  work = { operations: 0, acknowledged: 0, faults: 0 };
   didRealWork = false;
   readonly #cluster: SimulatedCluster;
   readonly #plan: Plan;
@@ -207,7 +193,8 @@ class Run {
     const leastFaults = isCalm ? 0 : quota.faults;
     const endMs = scheduler.nowMs + (durationMs ?? MAX_FAULTY_MS);
     return nemesis.run(() => {
-      this.work = { acknowledged: history.acknowledged, faults: nemesis.hits };
+      const { operations, acknowledged } = history;
+      this.work = { operations: operations.length, acknowledged, faults: nemesis.hits };
       const hasWorked = hasMetQuota(history, quota);
       this.didRealWork = hasWorked && nemesis.hits >= leastFaults;
       if (durationMs === undefined) {

@@ -99,6 +99,18 @@ test('a node that stops by itself is reported (quick)', async (t) => {
   t.regex(result.anomalies[0].explanation, /Node 1 stopped by itself.*SIGKILL/);
 });
 
+test('a node that crashes as it stops is reported', async (t) => {
+  const crash = once(async ({ node }) => {
+    const stopped = node.stop();
+    process.kill(node.pid, 'SIGUSR2');
+    await stopped;
+    return {};
+  });
+  const options = { nodes: 1, durationMs: 2000, maxFaultMs: 500, faults: ['crash'] };
+  const result = await runOnProcesses({ out: scratchFolder(t), ...options, ownFaults: { crash } });
+  t.regex(result.anomalies[0].explanation, /Node 1 stopped by itself.*SIGUSR2/);
+});
+
 test('a run that does too little could not tell (quick)', async (t) => {
   const run = await verifyRun(
     scratchFolder(t),

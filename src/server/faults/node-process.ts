@@ -17,6 +17,7 @@ import { spawnTethered } from './tether.ts';
 
 const PRELOAD = new URL('preload.js', import.meta.url).href;
 const MAX_STOP_MS = 60_000;
+const ENDINGS_ON_REQUEST = ['status 0', 'SIGTERM', 'SIGKILL'];
 
 export interface FaultyNode extends ClusterNode {
   /** Undefined while it is down. */
@@ -166,15 +167,15 @@ export class NodeProcess implements FaultyNode, LocalMember {
     const ports = new Map<number, number>();
     child.on('message', ({ asked, bound }: MovedPort) => ports.set(asked, bound));
 
-    const ended = new Promise<{ code?: number | null; how: string }>((resolve) => {
-      child.on('error', ({ message }) => resolve({ how: message }));
-      child.once('exit', (code, signal) => resolve({ code, how: signal ?? `status ${code}` }));
+    const ended = new Promise<string>((resolve) => {
+      child.on('error', ({ message }) => resolve(message));
+      child.once('exit', (code, signal) => resolve(signal ?? `status ${code}`));
     });
-    const cause = ended.then(({ code, how }) => {
+    const cause = ended.then((how) => {
       cut();
       this.#run = undefined;
       // A stop that was asked for can still go wrong.
-      if (run.isEnding && !code) {
+      if (run.isEnding && ENDINGS_ON_REQUEST.includes(how)) {
         return new KeelsonError('UNAVAILABLE', `Node ${id} stopped before it joined.`);
       }
       const failure = exitCause(

@@ -1,7 +1,7 @@
 /** Checks that trims, retention and compaction removed only what they might, and for good. */
 import { ofType, type Operation } from '../history.ts';
 import { anomaly, type Anomaly } from './anomaly.ts';
-import type { ObservedLog } from './observed-log.ts';
+import type { ObservedLog, Sighting } from './observed-log.ts';
 import { endOf, findDrops } from './rising.ts';
 import { highestBefore } from './sorted.ts';
 
@@ -32,20 +32,24 @@ export function* checkStart(log: ObservedLog): Iterable<Anomaly> {
     const start = startOf(sighting)!;
     if (start <= justified) continue;
     justified = start;
-    if ((trimBefore(endOf(sighting))?.before ?? 0) >= start) continue;
-    if (mayHaveExpired(log, start - 1, sighting)) continue;
-    if (bytesFrom(start, endOf(sighting)) >= (log.cleaning?.retentionBytes ?? Infinity)) continue;
+    const retentionMs = log.cleaning?.retentionMs;
+    const last = log.lastOwed(start);
+    // A record that nobody saw may have been of any age, so it is the last known one that counts.
+    const cut = retentionMs === undefined ? start : (last?.offset ?? -1) + 1;
+    if ((trimBefore(endOf(sighting))?.before ?? 0) >= cut) continue;
+    if (mayHaveExpired(log, last, sighting)) continue;
+    if (bytesFrom(cut, endOf(sighting)) >= (log.cleaning?.retentionBytes ?? Infinity)) continue;
     const explanation = `No trim or retention limit lets ${log.name} begin at ${start}.`;
-    yield anomaly('start-too-high', explanation, sighting, log.byOffset.get(start - 1)?.by);
+    yield anomaly('start-too-high', explanation, sighting, last?.by);
   }
 }
 
-function mayHaveExpired(log: ObservedLog, offset: number, { completedMs = Infinity }: Operation) {
+function mayHaveExpired(log: ObservedLog, last: Sighting | undefined, sighting: Operation) {
+  const { completedMs = Infinity } = sighting;
   const retentionMs = log.cleaning?.retentionMs;
   if (retentionMs === undefined) return false;
   // A record's timestamp is no earlier than its write began, rounded down.
-  const last = log.byOffset.get(offset);
-  const writer = last && !log.mayBeCompacted(last) ? log.writers.get(last.value) : undefined;
+  const writer = last && log.writers.get(last.value);
   return !writer || Math.floor(writer.invokedMs) + retentionMs <= completedMs;
 }
 

@@ -3,7 +3,7 @@ import { ofType, type Operation } from '../history.ts';
 import { anomaly, type Anomaly } from './anomaly.ts';
 import { groupBy } from './group-by.ts';
 import type { ObservedLog } from './observed-log.ts';
-import { endOf, findDrops } from './rising.ts';
+import { endOf, findDrops, precedes } from './rising.ts';
 import { countWhile, highestBefore } from './sorted.ts';
 
 type GroupOperation = Operation<'own' | 'consume' | 'commit' | 'committed-offset'>;
@@ -43,8 +43,9 @@ function* checkOwners(
     ...commits.map((by) => ({ by, from: by.invoked, until: by.completed! })),
   ].sort((left, right) => left.from - right.from);
   const highestAt = highestBefore(commits, endOf, ({ offset }) => offset);
+  const consumedBy = groupBy(ofType(operations, 'consume'), ({ client }) => client);
   for (const grant of grants) {
-    const { client, invoked, asked, offset = Infinity } = grant;
+    const { client, invoked, asked } = grant;
     const own = acceptedOf.get(client) ?? [];
     const last = own[countWhile(own, (commit) => commit.invoked < endOf(grant)) - 1];
     const provedUntil = last?.invoked ?? -1;
@@ -56,10 +57,15 @@ function* checkOwners(
       yield anomaly('two-owners', explanation, grant, by, last);
       break;
     }
+    // A client library does not say where it was told to begin, but its first records do.
+    const consumed = consumedBy.get(client) ?? [];
+    const next = consumed[countWhile(consumed, (one) => one.invoked < invoked)];
+    const first = grant.offset === undefined && next && !precedes(grant, next) ? next : undefined;
+    const offset = grant.offset ?? first?.from ?? Infinity;
     const ahead = highestAt(asked);
     if (ahead && ahead.offset > offset) {
       const explanation = `${client} was told to begin ${where} at ${offset}, after a commit of ${ahead.offset}.`;
-      yield anomaly('offset-went-back', explanation, ahead, grant);
+      yield anomaly('offset-went-back', explanation, ahead, grant, first);
     }
   }
 }

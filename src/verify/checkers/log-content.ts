@@ -1,7 +1,7 @@
 /** Checks of what a partition holds, and of the order in which it was written and read. */
 import { ofType, type Keyed, type Operation, type SeenRecord } from '../history.ts';
 import { anomaly, type Anomaly } from './anomaly.ts';
-import type { ObservedLog, Sighting } from './observed-log.ts';
+import { isPromised, type ObservedLog, type Sighting } from './observed-log.ts';
 
 export function* checkSightings(log: ObservedLog): Iterable<Anomaly> {
   for (const { offset, value, keyed, by } of log.sightings) {
@@ -54,13 +54,14 @@ export function* checkAppends(log: ObservedLog): Iterable<Anomaly> {
   }
 }
 
-/** What was acknowledged with weaker `acks`, and is held to the promise of `all`. */
-function* weakPromises(log: ObservedLog): Iterable<Sighting> {
+/** What must last, though its acknowledgement put it at no offset for good, and nobody has read it. */
+function* unplacedPromises(log: ObservedLog): Iterable<Sighting> {
   for (const by of log.appends) {
-    if (!by.mustLast || by.outcome !== 'ok' || by.transaction !== undefined) continue;
+    if (!isPromised(by) || by.transaction !== undefined) continue;
     for (const [index, value] of by.values.entries()) {
       if (log.byValue.has(value)) continue;
-      yield { offset: (by.offset ?? 0) + index, value, keyed: by.keyed?.[index], by };
+      const offset = by.offset === undefined ? 0 : by.offset + index;
+      yield { offset, value, keyed: by.keyed?.[index], by };
     }
   }
 }
@@ -70,7 +71,7 @@ export function* checkDurability(log: ObservedLog): Iterable<Anomaly> {
   for (const finalRead of log.finalReads) {
     const { from = 0, records = [] } = finalRead;
     const kept = new Set(records.map(([, value]) => value));
-    for (const promises of [log.byValue.values(), weakPromises(log)]) {
+    for (const promises of [log.byValue.values(), unplacedPromises(log)]) {
       for (const sighting of promises) {
         const { offset, value, by } = sighting;
         if (kept.has(value) || offset < from || !log.mustStay(sighting)) continue;

@@ -12,6 +12,13 @@ interface End {
 const isRefusal = (operation: Operation): operation is Operation<'append'> =>
   operation.outcome === 'failed' && operation.code === 'UNEXPECTED_OFFSET';
 
+/** It is committed, and only a read can say where. */
+const isUnplaced = (operation: Operation<'append'>) =>
+  operation.outcome === 'ok' &&
+  operation.acks === 'all' &&
+  operation.offset === undefined &&
+  operation.transaction === undefined;
+
 /**
  * Offsets give the order of appends, so there is nothing to search. One sweep through real time
  * commits each record as late as it can. If even then the log has passed the place where a newly
@@ -23,6 +30,8 @@ export function* checkLogLinearizability(log: ObservedLog): Iterable<Anomaly> {
     .map((_, index) => index)
     .filter((index) => operations[index]!.completed !== undefined)
     .sort((left, right) => operations[left]!.completed! - operations[right]!.completed!);
+  // One that is open hides what follows it from a reader of committed records.
+  const hasTransactions = log.appends.some(({ transaction }) => transaction !== undefined);
   const endAtInvocation: number[] = [];
   let end: End = { offset: 0 };
   let grounds: Operation | undefined;
@@ -38,16 +47,29 @@ export function* checkLogLinearizability(log: ObservedLog): Iterable<Anomaly> {
     endAtInvocation.push(end.offset);
     const overtaken = checkInvocation(log, operation, end, grounds);
     if (overtaken) yield overtaken;
+    if (operation.type === 'read' && !hasTransactions) yield* checkReach(log, operation, end);
   }
 }
 
 function endImpliedBy(log: ObservedLog, operation: Operation, endAtInvocation?: number): number {
   if (operation.type === 'end-offset') return operation.offset ?? 0;
+  if (operation.type === 'append' && isUnplaced(operation)) {
+    const landing = log.landing(operation);
+    return landing ? landing.offset + operation.values.length : 0;
+  }
   if (!isRefusal(operation)) return (committedRecords(operation).at(-1)?.[0] ?? -1) + 1;
   // The log had reached the expected offset, so the refusal says that the next batch is in it too.
   if (endAtInvocation === undefined || endAtInvocation !== operation.expectedOffset) return 0;
   const next = log.byOffset.get(endAtInvocation);
   return endAtInvocation + ((next && log.writers.get(next.value)?.values.length) ?? 1);
+}
+
+function* checkReach(log: ObservedLog, read: Operation<'read'>, end: End): Iterable<Anomaly> {
+  if (!read.toEnd || read.outcome !== 'ok') return;
+  const owed = log.nextOwed((read.records?.at(-1)?.[0] ?? read.from - 1) + 1);
+  if (!owed || owed.offset >= end.offset) return;
+  const explanation = `${log.name} had reached offset ${end.offset}, and a read to its end then missed ${owed.offset}.`;
+  yield anomaly('stale-end-offset', explanation, end.by, read, owed.by);
 }
 
 function checkInvocation(

@@ -87,17 +87,30 @@ export class ObservedLog {
 
   /** The first record, at this offset or later, that a read owes its client. */
   nextOwed(offset: number): Sighting | undefined {
-    this.#lasting ??= [...this.byOffset.values()]
-      .filter((sighting) => this.mustStay(sighting))
-      .sort((left, right) => left.offset - right.offset);
-    return this.#lasting[countWhile(this.#lasting, (sighting) => sighting.offset < offset)];
+    return this.#owedAround(offset, 0);
+  }
+
+  /** The last such record before this offset. */
+  lastOwed(offset: number): Sighting | undefined {
+    return this.#owedAround(offset, -1);
   }
 
   /** Where an append's first value was seen, whatever its client was told. */
   landing({ values: [first] }: Operation<'append'>): Sighting | undefined {
     return first === undefined ? undefined : this.byValue.get(first);
   }
+
+  #owedAround(offset: number, step: number): Sighting | undefined {
+    this.#lasting ??= [...this.byOffset.values()]
+      .filter((sighting) => this.mustStay(sighting))
+      .sort((left, right) => left.offset - right.offset);
+    return this.#lasting[countWhile(this.#lasting, (sighting) => sighting.offset < offset) + step];
+  }
 }
+
+/** Whether its client was told that it will last, or will if its transaction commits. */
+export const isPromised = ({ outcome, acks, mustLast = false }: Operation<'append'>): boolean =>
+  outcome === 'ok' && (acks === 'all' || mustLast);
 
 /** The records that an operation shows to be committed. A weaker acknowledgement shows none. */
 export function committedRecords(operation: Operation): readonly SeenRecord[] {

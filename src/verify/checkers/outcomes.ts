@@ -1,6 +1,7 @@
 /** Checks that every error has an excuse, and that the healed cluster reached its goals. */
 import { ofType, type Operation } from '../history.ts';
 import { anomaly, type Anomaly } from './anomaly.ts';
+import { precedes } from './rising.ts';
 import { TOPIC_REFUSALS } from './topic-model.ts';
 
 /** What any fault can excuse. */
@@ -46,14 +47,22 @@ export function* checkOutcomes(operations: readonly Operation[]): Iterable<Anoma
     const { code } = operation;
     if (operation.type === 'progress') {
       if (operation.outcome === 'ok' || isStopExplained(operation, ruined)) continue;
-      const explanation = `The cluster was healed, but it never came to pass that ${operation.goal}.`;
-      yield anomaly('no-progress', explanation, operation);
+      yield missOf(operation);
     } else if (code !== undefined && !FAULT_CODES.includes(code)) {
-      if (damage.length > 0 && DISK_CODES.includes(code)) continue;
+      if (damage[0] && !precedes(operation, damage[0]) && DISK_CODES.includes(code)) continue;
       if (isDueRefusal(operation, code, starts)) continue;
       yield anomaly('unexpected-error', `No fault explains ${code}.`, operation);
     }
   }
+}
+
+function missOf(demand: Operation<'progress'>): Anomaly {
+  const { goal, completed } = demand;
+  if (completed === undefined) {
+    return anomaly('undecided', `The history ends before it is known whether ${goal}.`, demand);
+  }
+  const explanation = `The cluster was healed, but it never came to pass that ${goal}.`;
+  return anomaly('no-progress', explanation, demand);
 }
 
 /** What has no good copy left may stop, if it says why. */

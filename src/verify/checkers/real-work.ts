@@ -1,5 +1,6 @@
 /** A history in which nothing was written and then read breaks no rule, and shows nothing. */
 import { ofType, type Operation } from '../history.ts';
+import { isPromised } from './observed-log.ts';
 
 type Test = (operation: Operation) => boolean;
 
@@ -54,37 +55,71 @@ export function doubtOf(
   ownModels: readonly string[],
 ): string | undefined {
   if (history.length === 0) return 'The history has no operations.';
-  const done = history.filter(({ outcome }) => outcome === 'ok');
+  const done = tookEffect(history);
   const lackOf = (name: string) => {
     const onModel: Test = (one) => one.type === 'action' && one.model === name;
     const isBuiltIn = isKindOfWork(name) && (name === 'register' || !ownModels.includes(name));
-    const needs = isBuiltIn ? NEEDS[name] : { [`operation of ${name}`]: onModel };
-    return Object.entries<Test>(needs).find(([, test]) => !done.some(test))?.[0];
+    return firstLack(done, isBuiltIn ? NEEDS[name] : { [`operation of ${name}`]: onModel });
   };
   const models = new Set(ofType(history, 'action').map(({ model }) => model));
   const lacks = (kind === undefined ? [...models, 'log', 'metadata'] : [kind]).map(lackOf);
   if (lacks.every((lack) => lack !== undefined))
     return `The history has no successful ${lacks[0]}.`;
-  const unread = unreadAppend(done);
-  return (
-    unread && `${unread.values[0]} was acknowledged in ${unread.log}, and nothing read it back.`
-  );
+  return findUnread(history);
 }
 
-function unreadAppend(done: readonly Operation[]): Operation<'append'> | undefined {
+/** A quota counts replies, and polls that all come back empty would meet it. */
+export function findIdleness(underFaults: readonly Operation[], workload: string) {
+  const kind = workload === 'storage' ? 'log' : workload;
+  const lack = isKindOfWork(kind) ? firstLack(tookEffect(underFaults), NEEDS[kind]) : undefined;
+  return lack && `There was no successful ${lack} while faults struck.`;
+}
+
+/** Says what was to last and was never read back, so that nothing could have found it lost. */
+export function findUnread(history: readonly Operation[]): string | undefined {
+  const done = history.filter(({ outcome }) => outcome === 'ok');
   const excused = new Set([
-    ...ofType(done, 'final-read', 'trim', 'cleaning').map(({ log }) => log),
+    ...ofType(done, 'final-read').map(({ log }) => log),
     ...ofType(done, 'damage').map(({ ruins }) => ruins),
   ]);
   if (excused.has('quorum')) return undefined;
-  const owed = ofType(done, 'append').filter(
-    ({ log, acks, mustLast, transaction, mayBeDeleted }) =>
-      !excused.has(log) && (acks === 'all' || mustLast) && !transaction && !mayBeDeleted,
+  const appends = ofType(history, 'append').filter(
+    ({ log, outcome, mayBeDeleted }) => !excused.has(log) && outcome !== 'failed' && !mayBeDeleted,
   );
-  if (owed.length === 0) return undefined;
+  if (appends.length === 0) return undefined;
+  const output = appends.find(({ source, entry }) => source ?? entry);
+  if (output) return `${output.log} has no final read, so a job’s outputs cannot be counted.`;
+  const committed = new Set(ofType(done, 'commit-transaction').map((one) => one.transaction));
+  const wasRead = readIn(history);
+  for (const append of appends) {
+    const { log, values, transaction } = append;
+    if (transaction === undefined ? !isPromised(append) : !committed.has(transaction)) continue;
+    const unread = values.find((value) => !wasRead(log, value));
+    if (unread !== undefined)
+      return `${unread} was acknowledged in ${log}, and nothing read it back.`;
+  }
+  return undefined;
+}
+
+const firstLack = (done: readonly Operation[], needs: Record<string, Test>) =>
+  Object.entries(needs).find(([, test]) => !done.some(test))?.[0];
+
+/** A stream processor's writes get no answers of their own, so only reads show them. */
+function tookEffect(history: readonly Operation[]): Operation[] {
+  let wasRead: ReturnType<typeof readIn> | undefined;
+  return history.filter(
+    (one) =>
+      one.outcome === 'ok' ||
+      (one.type === 'append' &&
+        !!one.entry &&
+        (wasRead ??= readIn(history))(one.log, one.values[0])),
+  );
+}
+
+function readIn(history: readonly Operation[]) {
   const seen = new Set<string>();
-  for (const { log, records = [] } of ofType(done, 'read', 'consume')) {
+  for (const { log, records = [] } of ofType(history, 'read', 'consume', 'final-read')) {
     for (const [, value] of records) seen.add(`${log} ${value}`);
   }
-  return owed.find(({ log, values }) => !seen.has(`${log} ${values[0]}`));
+  return (log: string, value?: string) => seen.has(`${log} ${value}`);
 }

@@ -6,7 +6,9 @@ import { inspect } from 'node:util';
 import { KeelsonError } from '../../model/errors.ts';
 import { anomaly, type Anomaly } from '../checkers/anomaly.ts';
 import { checkHistory } from '../checkers/check-history.ts';
-import { verdictOf, type RunResult } from '../report/run-result.ts';
+import { findIdleness, findUnread } from '../checkers/real-work.ts';
+import type { History } from '../history.ts';
+import { verdictOf, type FaultSpan, type RunResult } from '../report/run-result.ts';
 import { writeRun } from '../report/write-run.ts';
 import type { SeededRandom } from '../simulator/seeded-random.ts';
 import { hasMetQuota } from '../workloads/workload-run.ts';
@@ -186,19 +188,26 @@ async function follow(
       halt.abort(`A fault could not be caused or mended. ${messageOf(error)}`);
     });
     if (halt.signal.aborted) return course(String(halt.signal.reason));
-    const shortfall = findShortfall(subject, stage, nemesis);
+    const shortfall = findShortfall(subject, history, nemesis.spans, options.faults);
 
     onPhase?.(`Healing and reading back, after ${history.acknowledged} operations`);
     clock.setTimeout(() => halt.abort('The clients never came to an end.'), MAX_AUDIT_MS);
     await Promise.race([subject.finish().catch(haltAtBug), halted]);
-    return course(halt.signal.aborted ? String(halt.signal.reason) : shortfall);
+    if (halt.signal.aborted) return course(String(halt.signal.reason));
+    return course(shortfall ?? findUnread(history.operations));
   } finally {
     process.off('unhandledRejection', haltAtBug);
     halt.abort();
   }
 }
 
-function findShortfall({ workload, faults }: Subject, { history }: RealStage, { spans }: Nemesis) {
+/** Why the work so far does not count. `asked` are the faults that the user chose by name. */
+export function findShortfall(
+  { workload, faults }: Pick<Subject, 'workload' | 'faults'>,
+  history: History,
+  spans: readonly FaultSpan[],
+  asked: readonly string[] = [],
+) {
   const { quota } = workload;
   if (!hasMetQuota(history, quota)) {
     const done = new Map<string, number>(history.acknowledgedByType).set(
@@ -210,11 +219,14 @@ function findShortfall({ workload, faults }: Subject, { history }: RealStage, { 
       .map(([type, least]) => `${done.get(type) ?? 0} of ${least} (${type})`);
     return `Too few operations were acknowledged: ${short.join(', ')}. Run longer, or with fewer faults.`;
   }
-  if (faults.size === 0) return undefined;
+  const { operations } = history;
+  if (faults.size === 0) return findIdleness(operations, workload.name);
   const [first] = spans;
   if (!first) return 'No fault found anything to hit.';
-  const worked = history.operations.some(
-    ({ invokedMs, outcome }) => invokedMs > first.startMs && outcome === 'ok',
-  );
-  return worked ? undefined : 'Nothing was acknowledged once the faults had begun.';
+  const missing = asked.find((fault) => !spans.some(({ name }) => name === fault));
+  if (missing !== undefined) return `The fault ${missing} never found anything to hit. Run longer.`;
+  const underFaults = operations.filter(({ invokedMs }) => invokedMs > first.startMs);
+  return underFaults.some(({ outcome }) => outcome === 'ok')
+    ? findIdleness(underFaults, workload.name)
+    : 'Nothing was acknowledged once the faults had begun.';
 }

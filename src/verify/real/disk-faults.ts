@@ -126,7 +126,11 @@ async function isWhole({ cluster }: LocalStrike, witness: FaultyNode, voterIds: 
   return !(answer instanceof KeelsonError) && answer;
 }
 
-export function diskFaults(badDiskId: number, voterIds: readonly number[]) {
+export function diskFaults(
+  badDiskId: number,
+  voterIds: readonly number[],
+  beforeDamage: (nodeId: number) => void,
+) {
   let isBusy = false;
   let lastWrecked: FaultyNode | undefined;
 
@@ -158,6 +162,7 @@ export function diskFaults(badDiskId: number, voterIds: readonly number[]) {
       const { node, random } = strike;
       await (random.chance(0.7) ? node.kill() : node.stop());
       lastWrecked = node;
+      beforeDamage(node.id);
       const target = harm(strike);
       const mend = () => revive([node]);
       if (target !== undefined) return { target, mend };
@@ -169,6 +174,7 @@ export function diskFaults(badDiskId: number, voterIds: readonly number[]) {
   const rotting = (pattern: RegExp, drawHarm: typeof anyHarm) =>
     whenWhole(({ cluster, random }) => {
       const node = cluster.node(badDiskId);
+      beforeDamage(node.id);
       const path = pickFile(node, pattern, random);
       const deed = path && harmFile(path, drawHarm(random), random);
       return path && deed ? { target: nameOf(node, path, deed) } : undefined;

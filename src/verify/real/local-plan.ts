@@ -15,15 +15,16 @@ interface Wishes {
   readonly nodes: number;
   readonly faults: readonly string[] | undefined;
   readonly ownFaults: Readonly<Record<string, LocalFault>>;
+  readonly beforeDamage: (nodeId: number) => void;
 }
 
 export function drawLocalPlan(
-  { workload, nodes, faults, ownFaults }: Wishes,
+  { workload, nodes, faults, ownFaults, beforeDamage }: Wishes,
   random: SeededRandom,
 ) {
   const replicas = Math.min(SAFE_REPLICAS, nodes);
   const firstVoters = Array.from({ length: replicas }, (_, index) => index + 1);
-  const ofDisks = diskFaults(random.integer(1, nodes), firstVoters);
+  const ofDisks = diskFaults(random.integer(1, nodes), firstVoters, beforeDamage);
   const diskNames = Object.keys(ofDisks);
   const isStorage = workload.stresses === 'disks';
   const drawsDamage = nodes >= SAFE_REPLICAS && (random.chance(0.5) || isStorage);
@@ -64,7 +65,6 @@ export function drawLocalPlan(
   }
   return {
     faults: chosen,
-    damagesFiles,
     lastingVoters,
     overlap: random.integer(1, 2),
     settings: { ...drawSettings(random), ...workload.settings(random) },

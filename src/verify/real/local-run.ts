@@ -5,17 +5,15 @@ import { Client } from '../../client/index.ts';
 import { ProcessCluster } from '../../server/faults/process-cluster.ts';
 import { checkLocalCluster } from '../../server/local-layout.ts';
 import { settingTexts, type Settings } from '../../server/start-node.ts';
-import { anomaly, type Anomaly } from '../checkers/anomaly.ts';
-import { isUnexcusedError } from '../node-errors.ts';
 import type { RunResult } from '../report/run-result.ts';
 import { WorkloadRun } from '../workloads/workload-run.ts';
 import type { Workload } from '../workloads/workload.ts';
 import { workloadsNamed, type WorkloadName } from '../workloads/workloads.ts';
-import { conduct, refusal, type Aftermath, type RunOptions, type Subject } from './conduct.ts';
+import { conduct, refusal, type RunOptions, type Subject } from './conduct.ts';
 import { keelsonAim } from './keelson-aim.ts';
 import { drawLocalPlan } from './local-plan.ts';
 import type { RealFault } from './nemesis.ts';
-import { keepLog, linesOf } from './node-logs.ts';
+import { judgeLogs } from './node-logs.ts';
 import type { LocalStrike } from './process-faults.ts';
 import type { RealStage } from './real-stage.ts';
 
@@ -51,7 +49,13 @@ function localSubject(stage: RealStage, dir: string, options: LocalRunOptions): 
   if (existsSync(dir) && !existsSync(join(dir, MARK))) {
     throw refusal(`${dir} exists, and no earlier run has made it. Choose another folder.`);
   }
-  const wishes = { workload, nodes, faults: options.faults, ownFaults };
+  const damaged = new Set<number>();
+  // Until then, and on any other node, damage is the broker's own doing.
+  const beforeDamage = (id: number) => {
+    if (damaged.size === 0) stage.history.note('nemesis', { type: 'damage' });
+    damaged.add(id);
+  };
+  const wishes = { workload, nodes, faults: options.faults, ownFaults, beforeDamage };
   const plan = drawLocalPlan(wishes, stage.random.fork());
   const settings = { ...plan.settings, ...settingTexts(options.settings) };
   const cluster = new ProcessCluster(dir);
@@ -76,7 +80,6 @@ function localSubject(stage: RealStage, dir: string, options: LocalRunOptions): 
       await cluster.found(nodes, settings, options.signal);
       operator = new Client({ ...hostFor(), timeoutMs: OPERATOR_TIMEOUT_MS });
       const { random, history, pace } = stage;
-      if (plan.damagesFiles) history.note('nemesis', { type: 'damage' });
       const script = { workload, topics: plan.topics, concurrency };
       return (run = await WorkloadRun.start({ random, history, pace, hostFor }, script));
     },
@@ -90,32 +93,7 @@ function localSubject(stage: RealStage, dir: string, options: LocalRunOptions): 
       await cluster.release();
       const lines = Object.entries(settings).map((pair) => pair.join('='));
       const facts = { nodes, settings: lines.join(', ') };
-      return { ...(await readLogs(cluster, options.out, workload, plan.damagesFiles)), facts };
+      return { ...(await judgeLogs(cluster.nodes, options.out, workload, damaged)), facts };
     },
-  };
-}
-
-async function readLogs(
-  { nodes }: ProcessCluster,
-  out: string,
-  { rarePaths }: Workload,
-  areFilesDamaged: boolean,
-): Promise<Omit<Aftermath, 'facts'>> {
-  const counts = new Map<string, number>();
-  const anomalies: Anomaly[] = [];
-  for (const { id, dataDir, failures } of nodes) {
-    const path = join(out, `node-${id}.log`);
-    await keepLog(dataDir, path);
-    let complaint = failures[0]?.message;
-    for await (const line of linesOf(path)) {
-      counts.set(line.event, (counts.get(line.event) ?? 0) + 1);
-      if (isUnexcusedError(line, areFilesDamaged)) complaint ??= `Node ${id} logged ${line.text}`;
-    }
-    if (complaint !== undefined) anomalies.push(anomaly('node-failure', complaint));
-  }
-  const events = rarePaths.filter((event) => !event.startsWith('fault.'));
-  return {
-    anomalies,
-    rarePaths: events.map((event) => ({ event, times: counts.get(event) ?? 0 })),
   };
 }

@@ -109,9 +109,10 @@ export class FinalAudit {
 
   async #isWhole({ topic, partition }: Target): Promise<true> {
     const { partitions } = await this.#auditor.stub().call('DescribeTopic', { topic });
-    const { leader, outOfSync = [], copies = [] } = partitions[partition] ?? {};
-    const isDamaged = copies.some(({ damage }) => damage.length > 0);
-    if (typeof leader === 'number' && outOfSync.length === 0 && !isDamaged) return true;
+    const { leader, replicas = [], outOfSync = [], copies = [] } = partitions[partition] ?? {};
+    // A replica that did not answer is not listed, and has shown nothing.
+    const areSound = copies.filter(({ damage }) => damage.length === 0).length === replicas.length;
+    if (typeof leader === 'number' && outOfSync.length === 0 && areSound) return true;
     throw notYet(`It stands at ${JSON.stringify(partitions[partition])}.`);
   }
 

@@ -28,6 +28,9 @@ const ordered = { producer: 'producer' };
 // oxfmt-ignore
 testBad([
   ['an acknowledged write is gone', 'lost-write', [1, 2], [append('a', 0), append('b', 1), final('a')]],
+  ['a write that was acknowledged with no offset is gone', 'lost-write', [0, 1], [append('a'), final('')]],
+  ['a read to the end misses an acknowledged write', 'stale-end-offset', [0, 1], [append('ab', 0), { ...read('a'), toEnd: true }]],
+  ['the run was cut short while it waited for a goal', 'undecided', [0], [{ type: 'progress', goal: 'it works', outcome: 'unknown', completed: undefined }]],
   ['a weak acknowledgement was held to more', 'lost-write', [0, 2], [append('a', 0, { acks: 'leader', mustLast: true }), append('b', 0), final('b')]],
   ['a reader skips a record beyond a wide gap', 'reader-skipped', [2, 0], [append('a', 2 ** 40), append('b', 2 ** 41), read('b', 2 ** 41, 0)]],
   ['a record that was read is gone', 'lost-write', [1, 2], [unknown('a'), read('a'), final('')]],
@@ -71,6 +74,7 @@ testLegal([
   ['a slow read gives an old end offset', [end(0, { overlaps: 1 }), append('a', 0)]],
   ['a concurrent append explains a refusal', [refused('a', 0, { overlaps: 1 }), append('b', 0)]],
   ['an offset that the log has yet to reach is refused', [unknown('a'), refused('b', 1), end(1)]],
+  ['a read to the end overlaps a write', [append('a', 0), { ...read('a'), toEnd: true, overlaps: 1 }, append('b', 1)]],
   ['offsets have a gap', [append('a', 0), append('b', 5), read('b', 5, 1)]],
   ['a creation with an unknown outcome takes effect late', [create(1, { outcome: 'unknown' }), missing, describe(1)]],
   ['a topic lives twice', [create(1), create(2, failed('TOPIC_EXISTS')), grow(1, failed('INVALID_PARTITIONS')), remove(), missing, create(3), grow(4), describe(3, 4)]],

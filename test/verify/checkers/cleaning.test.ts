@@ -37,6 +37,8 @@ testBad([
   ['a log is trimmed too far', 'start-too-high', [2, 0], [append('ab', 0), trim(1), start(2)]],
   ['a trim that surely failed takes effect', 'start-too-high', [1], [trim(1, failed('NOT_LEADER')), start(1)]],
   ['a young record expires', 'start-too-high', [2, 1], [retained({ retentionMs: 100 }), append('a', 0), start(1)]],
+  ['a young record expires with one that nobody saw', 'start-too-high', [2, 1], [retained({ retentionMs: 100 }), append('a', 0), start(2)]],
+  ['a disk is called damaged before it is', 'unexpected-error', [0], [{ ...read(''), ...failed('DATA_DAMAGED') }, damage()]],
   ['a small log is cut for its size', 'start-too-high', [3, 1], [retained({ retentionBytes: 100 }), append('a', 0, { bytes: 500 }), append('b', 1, { bytes: 99 }), start(1)]],
   ['an offset that is kept is out of range', 'unexpected-error', [1], [trim(1), outOfRange(1)]],
   ['a sound disk is called damaged', 'unexpected-error', [0], [{ ...read(''), ...failed('DATA_DAMAGED') }]],
@@ -55,6 +57,7 @@ testLegal([
   ['a trim splits a batch', [append('abc', 0), trim(1), from(1, 'bc', 1), trim(2), from(2, 'c', 2), outOfRange(1)]],
   ['a trim with an unknown outcome takes effect late', [append('a', 0), trim(1, { outcome: 'unknown' }), start(0), start(1)]],
   ['an old record expires', [retained({ retentionMs: 15 }), append('a', 0), start(1)]],
+  ['a record that nobody saw expires after a trim', [retained({ retentionMs: 100 }), append('a', 0), trim(1), start(2)]],
   ['a large log is cut for its size', [retained({ retentionBytes: 100 }), append('a', 0), append('b', 1, { bytes: 100 }), start(1)]],
   ['a ruined log stops and says why', [damage(log), stuck('DATA_DAMAGED', log)]],
 ]);

@@ -39,6 +39,7 @@ testBad([
   ['a read misses a commit', 'offset-went-back', [2, 3], [input, all, commit(2), committed(0)]],
   ['a late commit lowers the offset', 'offset-went-back', [4, 5], [input, all, commit(1, 'x', open), commit(2, 'x', open), committed(2), committed(1)]],
   ['a successor begins before the last commit', 'offset-went-back', [2, 3], [input, all, commit(2), own('y', 3, { offset: 1 })]],
+  ['a successor that was told no offset reads what was committed', 'offset-went-back', [2, 3, 4], [input, all, commit(2), own('client', 3, open), consume('bc', 1)]],
   ['a commit that surely failed is read', 'unwritten-offset', [3, 2], [input, all, commit(2, 'x', failed('UNKNOWN_MEMBER')), committed(2)]],
   ['an offset is read before its commit began', 'unwritten-offset', [2, 3], [input, all, committed(2), commit(2)]],
   ['a commit meets an internal error', 'unexpected-error', [0], [commit(0, 'x', failed('INTERNAL'))]],

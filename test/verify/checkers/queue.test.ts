@@ -18,6 +18,8 @@ const steady = { rebalanced: [] };
 // oxfmt-ignore
 testBad([
   ['a send is missing from the final read', 'lost-write', [0, 1], [send('a', 0), final('')]],
+  ['a committed transaction that was told no offsets is gone', 'lost-write', [0, 1], [txn([put('a'), put('b')]), final('')]],
+  ['a send lands before a transaction that had committed', 'append-order', [0, 1], [txn([put('a'), put('b')]), send('c', 0), final('cab')]],
   ['polls pass a send', 'lost-write', [0, 2], [send('a', 0), send('b', 1), poll('b', 1)]],
   ['no poll ever brings a send', 'unseen-write', [1, 4], [send('a', 0), send('b', 1), assign(), poll('a'), poll('')]],
   ['the history ends with no poll', 'undecided', [1], [poll(''), send('a', 0)]],
