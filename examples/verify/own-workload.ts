@@ -24,10 +24,8 @@ const customer: Role = async (worker, targets, pace) => {
 
 const tickets: Workload = {
   name: 'tickets',
-  quota: { faults: 8, acknowledged: 200, byType: {} },
-  rarePaths: ['partition.leader-changed'],
+  quota: { faults: 8, acknowledged: 200 },
   models: { 'counter-model': counter },
-  settings: () => ({}),
   topics: (_random, drawReplicaCount) => [
     { name: 'tickets', partitions: 1, replicas: drawReplicaCount(), isOpaque: true },
   ],

@@ -12,7 +12,7 @@ const commonFaults = (workload: Workload) =>
 export const rarePathsOf = (
   workload: Workload,
   faults: readonly string[] = commonFaults(workload),
-): string[] => [...workload.rarePaths, ...new Set(faults.map((name) => `fault.${name}`))];
+): string[] => [...(workload.rarePaths ?? []), ...new Set(faults.map((name) => `fault.${name}`))];
 
 export function countEvents(events: Iterable<{ readonly event: string }>): Map<string, number> {
   const counts = new Map<string, number>();

@@ -67,12 +67,12 @@ export function drawLocalPlan(
     faults: chosen,
     lastingVoters,
     overlap: random.integer(1, 2),
-    settings: { ...drawSettings(random), ...workload.settings(random) },
+    settings: { ...drawSettings(random), ...workload.settings?.(random) },
     topics: workload.topics(random, () => replicas),
   };
 }
 
-const hasCommits = ({ quota: { byType } }: Workload) =>
+const hasCommits = ({ quota: { byType = {} } }: Workload) =>
   ['commit', 'commit-transaction', 'txn'].some((type) => type in byType);
 
 /** Small enough that files roll, caches miss and snapshots are taken within a minute. */

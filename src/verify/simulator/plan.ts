@@ -92,7 +92,7 @@ export function drawPlan(workload: Workload, random: SeededRandom, wishes: Wishe
       // Clocks jump by up to an hour, and more than once.
       'log.message.timestamp.after.max.ms': String(Number.MAX_SAFE_INTEGER),
       ...(random.chance(0.85) ? drawTinySettings(random) : {}),
-      ...workload.settings(random),
+      ...workload.settings?.(random),
       ...wishes.settings,
     },
     topics: workload.topics(random, () => random.pick(replicaCounts)),

@@ -36,7 +36,7 @@ export function dealRoles<Part>(roles: Readonly<Record<string, Part>>, concurren
 }
 
 export function hasMetQuota(history: History, quota: Workload['quota']): boolean {
-  const byType = Object.entries(quota.byType) as [Request['type'], number][];
+  const byType = Object.entries(quota.byType ?? {}) as [Request['type'], number][];
   return (
     history.acknowledged >= quota.acknowledged &&
     byType.every(([type, least]) => (history.acknowledgedByType.get(type) ?? 0) >= least)

@@ -57,14 +57,14 @@ export interface Workload {
     /** Those that found something to hit. */
     readonly faults: number;
     readonly acknowledged: number;
-    readonly byType: Partial<Record<Request['type'], number>>;
+    readonly byType?: Partial<Record<Request['type'], number>>;
   };
   /** Log events that it should bring about. A long campaign in which one never occurs has failed. */
-  readonly rarePaths: readonly string[];
+  readonly rarePaths?: readonly string[];
   /** For the actions of its own that it records. */
   readonly models?: Models | undefined;
   /** The node settings that bring what it tests within a few seconds. */
-  settings(random: SeededRandom): SettingTexts;
+  settings?(random: SeededRandom): SettingTexts;
   topics(random: SeededRandom, drawReplicaCount: () => number): TopicPlan[];
   cast(casting: Casting): Cast;
 }
