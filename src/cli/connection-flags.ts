@@ -1,9 +1,11 @@
-/** The flags that say how to reach a cluster securely. A password is never one of them. */
+/** The flags that say how to reach a cluster. A password is never one of them. */
 import { Option, type Command } from 'commander';
-import type { SecurityOptions } from '../client/security.ts';
-import { KeelsonError } from '../model/errors.ts';
+import { addresses } from './flag-values.ts';
 
-const flags = [
+export const DEFAULT_BOOTSTRAP = '127.0.0.1:7090';
+
+const securityFlags = [
+  ['tls', '', 'connect with TLS; the flags below imply it'],
   ['tls-ca', ' <file>', 'trust the authorities in this PEM file, and no others'],
   ['tls-cert', ' <file>', 'a client certificate, in PEM'],
   ['tls-key', ' <file>', 'its private key, if that is in another file'],
@@ -12,19 +14,52 @@ const flags = [
   ['password-file', ' <file>', 'a file with the password'],
 ] as const;
 
-type FlagName = (typeof flags)[number][0];
+/** Each is a flag, a variable and a key of a profile. */
+export const connectionKeys = ['bootstrap', ...securityFlags.map(([key]) => key)] as const;
 
-const variableOf = (name: string) => `KEELSON_${name.toUpperCase().replaceAll('-', '_')}`;
+export type ConnectionKey = (typeof connectionKeys)[number];
+export type ConnectionValues = Partial<Record<ConnectionKey, string>>;
+
+export const isFileKey = (key: string): boolean =>
+  securityFlags.some(([name, value]) => name === key && value === ' <file>');
+
+export const variableOf = (name: string): string =>
+  `KEELSON_${name.toUpperCase().replaceAll('-', '_')}`;
+
+/** Commander is not told of the variables, so what it parses is only what was typed. */
+const withVariable = (meaning: string, name: string) => `${meaning} (env: ${variableOf(name)})`;
+
+export const typedValue = (parsed: object, flag: string): string | undefined =>
+  (parsed as Partial<Record<string, string | true>>)[
+    new Option(`--${flag}`).attributeName()
+  ]?.toString();
+
+export const valuesBy = (find: (key: ConnectionKey) => string | undefined): ConnectionValues =>
+  Object.fromEntries(connectionKeys.map((key) => [key, find(key)]).filter(([, value]) => value));
+
+export const bootstrapFlag = (meaning: string): Option =>
+  new Option('-b, --bootstrap <host:port>', meaning).argParser(addresses);
+
+export const profileFlag = (side = ''): Option =>
+  new Option(`--${side}profile <profile>`, 'reach the cluster as this saved profile says');
+
+export function addAddressFlags(command: Command): Command {
+  const meaning = `the gRPC address of any node, or several with commas (default: ${DEFAULT_BOOTSTRAP})`;
+  return command
+    .addOption(bootstrapFlag(withVariable(meaning, 'bootstrap')).helpGroup('Connection:'))
+    .addOption(
+      new Option('--dir <dir>', 'a local cluster’s folder, in place of --bootstrap')
+        .conflicts(['bootstrap', 'profile'])
+        .helpGroup('Connection:'),
+    );
+}
 
 /** `side` is for a command with two clusters: `from-` gives `--from-user` and `KEELSON_FROM_USER`. */
 export function addSecurityFlags(command: Command, side = ''): Command {
-  // Commander would take any value of this one's variable for "on".
-  const onlyTls = `connect with TLS; the flags below imply it (env: ${variableOf(`${side}tls`)})`;
-  command.addOption(new Option(`--${side}tls`, onlyTls).helpGroup('Security:'));
-  for (const [name, value, meaning] of flags) {
+  for (const [name, value, meaning] of securityFlags) {
     const orElse = name === 'password-file' ? `; or set ${variableOf(`${side}password`)}` : '';
-    const option = new Option(`--${side}${name}${value}`, meaning + orElse);
-    command.addOption(option.env(variableOf(side + name)).helpGroup('Security:'));
+    const help = withVariable(meaning + orElse, side + name);
+    command.addOption(new Option(`--${side}${name}${value}`, help).helpGroup('Security:'));
   }
   // Declared only to be refused: as an unknown flag, its value would be printed back.
   const refused = new Option(`--${side}password <text>`).hideHelp();
@@ -34,47 +69,4 @@ export function addSecurityFlags(command: Command, side = ''): Command {
         `${variableOf(`${side}password`)}, or with --${side}password-file.`,
     );
   });
-}
-
-/** Reads the files that the parsed flags name. */
-export async function securityFromFlags(parsed: object, side = ''): Promise<SecurityOptions> {
-  const { passwordIn, readSecretFile } = await import('../platform/tls/secret-files.ts');
-  const valueOf = (name: FlagName | 'tls') =>
-    (parsed as Record<string, string>)[new Option(`--${side}${name}`).attributeName()] || undefined;
-  const variable = (name: string) => process.env[variableOf(side + name)] || undefined;
-  const fileOf = async (name: FlagName) => {
-    const path = valueOf(name);
-    return path === undefined ? undefined : readSecretFile(`--${side}${name}`, path);
-  };
-
-  const user = valueOf('user');
-  // A shell that has read admin.env would otherwise sign another user in with the admin's password.
-  if (
-    variable('password') &&
-    variable('password-file') &&
-    valueOf('password-file') === variable('password-file')
-  ) {
-    throw new KeelsonError(
-      'INVALID_REQUEST',
-      `Set either ${variableOf(`${side}password`)} or ${variableOf(`${side}password-file`)}, not both.`,
-    );
-  }
-  const passwordFile = await fileOf('password-file');
-  const password = passwordFile ? passwordIn(passwordFile) : variable('password');
-  if ((user === undefined) !== (password === undefined)) {
-    throw new KeelsonError(
-      'INVALID_REQUEST',
-      `Give both --${side}user and a password, in ${variableOf(`${side}password`)} or with --${side}password-file.`,
-    );
-  }
-  const wantsTls = valueOf('tls') ?? !/^(0|false|no)$/i.test(variable('tls') ?? 'no');
-  if (!wantsTls && !flags.some(([name]) => valueOf(name))) return {};
-  const tls = {
-    ca: (await fileOf('tls-ca'))?.content,
-    cert: (await fileOf('tls-cert'))?.content,
-    key: (await fileOf('tls-key'))?.content,
-    keyPassword: variable('tls-key-password'),
-    serverName: valueOf('tls-server-name'),
-  };
-  return { tls, user, password };
 }

@@ -3,9 +3,12 @@ import { readInGroup } from './group-reader.ts';
 import { counted, printed } from './output.ts';
 import { withProgress } from './progress.ts';
 import { printLines, type LineFlags } from './record-lines.ts';
+import { printTemplate, type Template } from './record-template.ts';
 import { TopicReader, type ReadFlags } from './topic-reader.ts';
 
-export interface ConsumeFlags extends ReadFlags, LineFlags {
+export interface ConsumeFlags extends ReadFlags, Omit<LineFlags, 'format'> {
+  readonly format: LineFlags['format'] | Template;
+  readonly records?: number;
   readonly exitAtEnd?: boolean;
   readonly group?: string;
 }
@@ -15,16 +18,23 @@ export async function consumeTopic(
   topic: string,
   flags: ConsumeFlags,
 ): Promise<void> {
-  const lineFlags: LineFlags = flags.json ? { format: 'json' } : flags;
+  const format = flags.json ? 'json' : flags.format;
   const print = (records: readonly StoredRecord[], partition: number) =>
-    printed(printLines(records, partition, lineFlags));
-  const { group } = flags;
-  if (group !== undefined) return readInGroup(client, topic, { ...flags, group }, print);
+    printed(
+      typeof format === 'string'
+        ? printLines(records, partition, { ...flags, format })
+        : printTemplate(format, records, { topic, partition }),
+    );
+  const { group, records: limit = Infinity } = flags;
+  if (group !== undefined) return readInGroup(client, topic, { ...flags, group, limit }, print);
 
   let count = 0;
   const reader = new TopicReader(client, topic, flags, async (records, partition) => {
-    if (!(await print(records, partition))) reader.stop();
-    count += records.length;
+    // Counted before any wait, since partitions are read side by side.
+    const wanted = records.slice(0, limit - count);
+    count += wanted.length;
+    if (count === limit) reader.stop();
+    if (!(await print(wanted, partition))) reader.stop();
   });
   if (!flags.exitAtEnd) return reader.follow();
   // Records on a terminal show their own progress.

@@ -1,18 +1,17 @@
 /** The flags and help that commands have in common. */
 import { Option, type Command } from 'commander';
-import { BootstrapError } from '../client/bootstrap-error.ts';
-import type { Acks, Client } from '../client/index.ts';
-import { KeelsonError } from '../model/errors.ts';
+import type { Acks } from '../client/index.ts';
 import type { Compression } from '../model/records.ts';
-import { addSecurityFlags, securityFromFlags } from './connection-flags.ts';
-import { acks, addresses, durationMs, position, wholeNumber } from './flag-values.ts';
+import { addAddressFlags, addSecurityFlags, profileFlag } from './connection-flags.ts';
+import { acks, durationMs, readPosition, wholeNumber } from './flag-values.ts';
+import { examples } from './output.ts';
 
 export interface OutputFlags {
   readonly json?: boolean;
 }
 
 export interface ClientFlags extends OutputFlags {
-  readonly bootstrap: string;
+  readonly dir?: string;
   readonly timeout: number;
 }
 
@@ -21,9 +20,6 @@ export interface WriteFlags extends ClientFlags {
   readonly acks: Acks;
   readonly compression: Compression;
 }
-
-export const examples = (...lines: string[]): string =>
-  `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
 
 export function command(parent: Command, usage: string, summary: string, lines: string[]): Command {
   return parent
@@ -34,26 +30,23 @@ export function command(parent: Command, usage: string, summary: string, lines: 
 }
 
 export function clientCommand(...declaration: Parameters<typeof command>): Command {
-  return addSecurityFlags(command(...declaration))
-    .addOption(
-      new Option('--bootstrap <host:port>', 'the gRPC address of any node, or several with commas')
-        .argParser(addresses)
-        .env('KEELSON_BOOTSTRAP')
-        .default('127.0.0.1:7090'),
-    )
-    .addOption(
-      new Option('--timeout <duration>', 'how long an operation may take, retries included')
-        .argParser(durationMs)
-        .default(30_000, '30s'),
-    );
+  const declared = addAddressFlags(command(...declaration))
+    .addOption(profileFlag().helpGroup('Connection:'))
+    .addOption(timeoutFlag().helpGroup('Connection:'));
+  return addSecurityFlags(declared);
 }
+
+export const timeoutFlag = (): Option =>
+  new Option('--timeout <duration>', 'how long an operation may take, retries included')
+    .argParser(durationMs)
+    .default(30_000, '30s');
 
 export function writeCommand(...declaration: Parameters<typeof command>): Command {
   return clientCommand(...declaration)
-    .option('--partition <n>', 'write to this partition only', wholeNumber(0))
+    .option('-p, --partition <n>', 'write to this partition only', wholeNumber(0))
     .option('--acks <all|1|0>', 'wait for every in-sync disk, the leader’s, or none', acks, 'all')
     .addOption(
-      new Option('--compression <codec>', 'compress each batch')
+      new Option('-z, --compression <codec>', 'compress each batch')
         .choices(['none', 'gzip', 'snappy', 'lz4', 'zstd'] satisfies Compression[])
         .default('none'),
     );
@@ -61,37 +54,11 @@ export function writeCommand(...declaration: Parameters<typeof command>): Comman
 
 export function readCommand(...declaration: Parameters<typeof command>): Command {
   return clientCommand(...declaration)
-    .option('--partition <n>', 'read this partition only', wholeNumber(0))
+    .option('-p, --partition <n>', 'read this partition only', wholeNumber(0))
     .option(
-      '--from <position>',
-      'start, end, an offset, an ISO 8601 time, or an age such as 15m',
-      position,
+      '-o, --from <position>',
+      'start, end, an offset, -N for the last N, an ISO 8601 time, or an age such as 15m',
+      readPosition,
       'start',
     );
-}
-
-/** `side` is as for `addSecurityFlags`. */
-export async function withClient<Value>(
-  flags: ClientFlags,
-  work: (client: Client) => Promise<Value>,
-  side = '',
-): Promise<Value> {
-  const { Client } = await import('../client/index.ts');
-  const client = new Client({
-    bootstrap: flags.bootstrap,
-    timeoutMs: flags.timeout,
-    ...(await securityFromFlags(flags, side)),
-  });
-  try {
-    return await work(client);
-  } catch (error) {
-    if (!(error instanceof BootstrapError)) throw error;
-    throw new KeelsonError(
-      error.code,
-      `${error.message} Give --bootstrap the gRPC address of any node that runs. ` +
-        'For a local cluster, "keelson cluster status" lists them, and "keelson cluster up" restarts dead nodes.',
-    );
-  } finally {
-    await client.close();
-  }
 }

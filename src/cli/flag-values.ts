@@ -3,8 +3,12 @@ import { InvalidArgumentError } from 'commander';
 import type { Acks, RecordHeader } from '../client/index.ts';
 import { integer } from '../model/setting-types.ts';
 import type { SettingTexts } from '../model/settings.ts';
+import { parseByteRate, parseBytes, parseDurationMs, withoutUnit } from './units.ts';
 
 export type Position = 'start' | 'end' | number | Date;
+
+/** Where a read begins. `last` counts offsets back from each partition's end. */
+export type ReadPosition = Position | { readonly last: number };
 
 const MAX_INT32 = 2 ** 31 - 1;
 
@@ -21,6 +25,11 @@ export function keyValues(text: string, earlier: SettingTexts = {}): SettingText
   const at = text.indexOf('=');
   if (at < 1) refuse('key=value');
   return { ...earlier, [text.slice(0, at).trim()]: text.slice(at + 1) };
+}
+
+export function settings(text: string, earlier: SettingTexts = {}): SettingTexts {
+  const [name, value] = Object.entries(keyValues(text))[0]!;
+  return { ...earlier, [name]: withoutUnit(name, value, refuse) };
 }
 
 export function headers(text: string, earlier: RecordHeader[] = []): RecordHeader[] {
@@ -53,20 +62,49 @@ const acksByText = new Map<string, Acks>([
 
 export const acks = (text: string): Acks => acksByText.get(text) ?? refuse('all, 1 or 0');
 
-const unitMs = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-
-function parseDurationMs(text: string): number {
-  const [, count, unit] = /^(\d{1,8}(?:\.\d+)?)(ms|s|m|h|d)$/.exec(text) ?? [];
-  return Math.round(Number(count) * unitMs[unit as keyof typeof unitMs]);
-}
-
 export function durationMs(text: string): number {
   const value = parseDurationMs(text);
   return value > 0 && value <= MAX_INT32 ? value : refuse('a duration up to 24d, such as 30s');
 }
 
+export function days(text: string): number {
+  const value = parseDurationMs(text) / parseDurationMs('1d');
+  return Number.isInteger(value) && value >= 1 && value <= 3650
+    ? value
+    : refuse('whole days up to 3650d, such as 90d');
+}
+
+/** The limits are sizes as they are written, so that the refusal can name them. */
+export function bytes(min: string, max: string): (text: string) => number {
+  return (text) => {
+    const value = parseBytes(text);
+    const fits = value >= parseBytes(min) && value <= parseBytes(max);
+    return fits ? value : refuse(`a size from ${min} to ${max}`);
+  };
+}
+
+/** `word` stands for no rate of one's own, and gives `value`. */
+export function byteRate<const Value>(
+  word: string,
+  value: Value,
+): (text: string) => number | Value {
+  return (text) => {
+    if (text === word) return value;
+    const rate = parseByteRate(text);
+    if (rate >= 1 && Number.isSafeInteger(rate)) return rate;
+    return refuse(`bytes a second, such as 50MB or 1GiB, or ${word}`);
+  };
+}
+
+export function readPosition(text: string): ReadPosition {
+  return /^-\d{1,15}$/.test(text) ? { last: Number(text.slice(1)) } : position(text);
+}
+
 export function position(text: string): Position {
-  if (text === 'start' || text === 'end') return text;
+  if (/^(start|beginning|earliest|oldest)$/.test(text)) return 'start';
+  if (/^(end|latest|newest)$/.test(text)) return 'end';
+  if (/^@\d{13}$/.test(text)) return new Date(Number(text.slice(1)));
+  if (/^@\d{10}$/.test(text)) return new Date(1000 * Number(text.slice(1)));
   if (/^\d+$/.test(text)) return wholeNumber(0, Number.MAX_SAFE_INTEGER)(text);
   const ageMs = parseDurationMs(text);
   const timeMs = Number.isNaN(ageMs) ? parseTimeMs(text) : Date.now() - ageMs;

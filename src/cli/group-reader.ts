@@ -11,6 +11,8 @@ import { findSpans, type ReadFlags, type Span } from './topic-reader.ts';
 interface GroupFlags extends ReadFlags {
   readonly group: string;
   readonly exitAtEnd?: boolean;
+  /** How many records to take, at most. */
+  readonly limit: number;
 }
 
 /** Resolves to false if the records could not be passed on. */
@@ -53,12 +55,19 @@ export async function readInGroup(
   };
   signal.addEventListener('abort', () => setTimeout(abandonOutput, PRINT_GRACE_MS).unref());
   try {
-    for (let isDone = false; !isDone;) {
+    for (let isDone = false, { limit: allowed } = flags; !isDone;) {
       const records = await consumer.poll({
         signal,
         timeoutMs: exitAtEnd ? END_CHECK_MS : undefined,
       });
-      for (const run of byPartition(records)) if (!(await take(run, run[0]!.partition))) return;
+      for (const run of byPartition(records.slice(0, allowed))) {
+        if (!(await take(run, run[0]!.partition))) return;
+      }
+      if (records.length >= allowed) {
+        await giveBack(consumer, records.slice(allowed));
+        break;
+      }
+      allowed -= records.length;
       if (!exitAtEnd || consumer.epoch === undefined) continue;
       const left = spansLeft(consumer, spans);
       isDone =
@@ -73,6 +82,14 @@ export async function readInGroup(
     throw new KeelsonError(error.code, `${error.message} ${advice}`);
   } finally {
     await consumer.close();
+  }
+}
+
+/** Records that were polled but not taken must not be committed. */
+async function giveBack(consumer: Consumer, records: readonly ConsumerRecord[]): Promise<void> {
+  const firsts = new Map(records.toReversed().map((record) => [record.partition, record]));
+  for (const { topic, partition, offset } of firsts.values()) {
+    await consumer.seek({ topic, partition }, offset);
   }
 }
 

@@ -34,7 +34,7 @@ const demands = ([
   ['*.policy.class.name client.quota.callback.class config.providers*', /^$/, 'Java plug-ins cannot run here, so nothing would do this one’s job.'],
   ['port host.name advertised.port advertised.host.name', /^$/, 'Write addresses in listeners and advertised.listeners.'],
   ['delegation.token.*.key', /^$/, 'There are no delegation tokens.'],
-  ['*sasl.jaas.config', /^(?!.*(user_|Krb5|OAuth))/s, 'Users are kept in the cluster: make them with "keelson user create". There is no Kerberos or OAuth.'],
+  ['*sasl.jaas.config', /^(?!.*(user_|Krb5|OAuth))/s, 'Users are kept in the cluster: make them with "keelson user set". There is no Kerberos or OAuth.'],
   ['ssl.* sasl.* security.* principal.* listener.name.* authorizer.* max.connection*', /^$/, 'Keelson does not have this security setting, and does not guess what it should protect.'],
 ] as const).map(([names, met, reason]) => ({ names: matcher(names), met, reason }));
 

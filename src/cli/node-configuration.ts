@@ -2,9 +2,10 @@
 import { KeelsonError } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
 import { list } from '../model/setting-types.ts';
-import { checkNodeSetting, type SettingTexts } from '../model/settings.ts';
+import { checkNodeSetting, unknownSettingMessage, type SettingTexts } from '../model/settings.ts';
 import { readSetting } from './kafka-settings.ts';
 import { readProperties, type Property } from './properties-file.ts';
+import { withoutUnit } from './units.ts';
 
 export interface Configuration {
   readonly texts: SettingTexts;
@@ -25,7 +26,7 @@ const BOOTSTRAP_SERVERS = 'controller.quorum.bootstrap.servers';
 const serviceLink = /_(SERVICE_(HOST|PORT\w*)|PORT(_\d+_\w+)?)$/;
 
 /** These tell commands how to reach a cluster. */
-const forClients = /^KEELSON_(BOOTSTRAP|USER|PASSWORD|TLS|FROM|TO)(_|$)/;
+const forClients = /^KEELSON_(BOOTSTRAP|PROFILE|USER|PASSWORD|TLS|FROM|TO)(_|$)/;
 
 const refusal = ({ place }: Property, reason: string) =>
   new KeelsonError('INVALID_CONFIG', `${place}: ${reason}`);
@@ -56,10 +57,13 @@ export async function gatherConfiguration(sources: Sources): Promise<Configurati
           `Other users can read arguments. Put ${key} in the file, or in a variable.`,
         );
       }
-      const parsed = checkNodeSetting(reading.name, value);
+      const text = withoutUnit(reading.name, value, (expected) => {
+        throw refusal(property, `${key} must be ${expected}, not ${quote(value)}.`);
+      });
+      const parsed = checkNodeSetting(reading.name, text);
       if (!parsed.ok) throw refusal(property, parsed.message);
       if (key === reading.name || !lastByKey.has(reading.name)) {
-        texts[reading.name] = value;
+        texts[reading.name] = text;
       } else ignored.push(key);
     } else if (reading.kind === 'ignored' || property === bootstrap) ignored.push(key);
     else if (variables.includes(property)) ignored.push(place);
@@ -74,7 +78,7 @@ function unknownSetting(property: Property, properties: readonly Property[]): st
   const { key = '' } = properties[properties.indexOf(property) - 1] ?? {};
   return /password$|[._]key$|jaas/.test(key) && property.place !== '--set'
     ? `This is not a setting. If ${key} goes on here, end each of its lines with a backslash.`
-    : `Unknown node setting ${quote(property.key)}.`;
+    : unknownSettingMessage('node', property.key);
 }
 
 /** Names are spelt as for Kafka's image: `_` is a dot, `__` an underscore and `___` a hyphen. */

@@ -1,6 +1,4 @@
 /** Data goes to standard output; remarks and errors go to standard error. */
-import { inspect } from 'node:util';
-import { KeelsonError } from '../model/errors.ts';
 
 type Cell = string | number | null;
 
@@ -47,14 +45,5 @@ export function size(bytes: number): string {
 
 export const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
 
-/** Only a bug gets a stack trace: Keelson's errors and the system's name their cause. */
-export function reportFailure(error: unknown, json: boolean): void {
-  const expected = error instanceof KeelsonError || (error instanceof Error && 'syscall' in error);
-  const message = expected ? error.message : inspect(error);
-  const { code = 'INTERNAL', outcome } = error as Partial<KeelsonError>;
-  const doubt = outcome === 'unknown' ? ' It may have taken effect.' : '';
-  remark(
-    json ? JSON.stringify({ error: { code, message, outcome } }) : `error: ${message}${doubt}`,
-  );
-  process.exitCode = 1;
-}
+export const examples = (...lines: string[]): string =>
+  `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;

@@ -7,19 +7,22 @@ import type { WriteFlags } from './declare.ts';
 import { interruption } from './interruption.ts';
 import { LineLedger } from './line-ledger.ts';
 import { LineSplitter } from './line-splitter.ts';
-import { counted, megabytes } from './output.ts';
+import { counted, megabytes, remark } from './output.ts';
 import { withProgress } from './progress.ts';
 import { lineParser, type LineFlags } from './record-lines.ts';
 import { openProducer } from './topic-writer.ts';
 
 export interface ProduceFlags extends WriteFlags, LineFlags {
   readonly header?: RecordHeader[];
+  readonly key?: string;
+  readonly tombstones?: boolean;
   readonly repartition?: boolean;
   readonly transactionalId?: string;
   readonly transactionTimeout: number;
 }
 
 const CHUNK_BYTES = 256 * 1024;
+const CARRIAGE_RETURN = 0x0d;
 
 /** JSON spells a byte in up to six. */
 const JSON_GROWTH = 6;
@@ -49,7 +52,7 @@ export async function produceLines(
     throw error;
   });
   interruption().addEventListener('abort', () => {
-    halt.abort(new KeelsonError('UNAVAILABLE', 'Interrupted.'));
+    halt.abort(new KeelsonError('CANCELLED', 'Interrupted.'));
     setTimeout(() => void client.close(), SETTLE_MS).unref();
   });
 
@@ -88,7 +91,11 @@ export async function produceLines(
   await ('isTTY' in input ? work : withProgress(describe, work));
 
   ledger.report(topic, flags);
-  if (!ledger.isComplete) throw halt.signal.reason;
+  if (ledger.isComplete) return;
+  const cause: unknown = halt.signal.reason;
+  // Whatever stopped it first, a script must not take lines in doubt for lines that failed.
+  const isInDoubt = cause instanceof KeelsonError && ledger.describe().unknown.length > 0;
+  throw isInDoubt ? new KeelsonError(cause.code, cause.message, 'unknown') : cause;
 }
 
 interface Copying {
@@ -104,19 +111,23 @@ async function copyLines(
   { flags, ledger, maxLineBytes, signal }: Copying,
 ): Promise<void> {
   const parse = lineParser(flags);
+  const usualKey = flags.key === undefined ? null : Buffer.from(flags.key);
   const splitter = new LineSplitter(maxLineBytes);
 
   /** Says whether there is room for more. */
   function write(line: Buffer): boolean {
     ledger.linesRead++;
     ledger.bytesRead += line.length + 1;
+    if (ledger.linesRead === 1 && flags.format === 'value' && !flags.json) warnOfHiddenBytes(line);
     try {
       const record = parse(line);
       if (!record) {
         ledger.skipLine();
         return true;
       }
-      const { key, value, timestampMs } = record;
+      const { timestampMs } = record;
+      const key = record.key ?? usualKey;
+      const value = flags.tombstones && record.value?.length === 0 ? null : record.value;
       const headers = flags.header ? [...(record.headers ?? []), ...flags.header] : record.headers;
       const partition = flags.partition ?? (flags.repartition ? undefined : record.partition);
       const hasRoom = to.write({ key, value, headers, timestampMs, partition });
@@ -151,6 +162,18 @@ async function copyLines(
   }
   await writeAll(splitter.end());
   ledger.inputEnded = true;
+}
+
+/** A value is bytes, so nothing is taken off it. But whoever saved the file cannot see these. */
+function warnOfHiddenBytes(line: Buffer): void {
+  const found = [
+    /^(efbbbf|fffe|feff)/.test(line.toString('hex', 0, 3)) && 'starts with a byte-order mark',
+    line.at(-1) === CARRIAGE_RETURN && 'ends with a carriage return',
+  ].filter(Boolean);
+  if (found.length === 0) return;
+  remark(
+    `warning: Line 1 ${found.join(' and ')}. Records keep such bytes: dos2unix removes them from a file.`,
+  );
 }
 
 async function openInput(file: string | undefined): Promise<Readable> {

@@ -4,38 +4,33 @@ import { KeelsonError, unwrap } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
 import { compilePattern } from '../model/pattern.ts';
 import { nodeClock as clock } from '../platform/node-clock.ts';
-import { withClient, type OutputFlags } from './declare.ts';
+import type { OutputFlags } from './declare.ts';
 import { counted, megabytes, print, remark } from './output.ts';
 import { withProgress } from './progress.ts';
+import { withClient } from './with-client.ts';
 
 export interface MirrorFlags extends OutputFlags {
-  readonly from: string;
-  readonly to: string;
+  readonly from?: string;
+  readonly to?: string;
   readonly topics: string;
   readonly groups: string;
   readonly prefix: string;
   readonly replicas?: number;
   readonly refresh?: number;
-  readonly timeout?: number;
+  readonly timeout: number;
   readonly exitAtEnd?: boolean;
   readonly restore?: boolean;
 }
 
 export async function runMirror(flags: MirrorFlags, signal: AbortSignal): Promise<void> {
-  const {
-    prefix,
-    replicas,
-    refresh: refreshMs = 2000,
-    timeout = 30_000,
-    exitAtEnd = false,
-  } = flags;
+  const { prefix, replicas, refresh: refreshMs = 2000, exitAtEnd = false } = flags;
   // Every call in flight listens to it, which Node would take for a leak.
   setMaxListeners(0, signal);
   const topics = unwrap(compilePattern(flags.topics));
   const groups = unwrap(compilePattern(flags.groups));
   const options = { topics, groups, prefix, replicas, exitAtEnd, refreshMs, clock, signal, remark };
   const side = <Value>(name: 'from' | 'to', work: Parameters<typeof withClient<Value>>[1]) =>
-    withClient({ ...flags, timeout, bootstrap: flags[name] }, work, `${name}-`);
+    withClient({ ...flags, [`${name}Bootstrap`]: flags[name] }, work, { side: `${name}-` });
 
   await side('from', async (source) => {
     await source.describeCluster();
@@ -67,7 +62,7 @@ function checkComplete(
   if (signal.aborted) throw new KeelsonError('CANCELLED', 'The mirror was stopped before the end.');
   if (problems.size > 0) {
     const message = `The copy is incomplete: ${counted(problems.size, 'problem')}, shown above.`;
-    throw new KeelsonError('UNAVAILABLE', message);
+    throw new KeelsonError('CANCELLED', message);
   }
   if (topics.length === 0) {
     const message = `The source has no topic to mirror whose whole name matches ${quote(flags.topics)}.`;

@@ -1,7 +1,7 @@
 /** One node in the foreground, from launch to exit. */
 import { once } from 'node:events';
 import { resolve } from 'node:path';
-import { unwrap } from '../model/errors.ts';
+import { KeelsonError, unwrap } from '../model/errors.ts';
 import { parseNodeSettings } from '../model/settings.ts';
 import { tuneHeapForBroker } from '../platform/node-heap.ts';
 import { LogFiles } from '../platform/node-log-files.ts';
@@ -61,6 +61,8 @@ export async function runNode(
     cause = await node.stopped;
     setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
   }
-  if (cause) throw cause;
+  // The write that failed may be in doubt, but not that this command has.
+  if (cause)
+    throw cause instanceof KeelsonError ? new KeelsonError(cause.code, cause.message) : cause;
   say(`Node ${id} has stopped.`);
 }

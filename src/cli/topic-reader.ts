@@ -4,14 +4,15 @@ import type { Client, Isolation, TopicDescription } from '../client/index.ts';
 import { KeelsonError } from '../model/errors.ts';
 import type { StoredRecord } from '../model/records.ts';
 import type { ClientFlags } from './declare.ts';
-import type { Position } from './flag-values.ts';
+import type { Position, ReadPosition } from './flag-values.ts';
 import { counted, remark } from './output.ts';
 
 const NEW_PARTITION_CHECK_MS = 5000;
 
 export interface ReadFlags extends ClientFlags {
   readonly partition?: number;
-  readonly from: Position;
+  readonly from: ReadPosition;
+  readonly until?: Position;
   readonly isolation?: Isolation;
 }
 
@@ -38,14 +39,27 @@ async function findPartitions(client: Client, topic: string, flags: ReadFlags): 
   return choosePartitions(await client.describeTopic(topic, { copies: false }), flags.partition);
 }
 
+/** Any other position can be left to the node. */
+async function resolveLast(
+  client: Client,
+  topic: string,
+  partition: number,
+  { from, isolation }: ReadFlags,
+): Promise<Position> {
+  if (typeof from !== 'object' || from instanceof Date) return from;
+  const find = (at: 'start' | 'end') => client.findOffset(topic, partition, at, { isolation });
+  const [start, end] = await Promise.all([find('start'), find('end')]);
+  return Math.max(start, end - from.last);
+}
+
 /** What the flags choose of each partition, up to where it can be read now. */
 export async function findSpans(client: Client, topic: string, flags: ReadFlags): Promise<Span[]> {
   let blockedCount = 0;
   const findSpan = async (partition: number) => {
-    const find = (at: Exclude<Position, number>, isolation = flags.isolation) =>
-      client.findOffset(topic, partition, at, { isolation });
+    const find = async (at: Position, isolation = flags.isolation) =>
+      typeof at === 'number' ? at : client.findOffset(topic, partition, at, { isolation });
     const [from, highWatermark] = await Promise.all([
-      typeof flags.from === 'number' ? flags.from : find(flags.from),
+      resolveLast(client, topic, partition, flags).then(find),
       find('end', 'read_uncommitted'),
     ]);
     if (from > highWatermark) {
@@ -54,9 +68,11 @@ export async function findSpans(client: Client, topic: string, flags: ReadFlags)
         `Offset ${from} is out of range: partition ${partition} of ${topic} ends at ${highWatermark}.`,
       );
     }
-    const until = await find('end');
-    if (until < highWatermark) blockedCount++;
-    return { partition, from, until: Math.max(from, until) };
+    const end = await find('end');
+    const until =
+      flags.until === undefined ? Infinity : await find(flags.until, 'read_uncommitted');
+    if (end < Math.min(until, highWatermark)) blockedCount++;
+    return { partition, from, until: Math.max(from, Math.min(end, until)) };
   };
   const spans = await Promise.all((await findPartitions(client, topic, flags)).map(findSpan));
   if (blockedCount > 0) {
@@ -119,9 +135,13 @@ export class TopicReader {
     if (failure) throw failure;
   }
 
-  async #read(partition: number, from: Position, until?: number): Promise<void> {
+  async #read(partition: number, start: ReadPosition, until?: number): Promise<void> {
     const { signal } = this.#stop;
     if (signal.aborted) return;
+    const from = await resolveLast(this.#client, this.#topic, partition, {
+      ...this.#flags,
+      from: start,
+    });
     for await (const records of this.#client.read(this.#topic, partition, {
       from,
       until,

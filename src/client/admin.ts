@@ -81,6 +81,12 @@ export class Admin {
     this.placement = new PlacementAdmin(nodes);
   }
 
+  /** Fails whatever is pending, so close producers and consumers first. Nothing then keeps the process alive. */
+  close(): Promise<void> {
+    this.#nodes.close();
+    return Promise.resolve();
+  }
+
   async createTopic(topic: string, options: TopicOptions = {}): Promise<TopicSummary> {
     const { partitions, replicas, settings } = options;
     const request = {

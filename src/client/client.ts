@@ -2,8 +2,6 @@ import { errorFromWire } from '../api/grpc/contract.ts';
 import { baseOffsetOf, endOffsetOf } from '../model/batch-header.ts';
 import { KeelsonError } from '../model/errors.ts';
 import { encodeBatch } from '../model/records.ts';
-import { nodeClock } from '../platform/node-clock.ts';
-import { nodeRandom } from '../platform/node-random.ts';
 import { AccessAdmin } from './access-admin.ts';
 import { Admin } from './admin.ts';
 import { unlessAborted, type CallOptions } from './cancellation.ts';
@@ -11,14 +9,11 @@ import type { ConsumerOptions } from './consumer-options.ts';
 import { Consumer } from './consumer.ts';
 import { describeTopic } from './descriptions.ts';
 import type { CommittedOffset } from './group-admin.ts';
-import { GrpcTransport } from './grpc-transport.ts';
 import {
   acksToWire,
   isolationToWire,
-  MAX_INT32,
   NO_OFFSET,
   offsetNumber,
-  parseBootstrap,
   placeToWire,
   toNewRecord,
   wholeNumber,
@@ -28,22 +23,13 @@ import {
   type Place,
   type RecordInput,
 } from './inputs.ts';
-import { Nodes, type ClientPorts } from './nodes.ts';
+import type { Nodes } from './nodes.ts';
+import { openNodes, type ClientOptions } from './open-nodes.ts';
 import type { ProducerOptions } from './producer-options.ts';
 import { Producer } from './producer.ts';
 import { asEncoded, asRecords, asStored, Reader, type ReadOptions } from './reader.ts';
 import { Routes } from './routes.ts';
-import type { SecurityOptions } from './security.ts';
 import { StreamProcessor, type ProcessOptions } from './stream-processor.ts';
-
-export interface ClientOptions extends SecurityOptions, Partial<ClientPorts> {
-  /** The `host:port` of one or more nodes' gRPC listeners, as a list or with commas. */
-  readonly bootstrap: string | readonly string[];
-  /** How long an operation may take, retries included. The default is 30 seconds. */
-  readonly timeoutMs?: number | undefined;
-  /** The name under which quotas on client ids count its bytes. */
-  readonly clientId?: string | undefined;
-}
 
 export interface AppendOptions extends CallOptions {
   readonly acks?: Acks | undefined;
@@ -58,24 +44,8 @@ export class Client extends Admin implements AsyncDisposable {
   readonly #nodes: Nodes;
   readonly #routes = new Map<string, Promise<Routes>>();
 
-  constructor({
-    bootstrap,
-    timeoutMs = 30_000,
-    tls,
-    user,
-    password,
-    clientId,
-    ...ports
-  }: ClientOptions) {
-    const nodes = new Nodes(
-      parseBootstrap(bootstrap),
-      wholeNumber('timeoutMs', timeoutMs, MAX_INT32, 1),
-      {
-        transport: ports.transport ?? new GrpcTransport({ tls, user, password }, clientId),
-        clock: ports.clock ?? nodeClock,
-        random: ports.random ?? nodeRandom,
-      },
-    );
+  constructor(options: ClientOptions) {
+    const nodes = openNodes(options);
     super(nodes);
     this.#nodes = nodes;
     this.access = new AccessAdmin(nodes);
@@ -227,12 +197,6 @@ export class Client extends Admin implements AsyncDisposable {
   ): Promise<Producer<Key, Value>> {
     const [topic, options = {}] = typeof first === 'string' ? [first, second] : [undefined, first];
     return Producer.open(this.#nodes, topic, options);
-  }
-
-  /** Fails whatever is pending, so close producers and consumers first. Nothing then keeps the process alive. */
-  close(): Promise<void> {
-    this.#nodes.close();
-    return Promise.resolve();
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -17,7 +17,7 @@ export type { Compression, RecordHeader, StoredRecord } from '../model/records.t
 export type { AccessAdmin, NewAcl, QuotaDescription } from './access-admin.ts';
 export type { SettingChanges, SettingValues, TopicOptions, TrimOptions } from './admin.ts';
 export type { CallOptions } from './cancellation.ts';
-export { Client, type AppendOptions, type ClientOptions } from './client.ts';
+export { Client, type AppendOptions } from './client.ts';
 export { BadRecordError, OffsetGapError, PartitionError } from './consumer-errors.ts';
 export type { ConsumerOptions, ConsumerRecord } from './consumer-options.ts';
 export type { Consumer, PollOptions } from './consumer.ts';
@@ -49,6 +49,7 @@ export type {
   TopicPartition,
 } from './inputs.ts';
 export type { KeyedState } from './keyed-state.ts';
+export type { ClientOptions } from './open-nodes.ts';
 export type { BatchOutcome } from './partition-queue.ts';
 export type { PartitionOutcome, PlacementAdmin } from './placement-admin.ts';
 export type {

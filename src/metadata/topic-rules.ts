@@ -12,6 +12,7 @@ import {
   parseTopicSettings,
   topicSettings,
   topicSettingTable,
+  unknownSettingMessage,
   type SettingTexts,
 } from '../model/settings.ts';
 import type { Random } from '../platform/ports.ts';
@@ -111,7 +112,7 @@ export function configureTopic(cluster: Cluster, request: wire.ConfigureTopic): 
     (name) => ![topicSettingTable, topic.settings].some((known) => Object.hasOwn(known, name)),
   );
   if (unknown !== undefined) {
-    return failure('INVALID_CONFIG', `Unknown topic setting ${quote(unknown)}.`);
+    return failure('INVALID_CONFIG', unknownSettingMessage('topic', unknown));
   }
   const kept = Object.entries(request.replace ? {} : topic.settings).filter(
     ([name]) => !request.unset.includes(name),

@@ -15,6 +15,7 @@ import {
   voters,
   type SettingType,
 } from './setting-types.ts';
+import { didYouMean } from './spelling.ts';
 
 export interface Setting<Value> {
   readonly type: SettingType<Value>;
@@ -146,16 +147,28 @@ export type TopicSettings = Values<TopicTable>;
 /** Settings as people write them. */
 export type SettingTexts = Readonly<Record<string, string>>;
 
+export function unknownSettingMessage(scope: 'node' | 'topic', name: string): string {
+  const known = Object.keys(scope === 'node' ? nodeSettingTable : topicSettingTable);
+  // Kafka names many settings twice, once for a topic and once as a node's default.
+  const names = Object.entries(topicSettingTable).map(([topic, row]) => ({
+    topic,
+    node: row.nodeName,
+  }));
+  const twin = names.find((pair) => pair.topic === name || pair.node === name)?.[scope];
+  const advice = twin ? ` Did you mean ${quote(twin)}?` : didYouMean(name, known);
+  return `Unknown ${scope} setting ${quote(name)}.${advice}`;
+}
+
 function parseAll<Table extends Record<string, Setting<unknown>>>(
   table: Table,
-  scope: string,
+  scope: 'node' | 'topic',
   texts: SettingTexts,
 ): Result<Partial<Values<Table>>> {
   const values: Record<string, unknown> = {};
   for (const [name, written] of Object.entries(texts)) {
     const forOneListener = scope === 'node' ? prefixedRow(name) : undefined;
     const row = Object.hasOwn(table, name) ? table[name] : forOneListener;
-    if (!row) return failure('INVALID_CONFIG', `Unknown ${scope} setting ${quote(name)}.`);
+    if (!row) return failure('INVALID_CONFIG', unknownSettingMessage(scope, name));
     values[name] = row.type.parse(written.trim());
     if (values[name] === undefined) {
       return failure(

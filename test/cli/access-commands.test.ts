@@ -1,5 +1,5 @@
 import test from 'ava';
-import { feed } from '../support/command-line.ts';
+import { feed } from '../support/in-process.ts';
 import { secureNode } from '../support/secure-node.ts';
 
 test('users, ACLs and quotas are managed from the command line', async (t) => {
@@ -19,7 +19,7 @@ test('users, ACLs and quotas are managed from the command line', async (t) => {
   await t.throwsAsync(write(), { message: /"User:shop".*no right to Describe on topic "orders"/ });
 
   const added = await json(
-    'acl add --principal shop --producer --consumer --prefixed --topic ord --group g',
+    'acl create --principal shop --producer --consumer --prefixed --topic ord --group g',
   );
   t.deepEqual(rightsIn(added), ['allow Read g', 'allow Read ord', 'allow Write ord']);
   t.is(await write(), 0);
@@ -32,8 +32,8 @@ test('users, ACLs and quotas are managed from the command line', async (t) => {
       permission: 'deny',
     },
   ]);
-  t.regex((await run('acl remove --principal shop --prefixed')).stderr, /--prefixed needs/);
-  t.deepEqual(rightsIn(await json('acl remove --principal User:shop')), rightsIn(added));
+  t.regex((await run('acl delete --principal shop --prefixed')).stderr, /--prefixed needs/);
+  t.deepEqual(rightsIn(await json('acl delete --principal User:shop')), rightsIn(added));
   t.deepEqual(rightsIn(await json('acl list --topic orders')), ['deny Delete *']);
 
   t.deepEqual(
@@ -46,10 +46,10 @@ test('users, ACLs and quotas are managed from the command line', async (t) => {
   t.deepEqual(await client(admin).access.listUsers(), []);
 
   const slip = await run('user set shop hunter2');
-  t.is(slip.status, 1);
+  t.is(slip.status, 2);
   t.notRegex(slip.stderr + log.lines.join(), /hunter2|pässword/);
   t.regex(
-    (await run('acl add --principal a --operation write --group g')).stderr,
+    (await run('acl create --principal a --operation write --group g')).stderr,
     /A group has none/,
   );
 });

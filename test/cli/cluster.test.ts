@@ -4,7 +4,8 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { startNode } from '../../src/server/index.ts';
-import { keelson, keelsonJson, localCluster, until } from '../support/command-line.ts';
+import { localCluster, until } from '../support/command-line.ts';
+import { keelson, keelsonJson } from '../support/in-process.ts';
 import { anyFreeListeners, occupyPort } from '../support/free-ports.ts';
 
 test('a cluster comes up with its settings, shows its nodes, and goes down', async (t) => {

@@ -3,7 +3,8 @@ import { readFile } from 'node:fs/promises';
 import test from 'ava';
 import { Client } from '../../src/client/index.ts';
 import { startCluster } from '../../src/server/index.ts';
-import { feed, keelson, keelsonJson, launch, until } from '../support/command-line.ts';
+import { launch, until } from '../support/command-line.ts';
+import { feed, keelson, keelsonJson } from '../support/in-process.ts';
 import { scratchFolder } from '../support/scratch-folder.ts';
 
 let cluster, client, at;
@@ -67,6 +68,25 @@ test('a group carries on where it stopped, shows its lag, and is moved and delet
   t.regex(String((await keelson('group list', at)).stdout), /^g +Empty /m);
   await keelsonJson('group delete g', at);
   await t.throwsAsync(client.describeGroup('g'), { code: 'UNKNOWN_GROUP' });
+});
+
+test('a member that stops at a count commits only what it has printed', async (t) => {
+  await client.createTopic('counted', { partitions: 2 });
+  for (const partition of [0, 1]) {
+    await client.append(
+      'counted',
+      partition,
+      ['a', 'b'].map((letter) => ({ value: letter + partition })),
+    );
+  }
+  const first = linesOf(await keelson('consume counted -g counter -n 1', at));
+  const rest = linesOf(await keelson('consume counted -g counter -e', at));
+  t.is(first.length, 1);
+  t.deepEqual([...first, ...rest].sort(), ['a0', 'a1', 'b0', 'b1']);
+  t.regex((await keelson('group describe conter', at)).stderr, /Did you mean "counter"/);
+  const offered = async (words) => linesOf(await keelson('completion offer -- consume', at, words));
+  t.deepEqual(await offered('cou'), ['counted\t']);
+  t.deepEqual(await offered('counted -g cou'), ['counter\t']);
 });
 
 test('a live group cannot be moved, and an interrupted member commits and leaves', async (t) => {

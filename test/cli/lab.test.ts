@@ -1,5 +1,5 @@
 import test from 'ava';
-import { keelson, keelsonJson } from '../support/command-line.ts';
+import { keelson, keelsonJson } from '../support/in-process.ts';
 
 test.serial('lab list names the lessons, and a teacher’s after them', async (t) => {
   const { lessons } = await keelsonJson('lab list examples/lab/impatient-retry.js');
@@ -24,12 +24,12 @@ test.serial('lab run tells the story of a lesson file', async (t) => {
 
 test.serial('lab seed refuses a run that is too long to show', async (t) => {
   const { status, stderr } = await keelson('lab seed 1 --duration 20m --no-open');
-  t.is(status, 1);
+  t.is(status, 2);
   t.regex(stderr, /may be 15m at most/);
 });
 
 test.serial('lab run names the lessons when it is given another', async (t) => {
   const { status, stderr } = await keelson('lab run zombi');
-  t.is(status, 1);
+  t.is(status, 2);
   t.regex(stderr, /no lesson "zombi"\. Choose from lost-acknowledgement, /);
 });

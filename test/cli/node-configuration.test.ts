@@ -38,7 +38,7 @@ for (const [what, content, message] of [
   [
     'a list of users',
     'listener.name.a.plain.sasl.jaas.config=M required user_ada="pw";',
-    /^(?!.*pw").*keelson user create/,
+    /^(?!.*pw").*keelson user set/,
   ],
   [
     'a private key that is not continued',

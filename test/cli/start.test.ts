@@ -3,7 +3,8 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import test from 'ava';
 import { startNode } from '../../src/server/index.ts';
-import { feed, keelson, keelsonJson, launch, until } from '../support/command-line.ts';
+import { keelson, launch, until } from '../support/command-line.ts';
+import { feed, keelsonJson } from '../support/in-process.ts';
 import { anyFreeListeners, freePortRange, listenersFrom } from '../support/free-ports.ts';
 import { scratchFolder } from '../support/scratch-folder.ts';
 
@@ -60,7 +61,7 @@ test('a second node on a folder is refused, and adds nothing to the first one’
 
 test('a node whose disk fails exits with the cause', async (t) => {
   const dir = scratchFolder(t);
-  const node = await start(t, nodeIn(dir), '--set journal.file.bytes=16384');
+  const node = await start(t, nodeIn(dir), '--set journal.file.bytes=16KiB');
   await keelsonJson('topic create events --bootstrap', node.grpc);
   rmSync(dir, { recursive: true, maxRetries: 5 });
   await feed('line\n'.repeat(100_000), 'produce events --timeout 1s --bootstrap', node.grpc);
@@ -72,8 +73,8 @@ test('a node whose disk fails exits with the cause', async (t) => {
 test('an unknown setting is named, and no folder is made', async (t) => {
   const dir = join(scratchFolder(t), 'data');
   t.like(await keelson('start --set node.idd=1', nodeIn(dir)), {
-    status: 1,
-    stderr: 'error: --set: Unknown node setting "node.idd".\n',
+    status: 2,
+    stderr: 'error: --set: Unknown node setting "node.idd". Did you mean "node.id"?\n',
   });
   t.false(existsSync(dir));
 });

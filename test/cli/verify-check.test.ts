@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
-import { feed, keelson } from '../support/command-line.ts';
+import { feed, keelson } from '../support/in-process.ts';
 import { scratchFolder } from '../support/scratch-folder.ts';
 
 const call = (f, asked, told = asked) =>

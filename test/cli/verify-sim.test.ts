@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import test from 'ava';
-import { keelson } from '../support/command-line.ts';
+import { keelson } from '../support/in-process.ts';
 import { scratchFolder } from '../support/scratch-folder.ts';
 
 const mistakes = [

@@ -27,8 +27,14 @@ test('a topic’s own setting beats the node’s, which beats the default', (t) 
   });
 });
 
+test('a misspelt setting, or one under its other name, gets a suggestion', (t) => {
+  t.regex(parseNodeSettings({ 'num.partitons': '1' }).message, /mean "num.partitions"\?$/);
+  t.regex(parseNodeSettings({ 'segment.ms': '1' }).message, /mean "log.roll.ms"\?$/);
+  t.regex(parseTopicSettings({ 'log.roll.ms': '1' }, node()).message, /mean "segment.ms"\?$/);
+});
+
 test('an unknown setting is refused by name', (t) => {
-  for (const name of ['segment.ms', 'constructor', '__proto__']) {
+  for (const name of ['segment', 'constructor', '__proto__']) {
     t.like(parseNodeSettings({ [name]: '1' }), {
       code: 'INVALID_CONFIG',
       message: `Unknown node setting "${name}".`,

@@ -1,17 +1,29 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { freePortRange } from './free-ports.ts';
 import { scratchFolder } from './scratch-folder.ts';
 
-const MAIN = fileURLToPath(new URL('../../src/cli/main.js', import.meta.url));
+export const MAIN = fileURLToPath(new URL('../../src/cli/main.js', import.meta.url));
 
-/** Starts `keelson`, and collects what it prints. Words in strings are split; those in arrays are not. */
+// No test may follow the developer's own profile or variables to a cluster of theirs.
+for (const name of Object.keys(process.env)) {
+  if (/^KEELSON_(BOOTSTRAP|PROFILE|USER|PASSWORD|TLS|FROM|TO)(_|$)/.test(name))
+    delete process.env[name];
+}
+process.env.XDG_CONFIG_HOME = devNull;
+const env = process.env;
+
+/** Words in strings are split; those in arrays are not. */
+export const wordsOf = (parts) =>
+  parts.flatMap((part) => (Array.isArray(part) ? part : part.split(' ')));
+
+/** Starts `keelson`, and collects what it prints. */
 export function launch(...parts) {
-  const args = parts.flatMap((part) => (Array.isArray(part) ? part : part.split(' ')));
-  const child = spawn(process.execPath, [MAIN, ...args]);
+  const child = spawn(process.execPath, [MAIN, ...wordsOf(parts)], { env });
   const [stdout, stderr] = [[], []];
   child.stdout.on('data', (chunk) => stdout.push(chunk));
   child.stderr.on('data', (chunk) => stderr.push(chunk));
@@ -34,11 +46,15 @@ export function feed(input, ...parts) {
 export const keelson = (...parts) => feed('', ...parts);
 
 /** Runs a command that must succeed, and parses what it prints. */
-export async function keelsonJson(...parts) {
-  const { status, stdout, stderr } = await keelson(...parts, '--json');
-  if (status !== 0) throw new Error(`keelson ${parts.join(' ')}: ${stderr}`);
-  return JSON.parse(stdout);
-}
+export const jsonBy =
+  (run) =>
+  async (...parts) => {
+    const { status, stdout, stderr } = await run(...parts, '--json');
+    if (status !== 0) throw new Error(`keelson ${parts.join(' ')}: ${stderr}`);
+    return JSON.parse(stdout);
+  };
+
+export const keelsonJson = jsonBy(keelson);
 
 export async function until(condition) {
   const deadline = AbortSignal.timeout(60_000);

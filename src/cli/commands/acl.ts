@@ -13,8 +13,9 @@ import {
   type ResourceType,
 } from '../../model/access-operations.ts';
 import { KeelsonError } from '../../model/errors.ts';
-import { clientCommand, withClient, type ClientFlags } from '../declare.ts';
+import { clientCommand, type ClientFlags } from '../declare.ts';
 import { counted, print, remark, table } from '../output.ts';
+import { withClient } from '../with-client.ts';
 
 interface AclFlags extends ClientFlags {
   readonly principal?: string[];
@@ -54,9 +55,9 @@ function operations(text: string, earlier: AclOperation[] = []): AclOperation[] 
 const withResources = (command: Command) =>
   command
     .option('--principal <name>', 'a user, as alice or User:alice, or * for anybody', principals)
-    .option('--topic <name>', 'a topic, or * for all', names)
-    .option('--group <id>', 'a group, or * for all', names)
-    .option('--transactional-id <id>', 'a transactional id, or * for all', names)
+    .option('-t, --topic <topic>', 'a topic, or * for all', names)
+    .option('-g, --group <group>', 'a group, or * for all', names)
+    .option('--transactional-id <transactional-id>', 'a transactional id, or * for all', names)
     .option('--cluster', 'the cluster itself');
 
 const withRights = (command: Command) =>
@@ -68,18 +69,18 @@ const withRights = (command: Command) =>
     .option('--deny', 'a denial, which wins over whatever is allowed')
     .option('--host <address>', 'only from this IP address', names);
 
-export function addAclCommands(program: Command): void {
-  const acl = program.command('acl').description('Say who may do what.');
+export function addAclCommands(program: Command, summary: string): void {
+  const acl = program.command('acl').description(summary);
 
   withRights(
     clientCommand(
       acl,
-      'add',
+      'create',
       'Allow or deny operations. A flag that takes a name can be repeated.',
       [
-        'keelson acl add --principal shop --producer --topic orders',
-        'keelson acl add --principal billing --consumer --topic orders --group billing',
-        'keelson acl add --principal team-a --operation All --prefixed --topic a. --group a.',
+        'keelson acl create --principal shop --producer --topic orders',
+        'keelson acl create --principal billing --consumer --topic orders --group billing',
+        'keelson acl create --principal team-a --operation All --prefixed --topic a. --group a.',
       ],
     ),
   ).action((flags: AclFlags) => {
@@ -94,11 +95,11 @@ export function addAclCommands(program: Command): void {
   withRights(
     clientCommand(
       acl,
-      'remove',
-      'Remove what "add" made with the same flags. What is left out matches anything, but denials go only with --deny.',
+      'delete',
+      'Delete what "create" made with the same flags. What is left out matches anything, but denials go only with --deny.',
       [
-        'keelson acl remove --principal shop --producer --topic orders',
-        'keelson acl remove --principal alice',
+        'keelson acl delete --principal shop --producer --topic orders',
+        'keelson acl delete --principal alice',
       ],
     ),
   ).action((flags: AclFlags) => {
@@ -108,7 +109,7 @@ export function addAclCommands(program: Command): void {
     return withClient(flags, async ({ access }) => {
       const removed = await Promise.all(filters.map((filter) => access.deleteAcls(filter)));
       printAcls(flags, removed.flat());
-      if (!flags.json) remark(`Removed ${counted(removed.flat().length, 'ACL')}.`);
+      if (!flags.json) remark(`Deleted ${counted(removed.flat().length, 'ACL')}.`);
     });
   });
 

@@ -1,17 +1,17 @@
 import type { Command } from 'commander';
 import { command, type OutputFlags } from '../declare.ts';
-import { wholeNumber } from '../flag-values.ts';
+import { days } from '../flag-values.ts';
 import { print } from '../output.ts';
 
 interface IssueFlags extends OutputFlags {
   readonly dir: string;
-  readonly days?: number;
+  readonly validFor?: number;
 }
 
 function issueCommand(...declaration: Parameters<typeof command>): Command {
   return command(...declaration)
-    .requiredOption('--dir <folder>', 'the authority’s folder; one is made there if there is none')
-    .option('--days <n>', 'how long it is valid (default: 825)', wholeNumber(1, 3650));
+    .requiredOption('--dir <dir>', 'the authority’s folder; one is made there if there is none')
+    .option('--valid-for <duration>', 'how long it is valid (default: 825d)', days);
 }
 
 async function folderAt(path: string) {
@@ -19,8 +19,8 @@ async function folderAt(path: string) {
   return new SecurityFolder(path);
 }
 
-export function addCertificateCommands(program: Command): void {
-  const parent = program.command('certificate').description('Issue and renew TLS certificates.');
+export function addCertificateCommands(program: Command, summary: string): void {
+  const parent = program.command('certificate').description(summary);
 
   issueCommand(
     parent,
@@ -35,7 +35,7 @@ export function addCertificateCommands(program: Command): void {
     const issued: { hosts: string[]; settings: Readonly<Record<string, string>> }[] = [];
     for (const node of nodes) {
       const hosts = node.split(',').map((host) => host.trim());
-      issued.push({ hosts, settings: await folder.addNode(hosts, flags.days) });
+      issued.push({ hosts, settings: await folder.addNode(hosts, flags.validFor) });
     }
     print(flags, { nodes: issued }, () =>
       issued
@@ -53,7 +53,7 @@ export function addCertificateCommands(program: Command): void {
     'Issue a client certificate, for the principal User:CN=<name>.',
     ['keelson certificate client billing --dir ./security'],
   ).action(async (name: string, flags: IssueFlags) => {
-    const file = await (await folderAt(flags.dir)).addClient(name, flags.days);
+    const file = await (await folderAt(flags.dir)).addClient(name, flags.validFor);
     const principal = `User:CN=${name}`;
     print(
       flags,

@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import type { GroupDescription } from '../../client/index.ts';
-import { clientCommand, withClient, type ClientFlags } from '../declare.ts';
+import { clientCommand, type ClientFlags } from '../declare.ts';
 import { position, repeated, wholeNumber, type Position } from '../flag-values.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import { quote } from '../../model/ids.ts';
 import { counted, print, table } from '../output.ts';
+import { withAdmin } from '../with-client.ts';
 
 interface SeekFlags extends ClientFlags {
   readonly to: Position;
@@ -13,24 +14,24 @@ interface SeekFlags extends ClientFlags {
   readonly dryRun?: boolean;
 }
 
-export function addGroupCommands(program: Command): void {
-  const group = program.command('group').description('Inspect, move and delete consumer groups.');
+export function addGroupCommands(program: Command, summary: string): void {
+  const group = program.command('group').description(summary);
 
   clientCommand(group, 'list', 'List the groups.', ['keelson group list']).action(
     async (flags: ClientFlags) => {
-      const groups = await withClient(flags, (client) => client.listGroups());
+      const groups = await withAdmin(flags, (client) => client.listGroups());
       const rows = groups.map((row) => [row.group, row.state, row.type, row.memberCount]);
       print(flags, { groups }, () => table(['GROUP', 'STATE', 'TYPE', 'MEMBERS'], rows));
     },
   );
 
-  clientCommand(group, 'describe <name>', 'Show a group’s members, and its lag per partition.', [
+  clientCommand(group, 'describe <group>', 'Show a group’s members, and its lag per partition.', [
     'keelson group describe billing --json',
   ]).action(async (name: string, flags: ClientFlags) => {
-    printGroup(await withClient(flags, (client) => client.describeGroup(name)), flags);
+    printGroup(await withAdmin(flags, (client) => client.describeGroup(name)), flags);
   });
 
-  clientCommand(group, 'seek <name>', 'Move the offsets of a group that has no members.', [
+  clientCommand(group, 'seek <group>', 'Move the offsets of a group that has no members.', [
     'keelson group seek billing --to start',
     'keelson group seek billing --to 15m --topic orders --dry-run',
   ])
@@ -39,22 +40,22 @@ export function addGroupCommands(program: Command): void {
       'start, end, an offset, an ISO 8601 time, or an age',
       position,
     )
-    .option('--topic <name>', 'may be repeated (default: those that it has read)', repeated)
-    .option('--partition <n>', 'move this partition only', wholeNumber(0))
+    .option('-t, --topic <topic>', 'may be repeated (default: those that it has read)', repeated)
+    .option('-p, --partition <n>', 'move this partition only', wholeNumber(0))
     .option('--dry-run', 'only show the new offsets')
     .action(seekGroup);
 
-  clientCommand(group, 'delete <name>', 'Delete a group that has no members, and its offsets.', [
+  clientCommand(group, 'delete <group>', 'Delete a group that has no members, and its offsets.', [
     'keelson group delete billing',
   ]).action(async (name: string, flags: ClientFlags) => {
-    await withClient(flags, (client) => client.deleteGroup(name));
+    await withAdmin(flags, (client) => client.deleteGroup(name));
     print(flags, { deleted: name }, () => `Deleted group ${quote(name)}.`);
   });
 }
 
 async function seekGroup(name: string, flags: SeekFlags): Promise<void> {
   const { to, partition, dryRun: validateOnly = false } = flags;
-  const offsets = await withClient(flags, async (client) => {
+  const offsets = await withAdmin(flags, async (client) => {
     const topics =
       flags.topic ?? (await client.describeGroup(name)).partitions.map(({ topic }) => topic);
     if (topics.length === 0) {

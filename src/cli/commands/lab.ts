@@ -1,10 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import type { GivenSeed } from '../../verify/lab/seed-run.ts';
-import { command, examples, type OutputFlags } from '../declare.ts';
+import { command, type OutputFlags } from '../declare.ts';
 import { wholeNumber } from '../flag-values.ts';
 import type { ViewFlags } from '../lab/view.ts';
-import { print, table } from '../output.ts';
+import { examples, print, table } from '../output.ts';
 import { withWorkloadFlags } from '../verify/run-flags.ts';
 import type { SimFlags } from '../verify/sim-flags.ts';
 import { withSeedFlags } from './verify-sim.ts';
@@ -35,10 +35,10 @@ async function save(flags: OutputFlags, file: string, html: string): Promise<voi
   print(flags, { file }, () => `Wrote ${file}.`);
 }
 
-export function addLabCommands(program: Command): void {
+export function addLabCommands(program: Command, summary: string): void {
   const lab = program
     .command('lab')
-    .description('Study exactly-once on a simulated cluster, in the browser or here.')
+    .description(summary)
     .addHelpText('after', examples('keelson lab', 'keelson lab run zombie --without-safeguard'));
 
   serving(

@@ -1,35 +1,36 @@
 import { Option, type Command } from 'commander';
-import { addSecurityFlags } from '../connection-flags.ts';
-import { command } from '../declare.ts';
+import { addSecurityFlags, profileFlag } from '../connection-flags.ts';
+import { command, timeoutFlag } from '../declare.ts';
 import { addresses, durationMs, wholeNumber } from '../flag-values.ts';
 import { interruption } from '../interruption.ts';
 import type { MirrorFlags } from '../run-mirror.ts';
 
-export function addMirrorCommand(program: Command): void {
-  const mirror = command(program, 'mirror', 'Copy topics to another cluster, offset for offset.', [
+export function addMirrorCommand(program: Command, summary: string): void {
+  const mirror = command(program, 'mirror', summary, [
     'keelson mirror --from east:7090 --to west:7090 --topics "orders.*"',
     'keelson mirror --from east:7090 --to west:7090 --topics ".*" --prefix east. --exit-at-end',
+    'keelson mirror --from-profile east --to-profile west --topics orders',
   ])
-    .requiredOption('--from <host:port>', 'the gRPC address of any node of the source', addresses)
-    .requiredOption('--to <host:port>', 'the same for the target', addresses)
+    .option('--from <host:port>', 'the gRPC address of any node of the source', addresses)
+    .option('--to <host:port>', 'the same for the target', addresses)
     .requiredOption('--topics <pattern>', 'a regular expression for whole names, such as "a|b.*"')
     .option('--groups <pattern>', 'the groups whose offsets are copied; "" for none', '.*')
     .option('--prefix <text>', 'put this before each name on the target', '')
-    .option('--replicas <n>', 'for new topics (default: the target’s)', wholeNumber(1))
+    .option('-r, --replicas <n>', 'for new topics (default: the target’s)', wholeNumber(1))
     .option(
       '--refresh <duration>',
       'how often to look for new topics and offsets (default: 2s)',
       durationMs,
     )
-    .option('--timeout <duration>', 'how long an operation may take (default: 30s)', durationMs)
-    .option('--exit-at-end', 'stop once all that was there at the start is copied')
+    .addOption(timeoutFlag())
+    .option('-e, --exit-at-end', 'stop once all that was there at the start is copied')
     .addOption(
       new Option(
         '--restore',
         'copy once, even to where the topics came from, and then let the copies take writes',
       ).implies({ exitAtEnd: true }),
     );
-  for (const side of ['from-', 'to-']) addSecurityFlags(mirror, side);
+  for (const side of ['from-', 'to-']) addSecurityFlags(mirror.addOption(profileFlag(side)), side);
   mirror.action(async (flags: MirrorFlags) => {
     const interrupted = interruption();
     const { runMirror } = await import('../run-mirror.ts');

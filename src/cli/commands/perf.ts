@@ -1,24 +1,24 @@
 import type { Command } from 'commander';
-import { MAX_BATCH_BYTES } from '../../model/settings.ts';
-import { readCommand, withClient, writeCommand } from '../declare.ts';
-import { durationMs, wholeNumber } from '../flag-values.ts';
+import { readCommand, writeCommand } from '../declare.ts';
+import { bytes, durationMs, wholeNumber } from '../flag-values.ts';
 import type { PerfConsumeFlags } from '../perf/measure-consume.ts';
 import type { PerfProduceFlags } from '../perf/measure-produce.ts';
+import { withClient } from '../with-client.ts';
 
-export function addPerfCommands(program: Command): void {
-  const perf = program.command('perf').description('Measure throughput and latency.');
+export function addPerfCommands(program: Command, summary: string): void {
+  const perf = program.command('perf').description(summary);
 
   writeCommand(perf, 'produce <topic>', 'Write random records, and time their acknowledgements.', [
-    'keelson perf produce scratch --records 1000000 --record-size 1024',
+    'keelson perf produce scratch --records 1000000 --record-size 1KiB',
     'keelson perf produce scratch --rate 5000 --duration 30s',
   ])
-    .option('--records <n>', 'stop after this many records', wholeNumber(1))
+    .option('-n, --records <n>', 'stop after this many records', wholeNumber(1))
     .option(
       '--duration <duration>',
       'stop after this long (default: 10s, unless --records)',
       durationMs,
     )
-    .option('--record-size <bytes>', 'the size of each value', wholeNumber(0, MAX_BATCH_BYTES), 100)
+    .option('--record-size <size>', 'the size of each value', bytes('0', '64MiB'), 100)
     .option('--rate <n>', 'records a second (default: as fast as possible)', wholeNumber(1))
     .action(async (topic: string, flags: PerfProduceFlags) => {
       const { measureProduce } = await import('../perf/measure-produce.ts');
@@ -31,7 +31,7 @@ export function addPerfCommands(program: Command): void {
     'Read a backlog, or time new records from their timestamps.',
     ['keelson perf consume scratch', 'keelson perf consume scratch --from end --duration 30s'],
   )
-    .option('--records <n>', 'stop after this many records', wholeNumber(1))
+    .option('-n, --records <n>', 'stop after this many records', wholeNumber(1))
     .option(
       '--duration <duration>',
       'stop after this long (default: 10s with --from end)',

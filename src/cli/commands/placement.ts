@@ -1,13 +1,7 @@
 import { Option, type Command } from 'commander';
-import { clientCommand } from '../declare.ts';
+import { clientCommand, type ClientFlags } from '../declare.ts';
 import { durationMs, repeated, wholeNumber } from '../flag-values.ts';
-import {
-  applyFolder,
-  byteRate,
-  nodeList,
-  type ClusterFlags,
-  type MoveFlags,
-} from '../placement/flags.ts';
+import { nodeList, throttleRate, type MoveFlags } from '../placement/flags.ts';
 
 const moving = () => import('../placement/move-replicas.ts');
 const retiring = () => import('../placement/retire-nodes.ts');
@@ -21,20 +15,18 @@ export function addPlacementCommands(cluster: Command): void {
       name,
       summary,
       lines.map((line) => `keelson cluster ${line}`),
-    )
-      .option('--dir <dir>', 'a local cluster’s folder, in place of --bootstrap')
-      .hook('preAction', applyFolder);
+    );
   const moveCommand = (...declaration: Parameters<typeof command>) =>
     command(...declaration)
       .option('--dry-run', 'show the moves, and make none; with --json, as a plan file')
-      .option('--throttle <rate>', 'first set every broker’s throttle, such as 50MB', byteRate);
+      .option('--throttle <rate>', 'first set every broker’s throttle, such as 50MB', throttleRate);
   const noWait = () => new Option('--no-wait', 'return once the moves have begun');
   const partition = () =>
-    new Option('--partition <n>', 'this partition of the topic only').argParser(wholeNumber(0));
+    new Option('-p, --partition <n>', 'this partition of the topic only').argParser(wholeNumber(0));
 
   command('health', 'Say what is wrong and what to do. Exits with 1 for a warning, 2 for worse.', [
     'health --dir ./cluster',
-  ]).action(async (flags: ClusterFlags) => {
+  ]).action(async (flags: ClientFlags) => {
     const { printHealth } = await import('../placement/print-health.ts');
     await printHealth(flags);
   });
@@ -43,7 +35,7 @@ export function addPlacementCommands(cluster: Command): void {
     'rebalance --dry-run',
     'rebalance --topic events --throttle 50MB',
   ])
-    .option('--topic <name>', 'this topic only; may be repeated', repeated)
+    .option('-t, --topic <topic>', 'this topic only; may be repeated', repeated)
     .addOption(noWait())
     .action(async (flags: MoveFlags) => (await moving()).rebalance(flags));
 
@@ -55,7 +47,7 @@ export function addPlacementCommands(cluster: Command): void {
     .argument('[topic]', 'the topic’s name')
     .addOption(partition())
     .option('--to <nodes>', 'the new replicas, with commas, the preferred leader first', nodeList)
-    .option('--replicas <n>', 'give every partition this many replicas', wholeNumber(1))
+    .option('-r, --replicas <n>', 'give every partition this many replicas', wholeNumber(1))
     .option('--plan <file>', 'a plan in the JSON format of kafka-reassign-partitions')
     .addOption(noWait())
     .action(async (topic: string | undefined, flags: MoveFlags) =>
@@ -80,9 +72,9 @@ export function addPlacementCommands(cluster: Command): void {
     'throttle 20MB',
     'throttle default',
   ])
-    .argument('<rate>', 'bytes a second, such as 50MB or 1GiB, or "default"', byteRate)
+    .argument('<rate>', 'bytes a second, such as 50MB or 1GiB, or "default"', throttleRate)
     .option('--node <id>', 'this broker only', wholeNumber(0))
-    .action(async (rate: number, flags: ClusterFlags) => (await moving()).throttle(rate, flags));
+    .action(async (rate: number, flags: ClientFlags) => (await moving()).throttle(rate, flags));
 
   command('elect', 'Give partitions back to their preferred replicas.', ['elect', 'elect events'])
     .argument('[topic]', 'the topic’s name')
@@ -115,17 +107,17 @@ export function addPlacementCommands(cluster: Command): void {
     `restart --command 'ssh "$NODE_HOST" sudo systemctl restart keelson'`,
   ])
     .option('--command <shell>', 'what restarts one node, which $NODE_ID and $NODE_HOST name')
-    .option('--node <ids>', 'these nodes only', nodes)
+    .option('--node <id>', 'this node only; may be repeated', nodes)
     .option(
       '--allow-downtime',
       'also restart a node that some partition or the quorum cannot spare',
     )
     .addOption(
-      new Option('--patience <duration>', 'how long to wait for one node, before and after')
+      new Option('--patience <duration>', 'how long to wait for one node: before, during and after')
         .argParser(durationMs)
         .default(600_000, '10m'),
     )
-    .action(async (flags: ClusterFlags & { patience: number }) => {
+    .action(async (flags: ClientFlags & { patience: number }) => {
       const { restartInTurn } = await import('../placement/rolling-restart.ts');
       await restartInTurn(flags);
     });
@@ -135,8 +127,8 @@ export function addPlacementCommands(cluster: Command): void {
     'recover --accept-loss 3fa29c1e',
   ])
     .option('--accept-loss <code>', 'go on; the code is printed with what would be lost')
-    .option('--topic <name>', 'this topic’s partitions only; may be repeated', repeated)
-    .action(async (flags: ClusterFlags) => {
+    .option('-t, --topic <topic>', 'this topic’s partitions only; may be repeated', repeated)
+    .action(async (flags: ClientFlags) => {
       const { recover } = await import('../placement/recover.ts');
       await recover(flags);
     });

@@ -6,8 +6,8 @@ import { print } from '../output.ts';
 
 const PUBLIC_FOLDER = 'keelson/v1';
 
-export function addProtoCommands(program: Command): void {
-  const proto = program.command('proto').description('Get the definition of the gRPC API.');
+export function addProtoCommands(program: Command, summary: string): void {
+  const proto = program.command('proto').description(summary);
 
   command(proto, 'export <dir>', 'Write the .proto files from which stubs are generated.', [
     'keelson proto export ./proto',

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
-import type { Client } from '../../client/index.ts';
+import type { Admin } from '../../client/admin.ts';
 import { KeelsonError } from '../../model/errors.ts';
-import { clientCommand, withClient, type ClientFlags } from '../declare.ts';
+import { clientCommand, type ClientFlags } from '../declare.ts';
 import { wholeNumber } from '../flag-values.ts';
 import { print, table } from '../output.ts';
+import { withAdmin } from '../with-client.ts';
 
 const changes = [
   ['add-voter', 'addVoter', 'Make an observer a voter, once it has caught up.'],
@@ -11,18 +12,18 @@ const changes = [
   ['transfer', 'transferQuorumLeadership', 'Hand the quorum’s leadership to a voter.'],
 ] as const;
 
-export function addQuorumCommands(program: Command): void {
-  const quorum = program.command('quorum').description('Inspect and change the metadata quorum.');
+export function addQuorumCommands(program: Command, summary: string): void {
+  const quorum = program.command('quorum').description(summary);
 
   clientCommand(quorum, 'describe', 'Show the leader, the voters and the observers.', [
     'keelson quorum describe --json',
-  ]).action((flags: ClientFlags) => withClient(flags, (client) => printQuorum(client, flags)));
+  ]).action((flags: ClientFlags) => withAdmin(flags, (client) => printQuorum(client, flags)));
 
-  for (const [name, method, summary] of changes) {
-    clientCommand(quorum, name, summary, [`keelson quorum ${name} 4`])
+  for (const [name, method, meaning] of changes) {
+    clientCommand(quorum, name, meaning, [`keelson quorum ${name} 4`])
       .argument('<node>', 'the node’s id', wholeNumber(0))
       .action((nodeId: number, flags: ClientFlags) =>
-        withClient(flags, async (client) => {
+        withAdmin(flags, async (client) => {
           await client[method](nodeId);
           await printQuorum(client, flags);
         }),
@@ -35,7 +36,7 @@ export function addQuorumCommands(program: Command): void {
     .argument('<old>', 'the voter’s id; it need not be running', wholeNumber(0))
     .argument('<new>', 'the observer’s id', wholeNumber(0))
     .action((oldId: number, newId: number, flags: ClientFlags) =>
-      withClient(flags, async (client) => {
+      withAdmin(flags, async (client) => {
         await replaceVoter(client, oldId, newId);
         await printQuorum(client, flags);
       }),
@@ -43,7 +44,7 @@ export function addQuorumCommands(program: Command): void {
 }
 
 /** The new one is added first, so the quorum is never weaker. A second run does what is left. */
-async function replaceVoter(client: Client, oldId: number, newId: number): Promise<void> {
+async function replaceVoter(client: Admin, oldId: number, newId: number): Promise<void> {
   const voters = (await client.describeQuorum()).voters.map(({ id }) => id);
   if (oldId === newId || !(voters.includes(oldId) || voters.includes(newId))) {
     const why = oldId === newId ? 'cannot replace itself' : 'is not a voter';
@@ -53,7 +54,7 @@ async function replaceVoter(client: Client, oldId: number, newId: number): Promi
   if (voters.includes(oldId)) await client.removeVoter(oldId);
 }
 
-async function printQuorum(client: Client, flags: ClientFlags): Promise<void> {
+async function printQuorum(client: Admin, flags: ClientFlags): Promise<void> {
   const quorum = await client.describeQuorum();
   const { leaderId, epoch, highWatermark, voters, observers } = quorum;
   const rows = (members: typeof voters, role: string) =>

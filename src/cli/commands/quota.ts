@@ -3,9 +3,10 @@ import type { Client } from '../../client/index.ts';
 import { USER_PREFIX } from '../../model/access.ts';
 import { DEFAULT_ENTITY, WILDCARD, type QuotaEntity } from '../../model/access-operations.ts';
 import { KeelsonError } from '../../model/errors.ts';
-import { clientCommand, withClient, type ClientFlags } from '../declare.ts';
-import { wholeNumber } from '../flag-values.ts';
+import { clientCommand, type ClientFlags } from '../declare.ts';
+import { byteRate, wholeNumber } from '../flag-values.ts';
 import { print, size, table } from '../output.ts';
+import { withClient } from '../with-client.ts';
 import { asPrincipal } from './acl.ts';
 
 /** Commander turns a parser's null into an empty text, so "no limit" keeps its word. */
@@ -21,17 +22,7 @@ interface QuotaFlags extends ClientFlags {
   readonly maxConnections?: Limit;
 }
 
-function byteRate(text: string): Limit {
-  if (text === 'none') return text;
-  const [, count, prefix = '', binary] =
-    /^(\d+(?:\.\d+)?) ?(?:([kKMG])(i)?)?B?(?:\/s)?$/.exec(text) ?? [];
-  const power = prefix ? 'KMG'.indexOf(prefix.toUpperCase()) + 1 : 0;
-  const rate = Math.round(Number(count) * (binary ? 1024 : 1000) ** power);
-  if (rate >= 1) return rate;
-  throw new InvalidArgumentError(
-    'It must be bytes a second, such as 500000, 10MB or 1MiB, or none.',
-  );
-}
+const rateLimit = byteRate('none', 'none');
 
 const connectionCount = (text: string): Limit => (text === 'none' ? text : wholeNumber(1)(text));
 
@@ -51,10 +42,8 @@ const withEntity = (command: Command) =>
     .option('--client-id <id>', 'a client id', name)
     .addOption(new Option('--default-client-id', 'each client id with none').conflicts('clientId'));
 
-export function addQuotaCommands(program: Command): void {
-  const quota = program
-    .command('quota')
-    .description('Limit what users and clients take of each node.');
+export function addQuotaCommands(program: Command, summary: string): void {
+  const quota = program.command('quota').description(summary);
 
   withEntity(
     clientCommand(quota, 'set', 'Set limits. Those left out stay, and "none" removes one.', [
@@ -62,8 +51,8 @@ export function addQuotaCommands(program: Command): void {
       'keelson quota set --default-user --consumer-byte-rate 50MB',
     ]),
   )
-    .option('--producer-byte-rate <rate>', 'bytes written a second', byteRate)
-    .option('--consumer-byte-rate <rate>', 'bytes read a second', byteRate)
+    .option('--producer-byte-rate <rate>', 'bytes written a second', rateLimit)
+    .option('--consumer-byte-rate <rate>', 'bytes read a second', rateLimit)
     .option('--max-connections <n>', 'connections open at once', connectionCount)
     .action((flags: QuotaFlags) => {
       const { producerByteRate, consumerByteRate, maxConnections } = flags;

@@ -1,40 +1,43 @@
 import { Option, type Command } from 'commander';
 import type { ConsumeFlags } from '../consume-topic.ts';
-import { readCommand, withClient, writeCommand } from '../declare.ts';
-import { durationMs, headers, separator } from '../flag-values.ts';
+import { readCommand, writeCommand } from '../declare.ts';
+import { durationMs, headers, position, separator, wholeNumber } from '../flag-values.ts';
 import type { ProduceFlags } from '../produce-lines.ts';
+import { outputFormat } from '../record-template.ts';
 import type { ReadFlags } from '../topic-reader.ts';
+import { withClient } from '../with-client.ts';
 
-const withLineFlags = (command: Command): Command =>
-  command
+const keySeparatorFlag = () =>
+  new Option('-K, --key-separator <text>', 'a line is a key, this text and a value; \\t is a tab')
+    .argParser(separator)
+    .conflicts('format');
+
+export function addProduceCommand(program: Command, summary: string): void {
+  writeCommand(program, 'produce <topic> [file]', summary, [
+    'keelson produce events events.txt',
+    'tail -f app.log | keelson produce logs --partition 0',
+    'keelson produce prices prices.txt --key-separator = --transactional-id price-import',
+    'keelson consume events --json --exit-at-end | keelson produce copy --format json',
+  ])
     .addOption(
-      new Option('--format <format>', 'a line is a record’s value, or the record as JSON')
+      new Option('-f, --format <format>', 'a line is a record’s value, or the record as JSON')
         .choices(['value', 'json'])
         .default('value'),
     )
+    .addOption(keySeparatorFlag())
+    .addOption(new Option('-k, --key <text>', 'the key of every record that has none of its own'))
     .addOption(
-      new Option('--key-separator <text>', 'a line is a key, this text and a value; \\t is a tab')
-        .argParser(separator)
-        .conflicts('format'),
-    );
-
-export function addRecordCommands(program: Command): void {
-  withLineFlags(
-    writeCommand(
-      program,
-      'produce <topic> [file]',
-      'Write a record for each line of a file or of standard input.',
-      [
-        'keelson produce events events.txt',
-        'tail -f app.log | keelson produce logs --partition 0',
-        'keelson produce prices prices.txt --key-separator = --transactional-id price-import',
-        'keelson consume events --json --exit-at-end | keelson produce copy --format json',
-      ],
-    ),
-  )
-    .option('--header <key=value>', 'a header for every record; may be repeated', headers)
+      new Option(
+        '-Z, --tombstones',
+        'write an empty value as null, which deletes its key from a compacted topic',
+      ).conflicts('format'),
+    )
+    .option('-H, --header <key=value>', 'a header for every record; may be repeated', headers)
     .option('--repartition', 'place records by key, whatever partition their JSON names')
-    .option('--transactional-id <id>', 'write all of the input in one transaction, or none of it')
+    .option(
+      '--transactional-id <transactional-id>',
+      'write all of the input in one transaction, or none of it',
+    )
     .addOption(
       new Option('--transaction-timeout <duration>', 'how long that may take')
         .argParser(durationMs)
@@ -44,19 +47,37 @@ export function addRecordCommands(program: Command): void {
       const { produceLines } = await import('../produce-lines.ts');
       await withClient(flags, (client) => produceLines(client, topic, file, flags));
     });
+}
 
-  withLineFlags(
-    readCommand(program, 'consume <topic>', 'Print each record’s value and a newline.', [
-      'keelson consume events --exit-at-end > copy.txt',
-      'keelson consume events --from end --json',
-      'keelson consume events --partition 2 --from 2027-01-31T09:00:00Z',
-      'keelson consume events --group billing',
-    ]),
-  )
-    .option('--exit-at-end', 'stop where the topic ended when the command began')
+export function addConsumeCommand(program: Command, summary: string): void {
+  readCommand(program, 'consume <topic>', summary, [
+    'keelson consume events --exit-at-end > copy.txt',
+    'keelson consume events --from end --json',
+    'keelson consume events --partition 2 --from 2027-01-31T09:00:00Z',
+    'keelson consume events --group billing',
+    "keelson consume events --from -10 --exit-at-end --format '%d %p@%o %k: %v\\n'",
+  ])
+    .option(
+      '-f, --format <format>',
+      'value, json, or a template of %k key, %v value, %h headers, %t topic, %p partition, %o offset, %d date and %T time in ms',
+      outputFormat,
+      'value',
+    )
+    .addOption(keySeparatorFlag())
+    .option('-n, --records <n>', 'stop after this many records', wholeNumber(1))
     .addOption(
       new Option(
-        '--group <name>',
+        '--until <position>',
+        'stop before this offset or time, or at the end if that is sooner',
+      )
+        .argParser(position)
+        .implies({ exitAtEnd: true })
+        .conflicts('group'),
+    )
+    .option('-e, --exit-at-end', 'stop where the topic ended when the command began')
+    .addOption(
+      new Option(
+        '-g, --group <group>',
         'read as a member of this group, and commit what is printed',
       ).conflicts('partition'),
     )
@@ -69,8 +90,10 @@ export function addRecordCommands(program: Command): void {
       const { consumeTopic } = await import('../consume-topic.ts');
       await withClient(flags, (client) => consumeTopic(client, topic, flags));
     });
+}
 
-  readCommand(program, 'dump <topic>', 'Show a topic’s batches as they are stored, markers too.', [
+export function addDumpCommand(program: Command, summary: string): void {
+  readCommand(program, 'dump <topic>', summary, [
     'keelson dump orders --partition 0 --from 120',
     'keelson dump __transaction_state',
     'keelson dump __cluster_metadata --json',

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { SettingTexts } from '../../model/settings.ts';
 import { command, type OutputFlags } from '../declare.ts';
-import { keyValues } from '../flag-values.ts';
+import { settings } from '../flag-values.ts';
 import { interruption } from '../interruption.ts';
 
-export function addStartCommand(program: Command): void {
-  command(program, 'start [server.properties]', 'Run one node in the foreground.', [
+export function addStartCommand(program: Command, summary: string): void {
+  command(program, 'start [server.properties]', summary, [
     'keelson start',
     'keelson start server.properties --set node.id=2',
     'keelson start --set log.dirs=/var/lib/keelson --set listeners=GRPC://127.0.0.1:8090',
@@ -13,7 +13,7 @@ export function addStartCommand(program: Command): void {
     .option(
       '--set <key=value>',
       'a node setting, over the file’s and KEELSON_* variables; may be repeated',
-      keyValues,
+      settings,
     )
     .action(async (file: string | undefined, flags: OutputFlags & { set?: SettingTexts }) => {
       const interrupted = interruption();

@@ -3,8 +3,8 @@ import type { LogReport, StorageReport } from '../../storage/check-storage.ts';
 import { command, type OutputFlags } from '../declare.ts';
 import { counted, print, size, table } from '../output.ts';
 
-export function addStorageCommands(program: Command): void {
-  const storage = program.command('storage').description('Look into a node’s data folder.');
+export function addStorageCommands(program: Command, summary: string): void {
+  const storage = program.command('storage').description(summary);
 
   command(storage, 'check <dir>', 'Verify every file of a stopped node. Exits with 1 on damage.', [
     'keelson storage check ./keelson-data',

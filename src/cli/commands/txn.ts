@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
-import type { Client, TransactionDescription } from '../../client/index.ts';
+import type { Admin } from '../../client/admin.ts';
+import type { TransactionDescription } from '../../client/index.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import { quote } from '../../model/ids.ts';
-import { clientCommand, withClient, type ClientFlags } from '../declare.ts';
+import { clientCommand, type ClientFlags } from '../declare.ts';
 import { wholeNumber } from '../flag-values.ts';
 import { print, table } from '../output.ts';
+import { withAdmin } from '../with-client.ts';
 
 interface BlockingFlags extends ClientFlags {
   readonly blocking?: string;
@@ -13,8 +15,8 @@ interface BlockingFlags extends ClientFlags {
 
 const timeOf = (timeMs: number) => new Date(timeMs).toJSON();
 
-export function addTransactionCommands(program: Command): void {
-  const txn = program.command('txn').description('Inspect and abort transactions.');
+export function addTransactionCommands(program: Command, summary: string): void {
+  const txn = program.command('txn').description(summary);
 
   clientCommand(
     txn,
@@ -23,37 +25,37 @@ export function addTransactionCommands(program: Command): void {
     ['keelson txn list', 'keelson txn list --blocking orders'],
   )
     .option('--blocking <topic>', 'the oldest open transaction in each partition of this topic')
-    .option('--partition <n>', 'with --blocking: this partition only', wholeNumber(0))
+    .option('-p, --partition <n>', 'with --blocking: this partition only', wholeNumber(0))
     .action((flags: BlockingFlags) =>
-      withClient(flags, (client) =>
+      withAdmin(flags, (client) =>
         flags.blocking === undefined
           ? listAll(client, flags)
           : listBlocking(client, flags.blocking, flags),
       ),
     );
 
-  clientCommand(txn, 'describe <id>', 'Show the state of a transactional id.', [
+  clientCommand(txn, 'describe <transactional-id>', 'Show the state of a transactional id.', [
     'keelson txn describe billing-1',
   ]).action(async (id: string, flags: ClientFlags) => {
-    printTransaction(await withClient(flags, (client) => client.describeTransaction(id)), flags);
+    printTransaction(await withAdmin(flags, (client) => client.describeTransaction(id)), flags);
   });
 
-  clientCommand(txn, 'abort [id]', 'Abort an open transaction.', [
+  clientCommand(txn, 'abort [transactional-id]', 'Abort an open transaction.', [
     'keelson txn abort billing-1',
     'keelson txn abort --blocking orders --partition 2',
   ])
     .option('--blocking <topic>', 'in place of an id: the one that blocks readers of this topic')
-    .option('--partition <n>', 'with --blocking: in this partition', wholeNumber(0))
+    .option('-p, --partition <n>', 'with --blocking: in this partition', wholeNumber(0))
     .action(abort);
 }
 
-async function listAll(client: Client, flags: ClientFlags): Promise<void> {
+async function listAll(client: Admin, flags: ClientFlags): Promise<void> {
   const transactions = await client.listTransactions();
   const rows = transactions.map((row) => [row.transactionalId, row.producerId, row.state]);
   print(flags, { transactions }, () => table(['ID', 'PRODUCER', 'STATE'], rows));
 }
 
-async function listBlocking(client: Client, topic: string, flags: BlockingFlags): Promise<void> {
+async function listBlocking(client: Admin, topic: string, flags: BlockingFlags): Promise<void> {
   const transactions = await client.findBlockingTransactions(topic, { partition: flags.partition });
   const rows = transactions.map((row) => [
     row.partition,
@@ -74,7 +76,7 @@ async function abort(id: string | undefined, flags: BlockingFlags): Promise<void
     const message = 'Give either a transactional id, or --blocking and --partition.';
     throw new KeelsonError('INVALID_REQUEST', message);
   }
-  const aborted = await withClient(flags, async (client) => {
+  const aborted = await withAdmin(flags, async (client) => {
     const which = id ?? (await client.findBlockingTransactions(blocking!, { partition }))[0];
     return which !== undefined && client.abortTransaction(which);
   });

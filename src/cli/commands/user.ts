@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
 import { principalOf } from '../../model/access.ts';
 import { quote } from '../../model/ids.ts';
-import { clientCommand, withClient, type ClientFlags } from '../declare.ts';
+import { clientCommand, type ClientFlags } from '../declare.ts';
 import { counted, print, remark, table } from '../output.ts';
+import { withClient } from '../with-client.ts';
 
-export function addUserCommands(program: Command): void {
-  const user = program.command('user').description('Manage the users who sign in with a password.');
+export function addUserCommands(program: Command, summary: string): void {
+  const user = program.command('user').description(summary);
 
   clientCommand(
     user,
@@ -42,7 +43,7 @@ export function addUserCommands(program: Command): void {
       print(flags, { user: name }, () => `Deleted ${quote(name)}.`);
       if (acls.length === 0 || flags.json) return;
       remark(
-        `A new user of that name would have its ${counted(acls.length, 'ACL')}. "keelson acl remove --principal" removes them.`,
+        `A new user of that name would have its ${counted(acls.length, 'ACL')}. "keelson acl delete --principal" deletes them.`,
       );
     }),
   );

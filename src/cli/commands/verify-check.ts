@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { command } from '../declare.ts';
-import { durationMs, wholeNumber } from '../flag-values.ts';
+import { bytes, durationMs } from '../flag-values.ts';
 import type { CheckFlags } from '../verify/check-history-file.ts';
 import { exitByVerdict } from '../verify/run-flags.ts';
 
@@ -16,7 +16,7 @@ export function addCheckCommand(verify: Command): void {
     ],
   )
     .option(
-      '--model <name|file>',
+      '--model <model>',
       'register, log, queue, groups, transactions, bank or metadata; or a module that exports a model (default: what the file holds)',
     )
     .option('--keys', 'a Jepsen history’s values are [key value] (default: seen, for a register)')
@@ -24,9 +24,9 @@ export function addCheckCommand(verify: Command): void {
     .option('--initial <json>', 'what a register holds at first (default: null, or nil)')
     .option('--time-limit <duration>', 'when searches give up (default: 60s)', durationMs)
     .option(
-      '--memory-limit <MiB>',
-      'what one search may take (default: 1024)',
-      wholeNumber(1, 2048),
+      '--memory-limit <size>',
+      'what one search may take (default: 1GiB)',
+      bytes('1MiB', '2GiB'),
     )
     .option('--out <dir>', 'write history.jsonl and report.html there')
     .option(

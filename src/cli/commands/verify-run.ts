@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { addSecurityFlags } from '../connection-flags.ts';
+import { addSecurityFlags, bootstrapFlag, profileFlag } from '../connection-flags.ts';
 import { acks, addresses, durationMs, keyValues, wholeNumber } from '../flag-values.ts';
 import type { RealFlags } from '../verify/run-real.ts';
 import { exitByVerdict, runCommand } from '../verify/run-flags.ts';
@@ -13,8 +13,7 @@ function aims(text: string): string[] {
 }
 
 export function addVerifyRunCommand(verify: Command): void {
-  const elsewhere = (flags: string, meaning: string) =>
-    new Option(flags, meaning).argParser(addresses).conflicts(['nodes', 'set']);
+  const elsewhere = (option: Option) => option.conflicts(['nodes', 'set']);
   const run = runCommand(
     verify,
     'run',
@@ -46,13 +45,12 @@ export function addVerifyRunCommand(verify: Command): void {
       keyValues,
     )
     .option('--mend <name=command>', 'the command that ends that fault', keyValues)
+    .addOption(elsewhere(bootstrapFlag('drive this Keelson cluster, and start no nodes')))
+    .addOption(elsewhere(profileFlag()))
     .addOption(
-      elsewhere('--bootstrap <host:port>', 'drive this Keelson cluster, and start no nodes'),
-    )
-    .addOption(
-      elsewhere('--kafka <host:port>', 'drive this cluster by Kafka’s protocol').conflicts(
-        'bootstrap',
-      ),
+      elsewhere(new Option('--kafka <host:port>', 'drive this cluster by Kafka’s protocol'))
+        .argParser(addresses)
+        .conflicts('bootstrap'),
     )
     .option('--acks <all|1>', 'with --kafka: what a send waits for (default: all)', acks)
     .addOption(

@@ -3,7 +3,9 @@ import { readFile } from 'node:fs/promises';
 import type { Client } from '../../client/index.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import type { PlannedMove } from '../../model/placement-operations.ts';
+import type { ClientFlags } from '../declare.ts';
 import { counted, print, size, table } from '../output.ts';
+import { withClient } from '../with-client.ts';
 import {
   carryOut,
   labelOf,
@@ -12,13 +14,13 @@ import {
   throwRefusals,
   untilMoved,
 } from './carry-out.ts';
-import { withCluster, type ClusterFlags, type MoveFlags } from './flags.ts';
+import type { MoveFlags } from './flags.ts';
 import { parsePlan, type Target } from './plan-file.ts';
 
 const misuse = (message: string) => new KeelsonError('INVALID_REQUEST', message);
 
 const run = (flags: MoveFlags, plan: (client: Client) => Promise<PlannedMove[]>) =>
-  withCluster(flags, async (client) => {
+  withClient(flags, async (client) => {
     const moves = await plan(client);
     await carryOut(client, moves, flags);
     printPlan(moves, flags);
@@ -62,7 +64,7 @@ async function movesTo(client: Client, targets: readonly Target[]): Promise<Plan
 }
 
 export const printMoves = (flags: MoveFlags): Promise<void> =>
-  withCluster(flags, async (client) => {
+  withClient(flags, async (client) => {
     if (flags.wait) await untilMoved(client, () => true);
     const moves = await client.placement.listMoves();
     const { brokers } = await client.describeCluster();
@@ -109,7 +111,7 @@ async function partitionsNamed(
 }
 
 export const cancel = (topic: string | undefined, flags: MoveFlags): Promise<void> =>
-  withCluster(flags, async (client) => {
+  withClient(flags, async (client) => {
     const named =
       (await partitionsNamed(client, topic, flags)) ?? (await client.placement.listMoves());
     const outcomes = await client.placement.move(
@@ -123,7 +125,7 @@ export const cancel = (topic: string | undefined, flags: MoveFlags): Promise<voi
   });
 
 export const elect = (topic: string | undefined, flags: MoveFlags): Promise<void> =>
-  withCluster(flags, async (client) => {
+  withClient(flags, async (client) => {
     const outcomes = await client.placement.electLeaders(
       await partitionsNamed(client, topic, flags),
     );
@@ -134,8 +136,8 @@ export const elect = (topic: string | undefined, flags: MoveFlags): Promise<void
     print(flags, { partitions }, () => summary);
   });
 
-export const throttle = (rate: number, flags: ClusterFlags & { node?: number }): Promise<void> =>
-  withCluster(flags, async ({ placement }) => {
+export const throttle = (rate: number, flags: ClientFlags & { node?: number }): Promise<void> =>
+  withClient(flags, async ({ placement }) => {
     await placement.throttleMoves({ nodeId: flags.node, sendRate: rate, receiveRate: rate });
     const who = flags.node === undefined ? 'each broker' : `node ${flags.node}`;
     const limit = rate > 0 ? `${size(rate)} a second` : 'its replica.move.bytes.per.second';

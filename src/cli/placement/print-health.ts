@@ -1,16 +1,15 @@
 import { KeelsonError } from '../../model/errors.ts';
 import type { Health } from '../../model/placement-operations.ts';
-import { withClient } from '../declare.ts';
+import type { ClientFlags } from '../declare.ts';
 import { print, table } from '../output.ts';
-import { bootstrapOf, type ClusterFlags } from './flags.ts';
+import { withClient } from '../with-client.ts';
 
 const exitCodes = { notice: 0, warning: 1, critical: 2 };
 const statuses = ['healthy', 'degraded', 'failing'];
 
-export async function printHealth(flags: ClusterFlags): Promise<void> {
-  const { findings, nodes } = await withClient(
-    { ...flags, bootstrap: bootstrapOf(flags) },
-    (client) => client.placement.checkHealth(),
+export async function printHealth(flags: ClientFlags): Promise<void> {
+  const { findings, nodes } = await withClient(flags, (client) =>
+    client.placement.checkHealth(),
   ).catch(asFinding);
   const exitCode = Math.max(0, ...findings.map(({ severity }) => exitCodes[severity]));
   const status = statuses[exitCode];

@@ -2,12 +2,13 @@
 import { createHash } from 'node:crypto';
 import { KeelsonError } from '../../model/errors.ts';
 import type { MetadataCopy, PartitionRecovery } from '../../model/placement-operations.ts';
-import { withClient } from '../declare.ts';
+import { connectionOf } from '../connection.ts';
+import type { ClientFlags } from '../declare.ts';
 import { counted, print } from '../output.ts';
+import { withClient } from '../with-client.ts';
 import { labelOf } from './carry-out.ts';
-import { bootstrapOf, type ClusterFlags } from './flags.ts';
 
-interface Flags extends ClusterFlags {
+interface Flags extends ClientFlags {
   readonly acceptLoss?: string;
   readonly topic?: readonly string[];
 }
@@ -28,7 +29,7 @@ const refusal = (message: string) => new KeelsonError('RECOVERY_REFUSED', messag
 export async function recover(flags: Flags): Promise<void> {
   const copies = await gatherCopies(flags);
   const served = copies.find(({ hasController }) => hasController);
-  if (served) await recoverPartitions({ ...flags, bootstrap: served.address });
+  if (served) await recoverPartitions(flags, served.address);
   else await recoverQuorum(copies, flags);
 }
 
@@ -41,8 +42,10 @@ async function gatherCopies(flags: Flags): Promise<Copy[]> {
   const ask = async (address: string): Promise<void> => {
     if (asked.size === asked.add(address).size) return;
     try {
-      const copy = await withClient({ ...flags, bootstrap: address, timeout }, ({ placement }) =>
-        placement.describeMetadataCopy(),
+      const copy = await withClient(
+        { ...flags, timeout },
+        ({ placement }) => placement.describeMetadataCopy(),
+        { address },
       );
       copies.set(copy.nodeId, { ...copy, address });
       await Promise.all(copy.nodes.map((node) => ask(node.address)));
@@ -51,7 +54,7 @@ async function gatherCopies(flags: Flags): Promise<Copy[]> {
       failures.push(error);
     }
   };
-  await Promise.all(bootstrapOf(flags).split(',').map(ask));
+  await Promise.all((await connectionOf(flags)).bootstrap.split(',').map(ask));
   if (copies.size === 0) throw failures[0]!;
   return [...copies.values()].sort((a, b) => a.nodeId - b.nodeId);
 }
@@ -94,10 +97,14 @@ async function recoverQuorum(copies: readonly Copy[], flags: Flags): Promise<voi
   ].join('\n');
   if (!isAccepted(flags, { quorum }, quorum, text)) return;
 
-  await withClient({ ...flags, bootstrap: best.address }, async (client) => {
-    await client.placement.recoverQuorum(best);
-    for (const id of left) if (id !== nodeId) await client.addVoter(id);
-  });
+  await withClient(
+    flags,
+    async (client) => {
+      await client.placement.recoverQuorum(best);
+      for (const id of left) if (id !== nodeId) await client.addVoter(id);
+    },
+    { address: best.address },
+  );
   print(flags, { quorum, recovered: true }, () =>
     [
       `Node ${nodeId} is the controller. Each partition now compares its replicas, which takes about 5 s.`,
@@ -106,29 +113,37 @@ async function recoverQuorum(copies: readonly Copy[], flags: Flags): Promise<voi
   );
 }
 
-const recoverPartitions = (flags: Flags) =>
-  withClient(flags, async (client) => {
-    for (const topic of flags.topic ?? []) await client.describeTopic(topic, { copies: false });
-    const partitions = (await client.placement.planRecovery()).filter(
-      ({ topic }) => flags.topic?.includes(topic) ?? true,
-    );
-    if (partitions.length === 0) {
-      return print(flags, { partitions, recovered: false }, () => 'Nothing needs to be recovered.');
-    }
-    const losses = partitions.map((step) => `${labelOf(step)}: ${describeLoss(step)}`);
-    const steps = partitions.map(({ reason }, at) => `${losses[at]}\n  ${reason}`);
-    const text = [...steps, '', AFTERMATH].join('\n');
-    if (!isAccepted(flags, { partitions }, losses, text)) return;
-    for (let at = 0; at < partitions.length; at += PARTITIONS_PER_CALL) {
-      await client.placement.recoverPartitions(partitions.slice(at, at + PARTITIONS_PER_CALL));
-    }
-    print(
-      flags,
-      { partitions, recovered: true },
-      () =>
-        `Recovered ${counted(partitions.length, 'partition')}. "keelson cluster health" says what they still need.`,
-    );
-  });
+const recoverPartitions = (flags: Flags, address: string) =>
+  withClient(
+    flags,
+    async (client) => {
+      for (const topic of flags.topic ?? []) await client.describeTopic(topic, { copies: false });
+      const partitions = (await client.placement.planRecovery()).filter(
+        ({ topic }) => flags.topic?.includes(topic) ?? true,
+      );
+      if (partitions.length === 0) {
+        return print(
+          flags,
+          { partitions, recovered: false },
+          () => 'Nothing needs to be recovered.',
+        );
+      }
+      const losses = partitions.map((step) => `${labelOf(step)}: ${describeLoss(step)}`);
+      const steps = partitions.map(({ reason }, at) => `${losses[at]}\n  ${reason}`);
+      const text = [...steps, '', AFTERMATH].join('\n');
+      if (!isAccepted(flags, { partitions }, losses, text)) return;
+      for (let at = 0; at < partitions.length; at += PARTITIONS_PER_CALL) {
+        await client.placement.recoverPartitions(partitions.slice(at, at + PARTITIONS_PER_CALL));
+      }
+      print(
+        flags,
+        { partitions, recovered: true },
+        () =>
+          `Recovered ${counted(partitions.length, 'partition')}. "keelson cluster health" says what they still need.`,
+      );
+    },
+    { address },
+  );
 
 function describeLoss(step: PartitionRecovery): string {
   const { survivor, endOffset, resumeOffset, damage, overruled, isLeading } = step;

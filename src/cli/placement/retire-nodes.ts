@@ -6,13 +6,14 @@ import { ClusterFolder } from '../local-cluster/cluster-folder.ts';
 import { stopNodes } from '../local-cluster/node-processes.ts';
 import { print, remark } from '../output.ts';
 import { withProgress } from '../progress.ts';
+import { withClient } from '../with-client.ts';
 import { carryOut, POLL_MS, printPlan, untilMoved } from './carry-out.ts';
-import { withCluster, type MoveFlags } from './flags.ts';
+import type { MoveFlags } from './flags.ts';
 
 const named = (ids: readonly number[]) => `node${ids.length > 1 ? 's' : ''} ${ids.join(', ')}`;
 
 export const drain = (ids: number[], flags: MoveFlags & { undo?: boolean }): Promise<void> =>
-  withCluster(flags, async (client) => {
+  withClient(flags, async (client) => {
     if (!flags.undo) return printPlan(await moveOff(client, ids, flags), flags);
     for (const id of ids) await client.placement.setDraining(id, false);
     print(flags, { nodes: ids }, () => `New replicas may go to ${named(ids)} again.`);
@@ -48,7 +49,7 @@ async function untilEmpty(client: Client, ids: readonly number[]): Promise<void>
 }
 
 export const remove = (given: number[], flags: MoveFlags): Promise<void> =>
-  withCluster(flags, async (client) => {
+  withClient(flags, async (client) => {
     const ids = [...new Set(given)];
     const folder = flags.dir === undefined ? undefined : ClusterFolder.open(flags.dir);
     const { brokers } = await client.describeCluster();

@@ -1,18 +1,19 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BrokerDescription, Client } from '../../client/index.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import type { NodeHealth } from '../../model/placement-operations.ts';
+import { spawnTethered } from '../../server/faults/tether.ts';
+import type { ClientFlags } from '../declare.ts';
 import { startDeadNodes } from '../local-cluster/bring-up.ts';
 import { ClusterFolder } from '../local-cluster/cluster-folder.ts';
 import { stopNodes } from '../local-cluster/node-processes.ts';
 import { counted, print, remark } from '../output.ts';
 import { withProgress } from '../progress.ts';
+import { withClient } from '../with-client.ts';
 import { POLL_MS } from './carry-out.ts';
-import { withCluster, type ClusterFlags } from './flags.ts';
 
-interface Flags extends ClusterFlags {
+interface Flags extends ClientFlags {
   readonly command?: string;
   readonly node?: readonly number[];
   readonly allowDowntime?: boolean;
@@ -21,7 +22,7 @@ interface Flags extends ClusterFlags {
 
 export async function restartInTurn(flags: Flags): Promise<void> {
   const restart = restarterOf(flags);
-  await withCluster(flags, async (client) => {
+  await withClient(flags, async (client) => {
     const { brokers, controllerId } = await client.describeCluster();
     const stranger = flags.node?.find((id) => !brokers.some((broker) => broker.id === id));
     if (stranger !== undefined) {
@@ -71,8 +72,12 @@ export async function restartInTurn(flags: Flags): Promise<void> {
   });
 }
 
-function restarterOf({ dir, command }: Flags): (broker: BrokerDescription) => Promise<void> {
-  if (command !== undefined) return (broker) => runCommand(command, broker);
+function restarterOf({
+  dir,
+  command,
+  patience,
+}: Flags): (broker: BrokerDescription) => Promise<void> {
+  if (command !== undefined) return (broker) => runCommand(command, broker, patience);
   if (dir === undefined) {
     throw new KeelsonError(
       'INVALID_REQUEST',
@@ -88,14 +93,26 @@ function restarterOf({ dir, command }: Flags): (broker: BrokerDescription) => Pr
 }
 
 /** The node is named in the environment, so nothing that the cluster says is ever read as shell. */
-async function runCommand(command: string, { id, grpc }: BrokerDescription): Promise<void> {
+async function runCommand(
+  command: string,
+  { id, grpc }: BrokerDescription,
+  patienceMs: number,
+): Promise<void> {
   const host = grpc.slice(0, grpc.lastIndexOf(':')).replace(/^\[(.*)\]$/, '$1');
   const env = { ...process.env, NODE_ID: String(id), NODE_HOST: host };
-  const child = spawn(command, { shell: true, env, stdio: ['inherit', process.stderr, 'inherit'] });
-  const [status, signal] = (await once(child, 'exit')) as [number | null, string | null];
+  const shell = spawnTethered(['sh', '-c', command], { env, stdout: 2, stderr: 2 });
+  // All that it has started ends with it, or a late `ssh` could restart the node with nobody watching.
+  const late = AbortSignal.timeout(patienceMs);
+  late.addEventListener('abort', shell.cut);
+  const [status, signal] = (await once(shell.child, 'exit')) as [number | null, string | null];
+  late.removeEventListener('abort', shell.cut);
+  shell.untie();
   if (status === 0) return;
-  const message = `The command for node ${id} ended with ${signal ?? `status ${status}`}. No further node was restarted.`;
-  throw new KeelsonError('CANCELLED', message);
+  const ending = late.aborted
+    ? `was killed, since it took over ${patienceMs / 1000} s`
+    : `ended with ${signal ?? `status ${status}`}`;
+  const message = `The command for node ${id} ${ending}. No further node was restarted.`;
+  throw new KeelsonError(late.aborted ? 'TIMED_OUT' : 'CANCELLED', message);
 }
 
 /** Waits until `obstacleOf` finds none. The node that answers may itself be the one that restarts. */

@@ -36,7 +36,7 @@ export async function checkHistoryFile(file: string, flags: CheckFlags): Promise
     ...(await modelsOf(flags)),
     hasKeys: flags.keys,
     timeLimitMs: flags.timeLimit,
-    memoryLimitBytes: flags.memoryLimit && flags.memoryLimit * 2 ** 20,
+    memoryLimitBytes: flags.memoryLimit,
   });
   const result = { ...checked, replay: ['keelson', ...process.argv.slice(2)] };
   if (flags.export) await writeHistory(flags.export, result);
@@ -64,7 +64,9 @@ async function modelsOf({
   }
   if (initial !== undefined) refuse('--initial is for the register. A module gives its own.');
   statSync(model);
-  const module = (await import(pathToFileURL(model).href)) as { default?: Partial<Model> };
+  const module = (await import(pathToFileURL(model).href).catch((error: unknown) =>
+    refuse(`Cannot load ${model}: ${String(error)}`),
+  )) as { default?: Partial<Model> };
   if (typeof module.default?.step !== 'function' || module.default.initial === undefined) {
     refuse(`${model} must export a model as its default: { initial, step(state, operation) }.`);
   }

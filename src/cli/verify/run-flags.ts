@@ -3,8 +3,8 @@ import type { Command } from 'commander';
 import type { SettingTexts } from '../../model/settings.ts';
 import { EXIT_CODES } from '../../verify/report/run-result.ts';
 import { command, type OutputFlags } from '../declare.ts';
-import { durationMs, keyValues, wholeNumber } from '../flag-values.ts';
-import { reportFailure } from '../output.ts';
+import { reportFailure } from '../failure.ts';
+import { durationMs, settings, wholeNumber } from '../flag-values.ts';
 
 export interface RunFlags extends OutputFlags {
   readonly out: string;
@@ -33,7 +33,7 @@ export function withWorkloadFlags(parent: Command): Command {
     .option('--faults <names>', 'only these kinds of fault, with commas, or none', names)
     .option('--duration <duration>', 'how long clients work under faults', durationMs)
     .option('--concurrency <n>', 'how many clients play each role', wholeNumber(1, 64), 1)
-    .option('--set <key=value>', 'a setting of every node; may be repeated', keyValues);
+    .option('--set <key=value>', 'a setting of every node; may be repeated', settings);
 }
 
 /** Exits by the verdict. A command that fails could not tell, and so must not exit with 1. */

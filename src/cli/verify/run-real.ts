@@ -11,7 +11,7 @@ import type { AimName } from '../../verify/real/nemesis.ts';
 import type { RunResult, Verdict } from '../../verify/report/run-result.ts';
 import { summaryOf } from '../../verify/report/summary.ts';
 import { workloadsNamed } from '../../verify/workloads/workloads.ts';
-import { securityFromFlags } from '../connection-flags.ts';
+import { connectionOf } from '../connection.ts';
 import { interruption } from '../interruption.ts';
 import { counted, print, remark } from '../output.ts';
 import type { RunFlags } from './run-flags.ts';
@@ -25,6 +25,7 @@ export interface RealFlags extends RunFlags {
   readonly strike?: Readonly<Record<string, string>>;
   readonly mend?: Readonly<Record<string, string>>;
   readonly bootstrap?: string;
+  readonly profile?: string;
   readonly kafka?: string;
   readonly acks?: Acks;
   readonly sasl?: SaslMechanism;
@@ -33,13 +34,18 @@ export interface RealFlags extends RunFlags {
 type Run = [workload: string, start: (options: RunOptions) => Promise<RunResult>];
 
 async function runsOf(flags: RealFlags): Promise<Run[]> {
-  const { workload: names = ['log'], bootstrap, kafka, acks, sasl, nodes, set: settings } = flags;
+  const { workload: names = ['log'], kafka, acks, sasl, nodes, set: settings } = flags;
   if (kafka === undefined && (acks ?? sasl) !== undefined) {
     throw refusal('--acks and --sasl are only for --kafka.');
   }
   if (acks === 'none')
     throw refusal('With --acks 0 nothing is acknowledged, so nothing can be lost.');
-  const security = (kafka ?? bootstrap) === undefined ? {} : await securityFromFlags(flags);
+  // Only a flag sends a workload to a cluster: never a variable, nor the profile in use.
+  const address = kafka ?? flags.bootstrap;
+  const { bootstrap, security = {} } =
+    (address ?? flags.profile) === undefined
+      ? {}
+      : await connectionOf({ ...flags, bootstrap: address });
   if (kafka !== undefined) {
     const where = { brokers: kafka.split(','), security, sasl, acks };
     return kafkaWorkloadsNamed(names).map((workload) => [

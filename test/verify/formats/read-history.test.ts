@@ -174,6 +174,8 @@ test('any text and any key come back from EDN as they went', (t) => {
 const essence = (operations) =>
   JSON.parse(JSON.stringify(operations.map(({ invokedMs: _a, completedMs: _b, ...rest }) => rest)));
 
+const simulated = simulate(3, { workload: 'groups', durationMs: 1500 });
+
 for (const extension of ['jsonl', 'edn']) {
   const exported = async (t, recording) => {
     const path = join(scratchFolder(t), `history.${extension}`);
@@ -182,7 +184,7 @@ for (const extension of ['jsonl', 'edn']) {
   };
 
   test(`a simulation’s history and its faults come back from .${extension}`, async (t) => {
-    const { history: operations } = await simulate(3, { workload: 'groups' });
+    const { history: operations } = await simulated;
     const faults = [
       { name: 'crash', target: 'node 1', startMs: 500, endMs: 900 },
       { name: 'crash', target: 'node 2', startMs: 600, endMs: 700 },
