@@ -32,6 +32,8 @@ export interface LogServices extends StoreServices {
   changed(log: JournaledLog): void;
   appended(byteCount: number): void;
   isFolderTaken(log: JournaledLog): boolean;
+  /** The logs whose tails are suspect. Each keeps its own entry. */
+  readonly suspects: Set<JournaledLog>;
 }
 
 /** A log as it is now. A change goes to the tail and the journal at once, and to the folder later. */
@@ -49,7 +51,6 @@ export class JournaledLog implements Log, Committer, WrittenLog {
   #epochs: readonly EpochStart[];
   #startOffset: number;
   #endOffset: number;
-  #isTailSuspect: boolean;
   #syncedOffset: number;
   /** What `syncedOffset` becomes when the commit in flight ends. */
   #committingOffset: number;
@@ -76,7 +77,7 @@ export class JournaledLog implements Log, Committer, WrittenLog {
     this.#epochs = state.epochs;
     this.#startOffset = state.startOffset;
     this.#endOffset = this.#syncedOffset = this.#committingOffset = state.endOffset;
-    this.#isTailSuspect = state.isTailSuspect;
+    if (state.isTailSuspect) services.suspects.add(this);
     this.#life = isRecorded ? 'recorded' : 'unrecorded';
   }
 
@@ -97,7 +98,7 @@ export class JournaledLog implements Log, Committer, WrittenLog {
   }
 
   get isTailSuspect(): boolean {
-    return this.#isTailSuspect;
+    return this.#services.suspects.has(this);
   }
 
   get bytes(): number {
@@ -214,9 +215,10 @@ export class JournaledLog implements Log, Committer, WrittenLog {
   }
 
   setTailSuspect(isSuspect: boolean): void {
-    if (isSuspect === this.#isTailSuspect) return;
+    if (isSuspect === this.isTailSuspect) return;
     this.#record({ type: 'suspect', isSuspect });
-    this.#isTailSuspect = isSuspect;
+    if (isSuspect) this.#services.suspects.add(this);
+    else this.#services.suspects.delete(this);
   }
 
   /** Says whether the disk may hold anything of it. */
@@ -227,6 +229,7 @@ export class JournaledLog implements Log, Committer, WrittenLog {
     this.#services.cache.written(this.#tail.takeUnwritten().map((run) => run.entry));
     this.#startOffset = this.#endOffset;
     this.#life = 'deleted';
+    this.#services.suspects.delete(this);
     this.#hasUpdate = false;
     return wasRecorded;
   }

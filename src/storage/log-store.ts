@@ -105,6 +105,7 @@ export class LogStore {
       changed: (log) => this.#writer.changed(log),
       appended: (byteCount) => gauge.appended(byteCount),
       isFolderTaken: (log) => this.#writer.isFolderTaken(log),
+      suspects: new Set(),
     };
     this.#options = { ...options, ports };
     this.#gauge = gauge;
@@ -147,7 +148,7 @@ export class LogStore {
 
   /** Some log's tail is suspect, or there has been an unclean stop since `trustUnopened`. */
   get isInDoubt(): boolean {
-    return this.#doubt !== 'none' || [...this.#logs.values()].some((log) => log.isTailSuspect);
+    return this.#doubt !== 'none' || this.#services.suspects.size > 0;
   }
 
   /**
