@@ -1,8 +1,19 @@
 import type { Partition, StoredCheckpoint, TakenCheckpoint } from '../actors/replica/partition.ts';
+import { nextTurn } from '../model/in-slices.ts';
 import type { LogName } from '../model/log.ts';
-import type { StateStore } from '../platform/ports.ts';
+import type { Clock, StateStore } from '../platform/ports.ts';
 
 const PREFIX = 'checkpoint/';
+
+/** One write takes about 20 ms to prepare. It is counted in producers, and a partition costs ten. */
+const WORK_PER_WRITE = 10_000;
+const WORK_PER_PARTITION = 10;
+
+interface Occasion {
+  readonly maxProducerIdleMs: number;
+  /** The node is stopping, so no partition may wait until its checkpoint is due. */
+  readonly isLast: boolean;
+}
 
 type Change = [key: string, value: Buffer | undefined];
 
@@ -12,6 +23,7 @@ const keyOf = ({ topicId, partition }: LogName) => `${PREFIX}${topicId}/${partit
 /** Stores the checkpoints of the partitions that have changed, many to a write. */
 export class Checkpoints {
   readonly #state: StateStore;
+  readonly #clock: Clock;
   readonly #stored = new Map<string, { bytes?: Buffer; pages: Map<number, Buffer> }>();
   /** The key of each checkpoint that the store holds, and its pages. */
   readonly #pages = new Map<string, Set<number>>();
@@ -20,8 +32,9 @@ export class Checkpoints {
   readonly #deleted = new Map<string, (() => void) | undefined>();
   #writing: Promise<void> | undefined;
 
-  private constructor(state: StateStore, entries: [string, Buffer][]) {
+  private constructor(state: StateStore, clock: Clock, entries: [string, Buffer][]) {
     this.#state = state;
+    this.#clock = clock;
     for (const [fullKey, bytes] of entries) {
       const [key = '', page] = fullKey.split('#');
       const stored = this.#stored.get(key) ?? { pages: new Map<number, Buffer>() };
@@ -32,8 +45,8 @@ export class Checkpoints {
     for (const [key, { pages }] of this.#stored) this.#pages.set(key, new Set(pages.keys()));
   }
 
-  static async open(state: StateStore): Promise<Checkpoints> {
-    return new Checkpoints(state, await state.entries(PREFIX));
+  static async open(state: StateStore, clock: Clock): Promise<Checkpoints> {
+    return new Checkpoints(state, clock, await state.entries(PREFIX));
   }
 
   /** What was stored when the node started. It is handed out once. */
@@ -73,25 +86,37 @@ export class Checkpoints {
   }
 
   /** Joins the write that is under way, if one is. */
-  write(maxProducerIdleMs: number): Promise<void> {
-    return (this.#writing ??= this.#write(maxProducerIdleMs).finally(() => {
+  write(occasion: Occasion): Promise<void> {
+    return (this.#writing ??= this.#writeAll(occasion).finally(() => {
       this.#writing = undefined;
     }));
   }
 
-  async #write(maxProducerIdleMs: number): Promise<void> {
+  async #writeAll(occasion: Occasion): Promise<void> {
+    const waiting = [...this.#changed].reverse();
+    do await this.#writeSome(waiting, occasion);
+    while (waiting.length > 0);
+  }
+
+  async #writeSome(waiting: Partition[], { maxProducerIdleMs, isLast }: Occasion): Promise<void> {
     const deleted = [...this.#deleted.keys()];
     const changes = deleted.flatMap((key) => this.#changesOf(key, undefined));
     const taken: Partition[] = [];
-    for (const partition of this.#changed) {
-      const next = partition.needsCheckpoint && partition.takeCheckpoint(maxProducerIdleMs);
+    for (let work = 0; work < WORK_PER_WRITE && waiting.length > 0;) {
+      const partition = waiting.pop()!;
+      // It may have been forgotten during an earlier write.
+      if (!this.#changed.has(partition)) continue;
+      const isDue = partition.needsCheckpoint && (isLast || partition.isCheckpointDue);
+      const next = isDue && partition.takeCheckpoint(maxProducerIdleMs);
       if (next) {
         for (const change of this.#changesOf(keyOf(partition.log.name), next)) changes.push(change);
         taken.push(partition);
       }
+      if (isDue) work += WORK_PER_PARTITION + partition.producers.size;
       if (!partition.needsCheckpoint) this.#changed.delete(partition);
     }
     if (changes.length > 0) await this.#state.write(changes);
+    else if (waiting.length > 0) await nextTurn(this.#clock);
     for (const partition of taken) partition.onCheckpointStored();
     for (const key of deleted) {
       const onGone = this.#deleted.get(key);

@@ -2,8 +2,8 @@ import { NodeGatekeeper } from '../access/node-gatekeeper.ts';
 import type { Machines } from '../actors/machines.ts';
 import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
 import { ActorWatches } from '../actors/watches.ts';
+import type { TopicChange } from '../metadata/image.ts';
 import type { TopicState } from '../model/cluster.ts';
-import type { Uuid } from '../model/ids.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import { Interval, type Uptime } from '../model/uptime.ts';
 import type { Peers } from '../peers/peers.ts';
@@ -130,10 +130,11 @@ export class DataPlane {
     if (this.#checkpointInterval.isDue()) this.#checkpoint().catch(this.#options.fail);
   }
 
-  topicsChanged(topicIds: readonly Uuid[]): void {
+  topicsChanged(changes: readonly TopicChange[]): void {
+    const topicIds = [...new Set(changes.map(({ topicId }) => topicId))];
     const { deletedTopics } = this.#options.metadata.image;
     for (const id of topicIds) if (deletedTopics.has(id)) this.#router.forget(id);
-    this.replicas.update(topicIds);
+    this.replicas.update(changes);
     this.#coordinators.topicsChanged(topicIds);
     this.#retainer.topicsChanged(topicIds);
   }
@@ -144,11 +145,11 @@ export class DataPlane {
     this.replicas.close();
     await Promise.all([this.#cleaner.close(), this.#checkpoint()]);
     // The first may have joined an older write.
-    await this.#checkpoint();
+    await this.#checkpoint({ isLast: true });
   }
 
-  #checkpoint(): Promise<void> {
+  #checkpoint({ isLast = false } = {}): Promise<void> {
     const { checkpoints, settings } = this.#options;
-    return checkpoints.write(settings['producer.id.expiration.ms']);
+    return checkpoints.write({ maxProducerIdleMs: settings['producer.id.expiration.ms'], isLast });
   }
 }

@@ -28,8 +28,7 @@ function dispatchData(node: Recipients, { channel, feeds }: Conversation, envelo
   for (const follow of envelope.follows) {
     const feed = feeds.open(follow);
     metadata.whenApplied(follow.metadataOffset, Infinity, (why) => {
-      if (!why)
-        replicas.get(follow.topicId, follow.partition)?.actor.send({ type: 'follow', feed });
+      if (!why) replicas.admit(follow, feed);
     });
   }
   for (const call of envelope.calls) {

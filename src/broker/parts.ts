@@ -3,6 +3,7 @@ import type { BrokerParts } from '../actors/broker.ts';
 import type { Machines } from '../actors/machines.ts';
 import { Ballot } from '../actors/quorum/ballot.ts';
 import type { MetadataLog } from '../actors/quorum/metadata-log.ts';
+import type { TopicChange } from '../metadata/image.ts';
 import { canLead, type BrokerState, type Endpoints } from '../model/cluster.ts';
 import { failure } from '../model/errors.ts';
 import { newUuid, NO_NODE, type Uuid } from '../model/ids.ts';
@@ -179,7 +180,7 @@ export class Parts implements BrokerParts, Recipients {
   open(): void {
     const { fail } = this.#options;
     let controllerId = NO_NODE;
-    this.metadata.onChange = (topicIds) => this.#metadataChanged(topicIds);
+    this.metadata.onChange = (changes) => this.#metadataChanged(changes);
     this.metadata.onFounding = () => this.#peers.greetAgain();
     this.controller.subscribe({ error: fail });
     this.quorum.subscribe({
@@ -272,11 +273,11 @@ export class Parts implements BrokerParts, Recipients {
     }
   }
 
-  #metadataChanged(changed: Iterable<Uuid>): void {
+  #metadataChanged(changes: readonly TopicChange[]): void {
     const { folder, fail } = this.#options;
     const { clusterId, brokers } = this.metadata.image;
     if (!folder.clusterId) this.#savingClusterId ??= folder.setClusterId(clusterId).catch(fail);
-    this.data.topicsChanged([...changed]);
+    this.data.topicsChanged(changes);
     this.#peers.want(
       'data',
       Array.from(brokers.values(), ({ id, endpoints }) => ({ id, address: endpoints.peer })),

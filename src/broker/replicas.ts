@@ -3,13 +3,14 @@ import { wire } from '#generated/internal';
 import type { Machines } from '../actors/machines.ts';
 import type { ReplicaHost } from '../actors/replica/context.ts';
 import { Partition, type Assignment } from '../actors/replica/partition.ts';
-import type { ClusterImage, Topic } from '../metadata/image.ts';
+import type { ClusterImage, Topic, TopicChange } from '../metadata/image.ts';
 import { isNewcomer, replicaCountOf, targetOf, type PartitionState } from '../model/cluster.ts';
 import { eraOf } from '../model/eras.ts';
 import type { Uuid } from '../model/ids.ts';
 import { inSlices } from '../model/in-slices.ts';
 import type { LogName } from '../model/log.ts';
 import { minInSyncReplicas, type SettingTexts, type TopicSettings } from '../model/settings.ts';
+import type { Feed } from '../peers/feed.ts';
 import type { LogStore } from '../storage/log-store.ts';
 import type { Checkpoints } from './checkpoints.ts';
 import type { Repairs } from './repairs.ts';
@@ -21,6 +22,8 @@ export interface Replica {
   state: PartitionState;
   settings: SettingTexts;
 }
+
+type Place = Required<TopicChange>;
 
 interface Options {
   readonly host: ReplicaHost;
@@ -44,6 +47,8 @@ export class Replicas {
   readonly #options: Options;
   readonly #byTopic = new Map<Uuid, Map<number, Replica>>();
   readonly #changedTopics = new Set<Uuid>();
+  readonly #changedPartitions: Place[] = [];
+  readonly #followers = new Map<Feed, Place>();
   #wantTick = new Set<Replica>();
   #ticking = new Set<Replica>();
   #work: Iterator<void> | undefined;
@@ -88,11 +93,28 @@ export class Replicas {
     return [...this.all()].filter(({ state }) => state.leader === this.#options.host.nodeId);
   }
 
-  update(topicIds: Iterable<Uuid>): void {
+  /** Most changes in a large cluster are to partitions of other nodes, and cost no more than a look. */
+  update(changes: readonly TopicChange[]): void {
     if (!this.#isHosting) return;
-    for (const id of topicIds) this.#changedTopics.add(id);
-    if (this.#work || this.#changedTopics.size === 0) return;
+    for (const { topicId, partition } of changes) {
+      if (partition === undefined) this.#changedTopics.add(topicId);
+      else if (this.#concerns(topicId, partition))
+        this.#changedPartitions.push({ topicId, partition });
+    }
+    if (this.#work || !this.#hasChanges) return;
     this.#begin(this.#reconcile());
+  }
+
+  /** After a large change thousands of followers ask at once, and each may have a replica made. */
+  admit(place: Place, follower: Feed): void {
+    const { clock } = this.#options.host;
+    if (this.#followers.set(follower, place).size > 1) return;
+    clock.defer(() =>
+      inSlices(clock, this.#followers, ([feed, { topicId, partition }]) => {
+        this.#followers.delete(feed);
+        this.get(topicId, partition)?.actor.send({ type: 'follow', feed });
+      }),
+    );
   }
 
   /** Those that ask while a long round of ticks is under way wait for the next. */
@@ -120,6 +142,16 @@ export class Replicas {
     this.#isHosting = false;
     this.#options.repairs.close();
     for (const { actor } of this.all()) actor.send({ type: 'stop' });
+  }
+
+  get #hasChanges(): boolean {
+    return this.#changedTopics.size > 0 || this.#changedPartitions.length > 0;
+  }
+
+  #concerns(topicId: Uuid, index: number): boolean {
+    const { image, host } = this.#options;
+    const state = image.topicsById.get(topicId)?.partitions[index];
+    return !!state?.replicas.includes(host.nodeId) || !!this.#byTopic.get(topicId)?.has(index);
   }
 
   #begin(work: Iterator<void>): void {
@@ -154,13 +186,16 @@ export class Replicas {
 
   *#reconcile(): Generator<void> {
     const { image, logs } = this.#options;
-    while (this.#changedTopics.size > 0) {
+    while (this.#hasChanges) {
+      for (const { topicId, partition } of this.#changedPartitions.splice(0))
+        yield void this.get(topicId, partition);
       const deleted = new Set<Uuid>();
       for (const id of this.#changedTopics) {
         this.#changedTopics.delete(id);
         if (image.deletedTopics.has(id)) deleted.add(id);
         const count = image.topicsById.get(id)?.partitions.length ?? 0;
-        for (let index = 0; index < count; index++) yield void this.get(id, index);
+        for (let index = 0; index < count; index++)
+          if (this.#concerns(id, index)) yield void this.get(id, index);
       }
       // Only a committed record that names its id deletes a topic, never its absence from the image.
       for (const { name } of deleted.size > 0 ? Array.from(logs.all()) : []) {
@@ -198,7 +233,7 @@ export class Replicas {
     const isStale = this.#isStale(assignment.state, checkpoint?.joinedEpoch);
     if (isStale) this.#discard(name);
     // After a crash, the checkpoint of an earlier copy would pass for that of this one.
-    if (checkpoints.awaitDeletion(name, () => this.update([topic.id]))) return undefined;
+    if (checkpoints.awaitDeletion(name, () => this.update([name]))) return undefined;
     const log = logs.open(name);
     const stored = isStale ? undefined : found;
     const partition = new Partition(log, host.clock, stored, image.nextProducerId);

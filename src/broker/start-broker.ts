@@ -47,7 +47,7 @@ export async function startBroker(options: BrokerOptions): Promise<RunningBroker
   const folder = await DataFolder.open(ports, settings, fail);
   const [metadata, checkpoints] = await Promise.all([
     openMetadata(folder, settings, ports, fail),
-    Checkpoints.open(folder.state),
+    Checkpoints.open(folder.state, clock),
   ]).catch(async (error: unknown) => {
     await folder.close();
     throw error;

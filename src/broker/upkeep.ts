@@ -1,5 +1,6 @@
 /** What retention and compaction work with. */
 import type { ClusterImage, Topic } from '../metadata/image.ts';
+import { nextTurn } from '../model/in-slices.ts';
 import type { NodeSettings, TopicSettings } from '../model/settings.ts';
 import type { Uptime } from '../model/uptime.ts';
 import type { Ports } from '../platform/ports.ts';
@@ -31,7 +32,7 @@ export async function* replicasWithPolicy(
 ) {
   let count = 0;
   for (const replica of replicas.all()) {
-    if (++count % SLICE_REPLICAS === 0) await new Promise<void>((resolve) => clock.defer(resolve));
+    if (++count % SLICE_REPLICAS === 0) await nextTurn(clock);
     const topic = image.topicsById.get(replica.partition.log.name.topicId);
     const settings = topic && settingsOf(topic);
     if (settings?.['cleanup.policy'].includes(policy)) yield { replica, settings };

@@ -26,6 +26,12 @@ export interface PlacedPartition {
   readonly state: PartitionState;
 }
 
+/** One partition has changed or, with none named, the topic as a whole. */
+export interface TopicChange {
+  readonly topicId: Uuid;
+  readonly partition?: number;
+}
+
 /** The cluster as the metadata log describes it. `apply` is the only way in which it changes. */
 export class ClusterImage implements ClusterView {
   clusterId: Uuid = '';
@@ -42,11 +48,12 @@ export class ClusterImage implements ClusterView {
   readonly topicsById = new Map<Uuid, Topic>();
   /** Kept for good, with their names, for brokers that were away. */
   readonly deletedTopics = new Map<Uuid, string>();
+  readonly deletedNames = new Set<string>();
   /** The partitions of each topic that have a move under way. */
   readonly #moving = new Map<Uuid, Set<number>>();
 
-  /** Returns the id of the topic that the record concerns, if any. */
-  apply(record: wire.MetadataRecord): Uuid | undefined {
+  /** Returns what the record changes of a topic, if anything. */
+  apply(record: wire.MetadataRecord): TopicChange | undefined {
     const { founding, voters, broker, topic, partition, deletion, nextProducerId } = record;
     if (founding) ({ clusterId: this.clusterId, foundingId: this.foundingId } = founding);
     if (voters) this.voters = votersOf(voters);
@@ -57,7 +64,7 @@ export class ClusterImage implements ClusterView {
     if (deletion) this.#applyDeletion(deletion);
     if (record.access) this.access.apply(record.access);
     if (nextProducerId !== null) this.nextProducerId = nextProducerId;
-    return topic?.id ?? partition?.topicId ?? deletion?.topicId;
+    return topic ? { topicId: topic.id } : (partition ?? deletion ?? undefined);
   }
 
   /** Forgets everything, and takes the snapshot's word for it. */
@@ -65,6 +72,7 @@ export class ClusterImage implements ClusterView {
     this.partitionCount = 0;
     this.access.clear();
     this.#moving.clear();
+    this.deletedNames.clear();
     for (const map of [this.brokers, this.topicsByName, this.topicsById, this.deletedTopics]) {
       map.clear();
     }
@@ -78,7 +86,7 @@ export class ClusterImage implements ClusterView {
     Object.assign(copy, { clusterId, foundingId, offset, voters, nextProducerId, partitionCount });
     for (const record of this.access.toRecords()) copy.access.apply(record);
     for (const [id, broker] of this.brokers) copy.brokers.set(id, broker);
-    for (const [id, name] of this.deletedTopics) copy.deletedTopics.set(id, name);
+    for (const [id, name] of this.deletedTopics) copy.#markDeleted(id, name);
     for (const [id, indexes] of this.#moving) copy.#moving.set(id, new Set(indexes));
     for (const topic of this.topicsById.values()) {
       copy.#addTopic({ ...topic, partitions: [...topic.partitions] });
@@ -87,19 +95,18 @@ export class ClusterImage implements ClusterView {
   }
 
   /** The shortest log that gives this image. */
-  toRecords(): NewRecord[] {
-    return [
-      { founding: { clusterId: this.clusterId, foundingId: this.foundingId } },
-      { voters: { voters: [...this.voters] } },
-      { nextProducerId: this.nextProducerId },
-      ...this.access.toRecords().map((access) => ({ access })),
-      ...Array.from(this.brokers.values(), brokerRecord),
-      ...Array.from(this.deletedTopics, ([topicId, name]) => ({ deletion: { topicId, name } })),
-      ...[...this.topicsById.values()].flatMap((topic) => [
-        topicRecord(topic),
-        ...topic.partitions.map((state, index) => partitionRecord(topic.id, index, state)),
-      ]),
-    ];
+  *toRecords(): Generator<NewRecord> {
+    yield { founding: { clusterId: this.clusterId, foundingId: this.foundingId } };
+    yield { voters: { voters: [...this.voters] } };
+    yield { nextProducerId: this.nextProducerId };
+    for (const access of this.access.toRecords()) yield { access };
+    for (const broker of this.brokers.values()) yield brokerRecord(broker);
+    for (const [topicId, name] of this.deletedTopics) yield { deletion: { topicId, name } };
+    for (const topic of this.topicsById.values()) {
+      yield topicRecord(topic);
+      for (const [index, state] of topic.partitions.entries())
+        yield partitionRecord(topic.id, index, state);
+    }
   }
 
   isLive(nodeId: number): boolean {
@@ -177,8 +184,13 @@ export class ClusterImage implements ClusterView {
     else if (moving?.delete(partition) && moving.size === 0) this.#moving.delete(topicId);
   }
 
-  #applyDeletion({ topicId, name }: wire.DeletionRecord): void {
+  #markDeleted(topicId: Uuid, name: string): void {
     this.deletedTopics.set(topicId, name);
+    this.deletedNames.add(name);
+  }
+
+  #applyDeletion({ topicId, name }: wire.DeletionRecord): void {
+    this.#markDeleted(topicId, name);
     const topic = this.topicsById.get(topicId);
     if (!topic) return;
     this.partitionCount -= topic.partitions.length;

@@ -1,6 +1,7 @@
 import type { BrokerState } from '../model/cluster.ts';
 
 type Candidate = Pick<BrokerState, 'id' | 'rack' | 'fenced'>;
+type Loaded = Candidate & { readonly load: number };
 
 /**
  * Chooses the replicas of new partitions. Leaders go round the live brokers from a random first
@@ -16,7 +17,13 @@ export function placeReplicas(
   replicaCount: number,
   random: { fraction(): number },
 ): number[][] {
-  const ring = alternateRacks(brokers);
+  const ring = alternateRacks(brokers).map(({ id, rack, fenced }, at) => ({
+    id,
+    rack,
+    fenced,
+    at,
+    load: 0,
+  }));
   const live = ring.filter(({ fenced }) => !fenced);
   const first = Math.floor(random.fraction() * live.length);
   const firstShift = Math.floor(random.fraction() * ring.length);
@@ -24,28 +31,37 @@ export function placeReplicas(
     { length: partitionCount },
     (_, n) => live[(first + n) % live.length]!,
   );
-  const load = new Map(ring.map((broker) => [broker, 0]));
-  const take = (broker: Candidate) => load.set(broker, load.get(broker)! + 1);
-  leaders.forEach(take);
+  for (const leader of leaders) leader.load++;
 
+  const otherCount = ring.length - 1;
   return leaders.map((leader, partition) => {
-    const at = ring.indexOf(leader);
-    const others = [...ring.slice(at + 1), ...ring.slice(0, at)];
-    const shift = (firstShift + Math.floor(partition / live.length)) % (others.length || 1);
-    const candidates = [...others.slice(shift), ...others.slice(0, shift)];
+    const shift = firstShift + Math.floor(partition / live.length);
     const chosen = [leader];
-    const inRack = ({ rack }: Candidate) =>
-      chosen.filter((one) => rack && one.rack === rack).length;
-    const compare = (a: Candidate, b: Candidate) =>
-      Number(a.fenced) - Number(b.fenced) || inRack(a) - inRack(b) || load.get(a)! - load.get(b)!;
     while (chosen.length < replicaCount) {
-      const best = candidates.reduce((a, b) => (compare(b, a) < 0 ? b : a));
-      candidates.splice(candidates.indexOf(best), 1);
-      chosen.push(best);
-      take(best);
+      let best: typeof leader | undefined;
+      for (let step = 0; step < otherCount; step++) {
+        const next = ring[(leader.at + 1 + ((shift + step) % otherCount)) % ring.length]!;
+        if ((!best || compare(next, best, chosen) < 0) && !chosen.includes(next)) best = next;
+      }
+      chosen.push(best!);
+      best!.load++;
     }
     return chosen.map(({ id }) => id);
   });
+}
+
+function compare(a: Loaded, b: Loaded, chosen: readonly Candidate[]): number {
+  return (
+    Number(a.fenced) - Number(b.fenced) ||
+    countInRack(a.rack, chosen) - countInRack(b.rack, chosen) ||
+    a.load - b.load
+  );
+}
+
+function countInRack(rack: string, chosen: readonly Candidate[]): number {
+  let count = 0;
+  if (rack) for (const one of chosen) if (one.rack === rack) count++;
+  return count;
 }
 
 /** The first broker of each rack, then the second of each, and so on. */

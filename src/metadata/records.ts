@@ -28,13 +28,28 @@ export function partitionRecord(
   partition: number,
   state: PartitionState,
 ): NewRecord {
-  const nodes = { replicas: [...state.replicas], isr: [...state.isr], doubted: [...state.doubted] };
+  const { leader, leaderEpoch, partitionEpoch, lostDiskId, startOffset } = state;
   const move = state.move && { ...state.move, from: [...state.move.from], to: [...state.move.to] };
   const recovery = state.recovery && {
     ...state.recovery,
     abandoned: [...state.recovery.abandoned],
   };
-  return { partition: { ...state, ...nodes, move, recovery, topicId, partition } };
+  // One batch may have tens of thousands, and a spread with further fields takes V8's slow path.
+  const record = {
+    topicId,
+    partition,
+    replicas: [...state.replicas],
+    isr: [...state.isr],
+    doubted: [...state.doubted],
+    leader,
+    leaderEpoch,
+    partitionEpoch,
+    lostDiskId,
+    startOffset,
+    move,
+    recovery,
+  } satisfies Record<keyof PartitionState | 'topicId' | 'partition', unknown>;
+  return { partition: record };
 }
 
 export function encodeRecords(records: readonly NewRecord[], timestampMs: number): Buffer {

@@ -1,4 +1,4 @@
-import type { BrokerState, ClusterView } from '../model/cluster.ts';
+import type { ClusterView } from '../model/cluster.ts';
 import { failure, type Failure } from '../model/errors.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import { TICK_MS, type Uptime } from '../model/uptime.ts';
@@ -47,13 +47,19 @@ export class Spreading {
   }
 
   answerWhatIsDue(): void {
+    if (this.#waiting.length === 0) return;
     const { nowMs } = this.#uptime;
-    const mayMiss = ({ offset, isDeletion }: Change, { id, fenced }: BrokerState) =>
-      this.#liveness.metadataOffset(id) < offset &&
-      (!fenced || (isDeletion && this.#liveness.silentMs(id, nowMs) < this.#patienceMs));
+    // How far the slowest has got, of the live brokers and of all that may be running.
+    let [liveOffset, runningOffset] = [Infinity, Infinity];
+    for (const { id, fenced } of this.#cluster.brokers.values()) {
+      if (fenced && this.#liveness.silentMs(id, nowMs) >= this.#patienceMs) continue;
+      const offset = this.#liveness.metadataOffset(id);
+      runningOffset = Math.min(runningOffset, offset);
+      if (!fenced) liveOffset = Math.min(liveOffset, offset);
+    }
     for (const change of this.#waiting.splice(0)) {
       const hasTime = nowMs - change.atMs < this.#patienceMs;
-      const isMissed = [...this.#cluster.brokers.values()].some((one) => mayMiss(change, one));
+      const isMissed = (change.isDeletion ? runningOffset : liveOffset) < change.offset;
       if (!hasTime || !isMissed) change.answer();
       else if (!this.#isClosed) this.#waiting.push(change);
       else change.answer(change.isDeletion ? interrupted : undefined);

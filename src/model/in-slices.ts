@@ -3,6 +3,10 @@ import type { Clock } from '../platform/ports.ts';
 /** About 10 ms of events for replicas. */
 const SLICE_ITEMS = 500;
 
+/** Resolves once the event loop has had a turn. */
+export const nextTurn = (clock: Pick<Clock, 'defer'>) =>
+  new Promise<void>((resolve) => clock.defer(resolve));
+
 /** Visits the first items at once, and lets the event loop turn before each further slice. */
 export function inSlices<Item>(
   clock: Clock,

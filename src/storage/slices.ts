@@ -1,3 +1,4 @@
+import { nextTurn } from '../model/in-slices.ts';
 import type { Clock } from '../platform/ports.ts';
 
 const SLICE_MS = 10;
@@ -13,7 +14,7 @@ export async function mapInSlices<Item, Value>(
   for (const item of items) {
     values.push(convert(item));
     if (clock.monotonicMs() - sliceStartMs >= SLICE_MS) {
-      await new Promise<void>((resolve) => clock.defer(resolve));
+      await nextTurn(clock);
       sliceStartMs = clock.monotonicMs();
     }
   }

@@ -79,6 +79,10 @@ export class ProducerTable {
     for (const [id, offset] of open.sort((a, b) => a[1] - b[1])) this.#open.set(id, offset);
   }
 
+  get size(): number {
+    return this.#producers.size;
+  }
+
   /** Where this batch or marker was written before, if it is a retry. */
   findDuplicate(batch: Buffer): { readonly baseOffset: number } | undefined {
     const producer = this.#producers.get(producerIdOf(batch));
@@ -203,7 +207,8 @@ export class ProducerTable {
   snapshot(offset: number): wire.PartitionCheckpoint.$Properties {
     const nowMs = this.#clock.monotonicMs();
     const producers: wire.ProducerRecord.$Properties[] = [];
-    for (const { id, epoch, lastSeenMs, lastTimestampMs, ...written } of this.#producers.values()) {
+    for (const written of this.#producers.values()) {
+      const { id, epoch, lastSeenMs, lastTimestampMs } = written;
       const batches = written.batches.filter(({ baseOffset }) => baseOffset < offset);
       const marker = (written.marker?.baseOffset ?? Infinity) < offset ? written.marker : undefined;
       const firstOffset = this.#open.get(id) ?? Infinity;

@@ -1,5 +1,6 @@
 import { baseOffsetOf, endOffsetOf } from '../../model/batch-header.ts';
 import { isFiller } from '../../model/filler.ts';
+import { nextTurn } from '../../model/in-slices.ts';
 import type { Log } from '../../model/log.ts';
 import type { Coordinator, Seat } from './seat.ts';
 
@@ -35,7 +36,7 @@ export class Tenancy {
       const batches = await this.#stored.read(this.#replayedOffset, log.endOffset, SLICE_BYTES);
       if (signal.aborted) return;
       for (const batch of batches) this.offer(batch);
-      await new Promise<void>((resolve) => clock.defer(resolve));
+      await nextTurn(clock);
     }
     await new Promise((resolve) => log.whenCommitted(log.endOffset, Infinity, resolve));
   }

@@ -14,6 +14,7 @@ import type { Member } from '../../raft/majority.ts';
 import type { Leadership } from '../../replication/leadership.ts';
 import type { Ballot } from './ballot.ts';
 import type { MetadataLog } from './metadata-log.ts';
+import type { Snapshot } from './snapshot.ts';
 
 export interface QuorumInput extends Pick<Ports, 'clock' | 'random' | 'logger'> {
   readonly member: Member;
@@ -62,7 +63,7 @@ export type QuorumEvent =
   | { readonly type: 'connected'; readonly from: Channel }
   | { readonly type: 'follow'; readonly feed: Feed }
   | { readonly type: 'ballotSaved' }
-  | { readonly type: 'snapshotSaved'; readonly snapshot: wire.MetadataSnapshot }
+  | { readonly type: 'snapshotSaved'; readonly snapshot: Snapshot }
   /** A follower has synced more, or the high watermark has risen. */
   | { readonly type: 'progressed' }
   /** To that voter, or with none named, to the one that is furthest ahead. */

@@ -31,7 +31,7 @@ export function beginLeadership(context: QuorumContext, onProgress: () => void):
     onProgress,
     onBehindStart(follower) {
       logger.info('metadata.snapshot-sent', { to: follower.nodeId });
-      (follower as Feed).sendSnapshot(metadata.encodeSnapshot());
+      (follower as Feed).sendSnapshot(metadata.latestSnapshot);
     },
   });
   return leadership;

@@ -1,15 +1,17 @@
-import { wire } from '#generated/internal';
-import { ClusterImage, votersOf } from '../../metadata/image.ts';
+import type { wire } from '#generated/internal';
+import { ClusterImage, votersOf, type TopicChange } from '../../metadata/image.ts';
 import { decodeRecords } from '../../metadata/records.ts';
 import { endOffsetOf } from '../../model/batch-header.ts';
 import type { Voter } from '../../model/cluster.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import type { Uuid } from '../../model/ids.ts';
+import { invariant } from '../../model/invariant.ts';
 import type { Log } from '../../model/log.ts';
 import type { Clock, Logger, StateStore } from '../../platform/ports.ts';
 import { epochBefore } from '../../replication/epochs.ts';
 import { describeDamage, isDamage } from '../../replication/mending.ts';
 import { WaitQueue, type Settle } from '../../replication/wait-queue.ts';
+import { decodeSnapshot, encodeSnapshot, type Snapshot } from './snapshot.ts';
 
 interface Options {
   readonly log: Log;
@@ -37,8 +39,8 @@ const READ_BYTES = 1024 * 1024;
 export class MetadataLog {
   readonly log: Log;
   readonly image = new ClusterImage();
-  /** Runs after the image has changed, with the ids of the topics that did. */
-  onChange = (_topicIds: Iterable<Uuid>): void => {};
+  /** Runs after the image has changed, with what did of its topics. */
+  onChange = (_changes: readonly TopicChange[]): void => {};
   /** Runs when an empty log gets its first record, or a snapshot. */
   onFounding = (): void => {};
   readonly #options: Options;
@@ -49,6 +51,7 @@ export class MetadataLog {
   #foundingId: Uuid = '';
   #flaw: string | undefined;
   #imageAtStart = new ClusterImage();
+  #latestSnapshot: Buffer | undefined;
   #savedOffset = 0;
   #savedSlot = 0;
   #snapshotTimer: unknown;
@@ -74,6 +77,12 @@ export class MetadataLog {
 
   get flaw(): string | undefined {
     return this.#flaw;
+  }
+
+  /** Of this node's own image. Once the log has been trimmed there is one, and it reaches the log. */
+  get latestSnapshot(): Buffer {
+    invariant(this.#latestSnapshot, 'a log that starts late has a snapshot');
+    return this.#latestSnapshot;
   }
 
   /** The latest set in the log, committed or not. */
@@ -128,11 +137,11 @@ export class MetadataLog {
   commit(highWatermark: number): void {
     const count = this.#tail.findLastIndex(({ endOffset }) => endOffset <= highWatermark) + 1;
     if (count === 0) return;
-    const topicIds = new Set<Uuid>();
+    const changes: TopicChange[] = [];
     for (const { endOffset, bytes, records } of this.#tail.splice(0, count)) {
       for (const record of records) {
-        const topicId = this.image.apply(record);
-        if (topicId) topicIds.add(topicId);
+        const change = this.image.apply(record);
+        if (change) changes.push(change);
       }
       this.image.offset = endOffset;
       this.#bytesSinceSnapshot += bytes;
@@ -142,7 +151,7 @@ export class MetadataLog {
       () => this.#saveImage(),
       SNAPSHOT_DELAY_MS,
     );
-    this.#announce(topicIds);
+    this.#announce(changes);
   }
 
   whenApplied(offset: number, deadlineMs: number, settle: Settle): void {
@@ -154,32 +163,15 @@ export class MetadataLog {
     this.#waiters.expire(...reason);
   }
 
-  encodeSnapshot(): Buffer {
-    const endOffset = this.image.offset;
-    const epochs = this.log.epochs.filter(({ startOffset }) => startOffset < endOffset);
-    const records = this.image.toRecords();
-    return wire.MetadataSnapshot.encode({ endOffset, epochs, records }).finish() as Buffer;
-  }
-
-  /** Saves run in turn, and never replace a snapshot by an older one. */
-  saveSnapshot(endOffset: number, bytes: Buffer, onSaved: (previousOffset: number) => void): void {
-    this.#saving = this.#saving
-      .then(async () => {
-        const previousOffset = this.#savedOffset;
-        if (endOffset > previousOffset) {
-          this.#savedSlot = 1 - this.#savedSlot;
-          await this.#options.state.write([[SNAPSHOT_KEYS[this.#savedSlot]!, bytes]]);
-          this.#savedOffset = endOffset;
-        }
-        onSaved(previousOffset);
-      })
-      .catch(this.#options.fail);
+  saveSnapshot(endOffset: number, bytes: Buffer, onSaved: () => void): void {
+    this.#inTurn(() => this.#store(endOffset, bytes).then(onSaved));
   }
 
   /** The snapshot has been saved, and reaches past the end of the log. */
-  install(snapshot: wire.MetadataSnapshot): void {
+  install(snapshot: Snapshot): void {
+    const { topicsById, deletedTopics } = this.image;
     this.#load(snapshot);
-    this.#announce([...this.image.topicsById.keys(), ...this.image.deletedTopics.keys()]);
+    this.#announce([...topicsById.keys(), ...deletedTopics.keys()].map((topicId) => ({ topicId })));
   }
 
   /**
@@ -195,7 +187,7 @@ export class MetadataLog {
       const message = `Offsets ${offsets} of the metadata log are damaged. Start the node again.`;
       return this.#options.fail(new KeelsonError('STORAGE_FAILED', message));
     }
-    this.saveSnapshot(image.offset, this.encodeSnapshot(), () => {
+    this.#takeSnapshot(() => {
       if (damagedUntil > log.startOffset) log.trim(damagedUntil);
       this.#options.logger.warn('metadata.mended', { offsets });
     });
@@ -211,13 +203,38 @@ export class MetadataLog {
   #saveImage(): void {
     this.#options.clock.clearTimeout(this.#snapshotTimer);
     this.#snapshotTimer = undefined;
-    this.saveSnapshot(this.image.offset, this.encodeSnapshot(), () => {});
+    this.#takeSnapshot(() => {});
+  }
+
+  /** Of the image as it is now, which may move on while that is encoded. */
+  #takeSnapshot(onSaved: (previousOffset: number) => void): void {
+    const [image, { epochs }] = [this.image.clone(), this.log];
+    this.#inTurn(async () => {
+      const bytes = await encodeSnapshot(image, epochs, this.#options.clock);
+      // One that was installed meanwhile is later, and the log now starts there.
+      if (image.offset >= this.log.startOffset) this.#latestSnapshot = bytes;
+      const previousOffset = this.#savedOffset;
+      await this.#store(image.offset, bytes);
+      onSaved(previousOffset);
+    });
+  }
+
+  #inTurn(save: () => Promise<void>): void {
+    this.#saving = this.#saving.then(save).catch(this.#options.fail);
+  }
+
+  /** It never replaces a snapshot by an older one. */
+  async #store(endOffset: number, bytes: Buffer): Promise<void> {
+    if (endOffset <= this.#savedOffset) return;
+    this.#savedSlot = 1 - this.#savedSlot;
+    await this.#options.state.write([[SNAPSHOT_KEYS[this.#savedSlot]!, bytes]]);
+    this.#savedOffset = endOffset;
   }
 
   async #restore(): Promise<string | undefined> {
     const { log, state } = this.#options;
     const stored = await Promise.all(SNAPSHOT_KEYS.map((key) => state.get(key)));
-    const snapshots = stored.map((bytes) => bytes && wire.MetadataSnapshot.decode(bytes));
+    const snapshots = stored.map((bytes) => bytes && decodeSnapshot(bytes));
     this.#savedSlot = (snapshots[1]?.endOffset ?? 0) > (snapshots[0]?.endOffset ?? 0) ? 1 : 0;
     const snapshot = snapshots[this.#savedSlot];
     if (snapshot) this.#load(snapshot);
@@ -240,13 +257,14 @@ export class MetadataLog {
   }
 
   /** A log that stops short of the snapshot, or disagrees with it, holds nothing of use. */
-  #load(snapshot: wire.MetadataSnapshot): void {
+  #load(snapshot: Snapshot): void {
     const { endOffset } = snapshot;
     const epochs = snapshot.epochs.map(({ epoch, startOffset }) => ({ epoch, startOffset }));
     const agrees = epochBefore(this.log, endOffset) === epochBefore({ epochs }, endOffset);
     if (this.log.endOffset < endOffset || !agrees) this.log.reset(endOffset, epochs);
     this.#tail = [];
     this.image.load(snapshot);
+    this.#latestSnapshot = snapshot.bytes;
     this.#learnFounding(this.image.foundingId);
   }
 
@@ -261,15 +279,15 @@ export class MetadataLog {
     const { log, image } = this;
     const endOffset = image.offset;
     this.#bytesSinceSnapshot = 0;
-    this.saveSnapshot(endOffset, this.encodeSnapshot(), (previousOffset) => {
+    this.#takeSnapshot((previousOffset) => {
       const startOffset = Math.min(previousOffset, endOffset, log.syncedOffset);
       if (startOffset > log.startOffset) log.trim(startOffset);
       this.#options.logger.info('metadata.snapshot-taken', { endOffset });
     });
   }
 
-  #announce(topicIds: Iterable<Uuid>): void {
-    this.onChange(topicIds);
+  #announce(changes: readonly TopicChange[]): void {
+    this.onChange(changes);
     this.#waiters.release(this.image.offset);
   }
 }

@@ -1,6 +1,6 @@
 /** The named guards, actions and delays of the quorum's chart. */
 import { assign, enqueueActions, setup } from 'xstate';
-import { wire } from '#generated/internal';
+import type { wire } from '#generated/internal';
 import { firstEpochOfNextEra } from '../../model/eras.ts';
 import { failure } from '../../model/errors.ts';
 import { NO_NODE } from '../../model/ids.ts';
@@ -14,6 +14,7 @@ import type { QuorumContext, QuorumEvent, QuorumInput } from './context.ts';
 import * as leading from './leading.ts';
 import { leadershipOf } from './leading.ts';
 import { findObjection, knowsItsEra } from './seizure.ts';
+import { decodeSnapshot } from './snapshot.ts';
 
 const on = narrowing<QuorumContext, QuorumEvent>();
 
@@ -221,7 +222,7 @@ export const quorumSetup = setup({
     }),
     saveSnapshot: ({ context, event, self }) => {
       const bytes = (event as Extract<QuorumEvent, { type: 'snapshot' }>).snapshot;
-      const snapshot = wire.MetadataSnapshot.decode(bytes);
+      const snapshot = decodeSnapshot(bytes);
       context.metadata.saveSnapshot(snapshot.endOffset, bytes, () =>
         self.send({ type: 'snapshotSaved', snapshot }),
       );

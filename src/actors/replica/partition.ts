@@ -37,6 +37,11 @@ export interface TakenCheckpoint extends Omit<SavedIndex, 'fields'> {
 
 const REPLAY_BYTES = 1024 * 1024;
 
+/** A checkpoint lists every producer. For each of them, it waits for this much log or time. */
+const CHECKPOINT_BYTES_PER_PRODUCER = 256;
+const CHECKPOINT_MS_PER_PRODUCER = 10;
+const MAX_CHECKPOINT_WAIT_MS = 60_000;
+
 /** What a replica holds in every role: its log, how much of that is committed, and its producers. */
 export class Partition {
   readonly log: Log;
@@ -61,6 +66,8 @@ export class Partition {
   #checkpoint: Checkpoint | undefined;
   /** The next checkpoint, taken at the end of the log and waiting for that to commit. */
   #candidate: Checkpoint | undefined;
+  #bytesSinceCandidate = 0;
+  #candidateAtMs: number;
 
   /** No producer with an id from `nextProducerId` on has written to the log yet. */
   constructor(
@@ -73,6 +80,7 @@ export class Partition {
     this.log = log;
     this.label = `${log.name.topic}/${log.name.partition}`;
     this.#clock = clock;
+    this.#candidateAtMs = clock.monotonicMs();
     const restored = stored && crossCheck(log, stored);
     this.#checkpoint = restored?.checkpoint;
     this.#aborted = restored?.aborted ?? new AbortedIndex();
@@ -121,6 +129,18 @@ export class Partition {
     return (this.#checkpoint?.offset ?? 0) < this.#highWatermark;
   }
 
+  /** Whether one would save as much as it costs, or retention waits for it. */
+  get isCheckpointDue(): boolean {
+    const { size } = this.#producers;
+    const waitMs = Math.min(MAX_CHECKPOINT_WAIT_MS, size * CHECKPOINT_MS_PER_PRODUCER);
+    return (
+      this.#candidate !== undefined ||
+      this.#storedOffset < this.#startOffset ||
+      this.#bytesSinceCandidate >= size * CHECKPOINT_BYTES_PER_PRODUCER ||
+      this.#clock.monotonicMs() - this.#candidateAtMs >= waitMs
+    );
+  }
+
   /** The aborted transactions that may have batches among these offsets, by first offset. */
   abortedBetween(from: number, to: number): AbortedRange[] {
     return this.#aborted.between(from, to);
@@ -136,6 +156,7 @@ export class Partition {
     const aborted = this.#producers.apply(batch);
     if (aborted) this.#aborted.add(aborted);
     this.#appliedOffset = endOffsetOf(batch);
+    this.#bytesSinceCandidate += batch.length;
     // Before the start, a repair may put a filler in place of a marker that no replica has kept.
     // No reader can reach what is open so far, and a later batch of it opens it again.
     if (this.#appliedOffset <= this.#startOffset && isFiller(batch)) this.#producers.dropOpen();
@@ -203,6 +224,8 @@ export class Partition {
     if (!this.#candidate && !this.needsReplay) {
       this.#producers.forgetIdle(maxProducerIdleMs);
       this.#candidate = this.#snapshot(this.#appliedOffset);
+      this.#candidateAtMs = this.#clock.monotonicMs();
+      this.#bytesSinceCandidate = 0;
     }
     const candidate = this.#candidate;
     if (!candidate || candidate.offset > Math.min(this.#highWatermark, this.log.syncedOffset))
