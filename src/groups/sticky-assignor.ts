@@ -35,8 +35,9 @@ export const assignSticky: Assignor = (topics, previous) => {
       });
     }
   }
+  const surplus = previous.map(() => 0);
   for (let pass = 0, moved = 1; moved > 0 && pass < MAX_PASSES; pass++) {
-    moved = pools.reduce((sum, pool) => sum + level(pool, loads), 0);
+    moved = pools.reduce((sum, pool) => sum + level(pool, loads, surplus), 0);
   }
   return [...owners.values()];
 };
@@ -54,15 +55,20 @@ function poolsOf(
   return [...pools.values()].sort((a, b) => a.subscribers.length - b.subscribers.length);
 }
 
-/** Shares a pool out as evenly as its members' other loads allow. Gives how many partitions moved. */
-function level({ subscribers, owners }: Pool, loads: number[]): number {
-  const all = owners.flat();
+/**
+ * Shares a pool out as evenly as its members' other loads allow. Gives how many partitions moved.
+ * `surplus` is all zeros before and after. The pools share it, so that each costs only its own size.
+ */
+function level({ subscribers, owners }: Pool, loads: number[], surplus: number[]): number {
   // By member: first what it holds of the pool, and then how much of that is beyond its quota.
-  const surplus = loads.map(() => 0);
-  for (const member of all) if (member !== NOBODY) surplus[member]!++;
+  let total = 0;
+  for (const ofTopic of owners) {
+    total += ofTopic.length;
+    for (const member of ofTopic) if (member !== NOBODY) surplus[member]!++;
+  }
   const held = subscribers.map((member) => surplus[member]!);
   const others = subscribers.map((member) => loads[member]! - surplus[member]!);
-  quotasOf(held, others, all.length).forEach((quota, at) => (surplus[subscribers[at]!]! -= quota));
+  quotasOf(held, others, total).forEach((quota, at) => (surplus[subscribers[at]!]! -= quota));
   const takers = subscribers.filter((member) => surplus[member]! < 0);
 
   // Dealing in turn spreads each topic over the takers.
@@ -85,8 +91,11 @@ function level({ subscribers, owners }: Pool, loads: number[]): number {
 
 /** Pours `total` partitions over the members' other loads, like water. */
 function quotasOf(held: readonly number[], others: readonly number[], total: number): number[] {
-  const needed = (height: number) =>
-    others.reduce((sum, other) => sum + Math.max(0, height - other), 0);
+  const needed = (height: number) => {
+    let sum = 0;
+    for (const other of others) if (other < height) sum += height - other;
+    return sum;
+  };
   let height = others.reduce((least, other) => Math.min(least, other));
   for (let step = 2 ** Math.floor(Math.log2(total)); step >= 1; step /= 2) {
     if (needed(height + step) <= total) height += step;

@@ -157,7 +157,9 @@ export class Charts {
       this.#isReminding = false;
       for (const type of ['topicsChanged', 'advance'] as const) {
         const groups = this.#reminders[type];
-        for (const group of [...groups].slice(0, REMINDERS_PER_TURN)) {
+        let left = Math.min(groups.size, REMINDERS_PER_TURN);
+        for (const group of groups) {
+          if (left-- === 0) break;
           groups.delete(group);
           this.#actors.get(group)?.send({ type });
         }
