@@ -22,15 +22,19 @@ export interface Load {
   run(seconds: number): Promise<void>;
 }
 
+export const contentOf =
+  ({ recordBytes, recordsPerBatch }: Shape): Content =>
+  (partition, offset) =>
+    Buffer.alloc(recordBytes, `${partition}:${offset % recordsPerBatch} `);
+
 /** Loads the topic while `watch` runs, and then checks that it holds what was acknowledged. */
 export async function underLoad<Value>(
   topic: Topic,
   shape: Shape,
   watch: (load: Load) => Promise<Value>,
 ): Promise<Value> {
-  const { recordsPerBatch, recordBytes, window } = shape;
-  const content: Content = (partition, offset) =>
-    Buffer.alloc(recordBytes, `${partition}:${offset % recordsPerBatch} `);
+  const { recordsPerBatch, window } = shape;
+  const content = contentOf(shape);
   const targets = topic.cluster.brokers.flatMap((leader) =>
     chunksOf(topic.ledBy(leader), shape.batchesPerRequest).map((partitions) => {
       const request = topic.request(partitions, recordsPerBatch, content);
@@ -94,6 +98,14 @@ export async function underLoad<Value>(
   } finally {
     for (const { connection } of senders) connection.close();
   }
+}
+
+/** Writes at least that much, and gives the count of records. */
+export async function fill(topic: Topic, shape: Shape, byteCount: number): Promise<number> {
+  await underLoad(topic, shape, async (load) => {
+    while (load.recordCount() * shape.recordBytes < byteCount) await load.run(0.02);
+  });
+  return topic.recordCount();
 }
 
 const chunksOf = (items: readonly number[], size: number) =>

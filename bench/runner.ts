@@ -1,155 +1,163 @@
-/** Takes the systems through a row in turn, and keeps their clusters warm in between. */
+/** Takes the systems through a row in turn. */
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { remark } from '../src/cli/output.ts';
 import { run } from '../test/interop/peers/program.ts';
-import { describeFigures, type RowResult } from './report.ts';
-import type { Figures, Interval, Row } from './rows/row.ts';
+import { stopDrivers } from './clients/drivers.ts';
+import { BareNodes } from './floor/bare-nodes.ts';
+import type { Interval, Round, Row } from './rows/row.ts';
 import { BROKER_COUNT, type Cluster } from './systems/cluster.ts';
-import { freeze, thaw } from './systems/freezing.ts';
-import type { KeelsonOptions } from './systems/keelson.ts';
-import {
-  destroyCluster,
-  prepareCluster,
-  startBrokers,
-  systems,
-  type SystemName,
-} from './systems/systems.ts';
+import { isKeelson, type SystemName } from './systems/systems.ts';
 import { cpuSeconds, residentMiB, untilQuiet } from './systems/usage.ts';
+import { describeFigures, type Figures } from './table/metrics.ts';
+import type { Column, Results, RowResult } from './table/results.ts';
 import { timed } from './waiting.ts';
+import { WarmClusters, type ClusterOptions } from './warm-clusters.ts';
 
-export interface RunOptions extends KeelsonOptions {
+export interface RunOptions extends ClusterOptions {
   readonly seconds: number;
   readonly rounds: number;
-  /** For each row. Unless given, it lasts until the rate is flat. */
-  readonly warmUp?: number;
 }
 
+type Outcome = Pick<RowResult, 'rounds' | 'failures'>;
+
 const FLAT_RISE = 1.05;
-/** Each shape runs code of its own, and one slow stretch can look like a flat rate. */
-const MIN_ROW_WARM_UP_SECONDS = 20;
+/** A rate that still rises after this long is noise. */
+const MAX_ROW_WARM_UP_SECONDS = 30;
+const TURN_LIMIT_SECONDS = 240;
+const FLOOR_SECONDS = 1;
 const SAMPLE_MS = 200;
 
 export class Runner {
+  readonly clusters: WarmClusters;
   readonly #scratch: string;
   readonly #options: RunOptions;
-  readonly #clusters = new Map<SystemName, Cluster>();
-  readonly #warmedSeconds = new WeakMap<Cluster, number>();
+  readonly #earlier: Results['rows'];
 
-  constructor(scratch: string, options: RunOptions) {
+  constructor(scratch: string, options: RunOptions, earlier: Results['rows']) {
+    this.clusters = new WarmClusters(scratch, options);
     this.#scratch = scratch;
     this.#options = options;
+    this.#earlier = earlier;
   }
 
   /** A system that fails loses its cluster and the rest of the row. The others carry on. */
-  async runRow(row: Row): Promise<RowResult> {
-    const result: RowResult = { row, rounds: {}, failures: {} };
-    const attempt = async (name: SystemName, step: (cluster: Cluster) => Promise<void>) => {
-      if (result.failures[name]) return;
-      try {
-        await step(await this.#giveTurnTo(name, row));
-        if (row.startsCluster) await this.#destroy(name);
-      } catch (error) {
-        result.failures[name] = (error as Error).message;
-        remark(`${row.name}, ${name}: FAILED. ${(error as Error).stack}`);
-        for (const broker of this.#clusters.get(name)?.brokers ?? []) {
-          if (broker.warnings) remark(broker.warnings());
-        }
-        await this.#destroy(name);
-      }
-    };
-
-    if (row.startsCluster) await this.keepOnly([]);
-    for (const name of row.warmUp ? row.systems : []) {
-      await attempt(name, (cluster) => this.#warmUp(row, name, cluster));
-    }
+  async runRow(row: Row): Promise<Outcome> {
+    const outcome: Outcome = { rounds: {}, failures: {} };
+    let order = this.clusters.isAwake(row.systems.at(-1)!, row)
+      ? row.systems.toReversed()
+      : row.systems;
     for (let number = 1; number <= this.#options.rounds; number++) {
-      // A turn inherits the page cache of the one before, so no system always follows the same one.
-      for (const name of number % 2 === 1 ? row.systems : row.systems.toReversed()) {
-        await attempt(name, async (cluster) => {
-          const figures = await this.#runRound(row, cluster, `${row.name}-${name}-${number}`);
-          (result.rounds[name] ??= []).push(figures);
-          remark(`${row.name}, ${name}, round ${number}: ${describeFigures(figures)}`);
-        });
+      for (const name of order.filter((each) => !(each in outcome.failures))) {
+        const isDone = await this.#attempt(row, name, outcome, () =>
+          this.#takeTurn(row, name, number),
+        );
+        if (!isDone) stopDrivers();
+        if (!isDone || row.startsCluster) await this.clusters.discard(name, row, !isDone);
       }
+      // A turn inherits the page cache of the one before, so no system always follows the same one.
+      order = order.toReversed();
     }
-    return result;
+    if (row.floor) await this.#measureFloor(row, outcome);
+    return outcome;
   }
 
-  async keepOnly(names: readonly SystemName[]): Promise<void> {
-    for (const name of this.#clusters.keys()) if (!names.includes(name)) await this.#destroy(name);
-  }
-
-  async #giveTurnTo(name: SystemName, row: Row): Promise<Cluster> {
-    for (const [other, cluster] of this.#clusters) if (other !== name) freeze(cluster);
-    const hasTls = this.#clusters.get(name)?.brokers[0]?.tls !== undefined;
-    if (hasTls !== (row.needsTls ?? false)) await this.#destroy(name);
-    if (!this.#clusters.has(name)) {
-      const cluster = await prepareCluster(name, this.#scratch, this.#options, row.needsTls);
-      this.#clusters.set(name, cluster);
-      if (!row.startsCluster) await startBrokers(cluster);
-    }
-    const cluster = this.#clusters.get(name)!;
-    await thaw(cluster);
-    return cluster;
-  }
-
-  async #destroy(name: SystemName): Promise<void> {
-    const cluster = this.#clusters.get(name);
-    this.#clusters.delete(name);
-    if (cluster) await destroyCluster(cluster);
-  }
-
-  async #warmUp(row: Row, name: SystemName, cluster: Cluster): Promise<void> {
-    const { warmUp } = this.#options;
-    const earlierSeconds = this.#warmedSeconds.get(cluster) ?? 0;
-    const lackingSeconds = (warmUp ?? systems[name].warmUpSeconds) - earlierSeconds;
-    // The Java client's rows repeat the pre-encoded shapes, and have a warm-up of their own.
-    if (warmUp === 0 || (row.needsJava && lackingSeconds <= 0)) return;
-    let seconds = 0;
-    let bestRate = 0;
-    await row.warmUp?.(cluster, (rate, stretchSeconds) => {
-      seconds += stretchSeconds;
-      const isRising = rate > bestRate * FLAT_RISE;
-      bestRate = Math.max(bestRate, rate);
-      if (warmUp !== undefined) return seconds < warmUp;
-      return isRising || seconds < Math.max(lackingSeconds, MIN_ROW_WARM_UP_SECONDS);
+  async #attempt(row: Row, column: Column, outcome: Outcome, turn: () => Promise<Figures>) {
+    const startMs = performance.now();
+    const timer = new AbortController();
+    const limit = sleep(TURN_LIMIT_SECONDS * 1000, undefined, timer).then(() => {
+      throw new Error(`The turn took over ${TURN_LIMIT_SECONDS} s.`);
     });
-    this.#warmedSeconds.set(cluster, earlierSeconds + seconds);
-    remark(`${row.name}, ${name}: warmed up for ${seconds} s`);
+    try {
+      const figures = await Promise.race([turn(), limit]);
+      (outcome.rounds[column] ??= []).push(figures);
+      const took = ((performance.now() - startMs) / 1000).toFixed(1);
+      remark(`${row.name}, ${column}: ${describeFigures(figures)} [${took} s]`);
+      return true;
+    } catch (error) {
+      outcome.failures[column] = (error as Error).message.split('\n')[0]!;
+      remark(`${row.name}, ${column}: FAILED. ${(error as Error).stack}`);
+      return false;
+    } finally {
+      timer.abort();
+    }
   }
 
-  async #runRound(row: Row, cluster: Cluster, label: string): Promise<Figures> {
+  async #takeTurn(row: Row, system: SystemName, number: number): Promise<Figures> {
+    const { seconds, profile } = this.#options;
+    const cluster = await this.clusters.wake(system, row);
+    const round: Round = {
+      system,
+      cluster,
+      seconds,
+      earlier: this.#earlier,
+      measure: (work) => measure(cluster, work),
+    };
+    if (number === 1) await this.#warmUp(row, round);
     // The last turn must not spill into this one.
     await run({ program: 'sync', args: ['--file-system', this.#scratch] });
     if (!row.startsCluster) await untilQuiet(cluster.brokers);
+    if (!profile) return row.run(round);
+    const label = join(profile, `${row.name}-${system}-${number}`);
     return row.run({
-      cluster,
-      seconds: this.#options.seconds,
-      measure: (work, part) => this.#measure(cluster, work, part ? `${label}-${part}` : label),
+      ...round,
+      measure: (work, part) => measure(cluster, work, part ? `${label}-${part}` : label),
     });
   }
 
-  async #measure(
-    { brokers }: Cluster,
-    work: () => Promise<unknown>,
-    label: string,
-  ): Promise<Interval> {
-    const { profile } = this.#options;
-    const savers = profile ? await Promise.all(brokers.map(async (each) => each.profile?.())) : [];
-    let peakMiB = 0;
-    const sample = () => {
-      peakMiB = Math.max(peakMiB, residentMiB(brokers.filter(({ pid }) => pid !== undefined)));
+  /** Until a stretch is no faster than the best before it. */
+  async #warmUp(row: Row, round: Round): Promise<void> {
+    const { warmUp } = this.#options;
+    if (warmUp === 0 || !row.warmUp) return;
+    const leastSeconds = isKeelson(round.system) ? 0 : (row.jvmWarmUpSeconds ?? 0);
+    let seconds = 0;
+    let bestRate = 0;
+    const wantsMore = (rate: number, stretchSeconds: number) => {
+      seconds += stretchSeconds;
+      const isRising = rate > bestRate * FLAT_RISE && seconds < MAX_ROW_WARM_UP_SECONDS;
+      bestRate = Math.max(bestRate, rate);
+      return warmUp === undefined ? isRising || seconds < leastSeconds : seconds < warmUp;
     };
-    const sampler = setInterval(sample, SAMPLE_MS).unref();
-    const cpuBefore = cpuSeconds(brokers);
-    const seconds = await timed(work).finally(() => clearInterval(sampler));
-    const spent = cpuSeconds(brokers) - cpuBefore;
-    sample();
-    await Promise.all(
-      savers.map(async (save, index) =>
-        save?.(join(profile!, `${label}-node${brokers[index]!.id}.cpuprofile`)),
-      ),
-    );
-    return { seconds, cpuSeconds: spent, peakMiBPerNode: peakMiB / BROKER_COUNT };
+    await row.warmUp(round.cluster, wantsMore, round);
+    remark(`${row.name}, ${round.system}: warmed up for ${seconds.toFixed(1)} s`);
   }
+
+  async #measureFloor(row: Row, outcome: Outcome): Promise<void> {
+    this.clusters.freezeAll();
+    await using nodes = new BareNodes(this.#scratch);
+    const round = { nodes, seconds: FLOOR_SECONDS, earlier: this.#earlier };
+    const floor = () => row.floor!(round).finally(() => nodes.hangUp());
+    for (let number = 1; number <= this.#options.rounds && !outcome.failures.floor; number++) {
+      await this.#attempt(row, 'floor', outcome, async () => {
+        if (number === 1) await nodes.start().then(floor);
+        return floor();
+      });
+    }
+  }
+}
+
+/** With a `profilePath`, each node that can writes a CPU profile to a file that begins so. */
+async function measure(
+  { brokers }: Cluster,
+  work: () => Promise<unknown>,
+  profilePath?: string,
+): Promise<Interval> {
+  const savers = profilePath
+    ? await Promise.all(brokers.map(async (each) => each.profile?.()))
+    : [];
+  let peakMiB = 0;
+  const sample = () => {
+    peakMiB = Math.max(peakMiB, residentMiB(brokers.filter(({ pid }) => pid !== undefined)));
+  };
+  const sampler = setInterval(sample, SAMPLE_MS).unref();
+  const cpuBefore = cpuSeconds(brokers);
+  const seconds = await timed(work).finally(() => clearInterval(sampler));
+  const spent = cpuSeconds(brokers) - cpuBefore;
+  sample();
+  await Promise.all(
+    savers.map(async (save, index) =>
+      save?.(`${profilePath}-node${brokers[index]!.id}.cpuprofile`),
+    ),
+  );
+  return { seconds, cpuSeconds: spent, peakMiBPerNode: peakMiB / BROKER_COUNT };
 }

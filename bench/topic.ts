@@ -1,4 +1,4 @@
-/** A topic with three replicas, for the length of one round. */
+/** A topic, with three replicas unless told otherwise, for the length of one round. */
 import assert from 'node:assert/strict';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -8,6 +8,7 @@ import { CreateTopics, DeleteTopics } from '../src/api/kafka/messages/topics.ts'
 import { errorTable } from '../src/model/errors.ts';
 import { decodeBatch, encodeBatch } from '../src/model/records.ts';
 import { declaredBytesAt } from '../src/model/batch-header.ts';
+import type { SettingTexts } from '../src/model/settings.ts';
 import { BROKER_COUNT, brokerById, type Broker, type Cluster } from './systems/cluster.ts';
 import { eventually } from './waiting.ts';
 import { ask, expectNoError } from './wire/kafka-protocol.ts';
@@ -15,6 +16,7 @@ import { REQUEST_TIMEOUT_MS } from './wire/protocol.ts';
 
 const LATEST = -1;
 const CONSUMER = -1;
+const UNKNOWN_TOPIC_OR_PARTITION = 3;
 const SAMPLED_PARTITIONS = 6;
 
 /** Kafka's partitions lie this far below the cluster's folder, and Keelson's no further. */
@@ -42,23 +44,24 @@ export class Topic {
   }
 
   /** Resolves when every leader serves its partitions, with all replicas in sync. */
-  async create(): Promise<this> {
+  async create(settings: SettingTexts = {}, replicationFactor = BROKER_COUNT): Promise<this> {
+    const configs = { 'min.insync.replicas': '2', ...this.cluster.topicSettings, ...settings };
     const topic = {
       name: this.name,
       numPartitions: this.partitions.length,
-      replicationFactor: BROKER_COUNT,
-      configs: [{ name: 'min.insync.replicas', value: '2' }],
+      replicationFactor,
+      configs: Object.entries(configs).map(([name, value]) => ({ name, value })),
     };
     await eventually('a new topic', async () => {
       const { topics } = await ask(this.informant, CreateTopics, 7, { topics: [topic] });
       if (topics[0]!.errorCode !== errorTable.TOPIC_EXISTS.kafka) expectNoError(topics[0]!);
     });
-    await this.untilInSync();
+    await this.untilInSync(replicationFactor);
     return this;
   }
 
-  async untilInSync(): Promise<void> {
-    await eventually('replicas in sync', () => this.findLeaders(BROKER_COUNT));
+  async untilInSync(replicaCount = BROKER_COUNT): Promise<void> {
+    await eventually('replicas in sync', () => this.findLeaders(replicaCount));
     await this.endOffsets();
   }
 
@@ -92,15 +95,29 @@ export class Topic {
 
   /** Writes a record to each of those partitions, which have one leader. */
   write(partitions: readonly number[], content: Content): Promise<void> {
+    return this.send(this.leaders[partitions[0]!]!, this.request(partitions, 1, content));
+  }
+
+  /** Writes a record to every partition. After that, every follower is fetching. */
+  async writeToEach(content: Content): Promise<void> {
+    const leaders = [...new Set(this.leaders)];
+    await Promise.all(leaders.map((leader) => this.write(this.ledBy(leader), content)));
+  }
+
+  /** Resolves when the request, which has a connection of its own, is acknowledged. */
+  send(leader: Broker, request: Buffer): Promise<void> {
     return new Promise((resolve, failed) => {
       const acknowledged = () => {
         connection.close();
         resolve();
       };
-      const leader = this.leaders[partitions[0]!]!;
       const connection = this.cluster.protocol.connect(leader, { acknowledged, failed });
-      connection.send(this.request(partitions, 1, content));
+      connection.send(request);
     });
+  }
+
+  async recordCount(): Promise<number> {
+    return (await this.endOffsets()).reduce((sum, offset) => sum + offset);
   }
 
   async endOffsets(): Promise<number[]> {
@@ -133,7 +150,7 @@ export class Topic {
     for (const partition of written.filter((_, index) => index % step === 0)) {
       const last = endOffsets[partition]! - 1;
       for (const wanted of new Set([0, Math.floor(last / 2), last])) {
-        const records = await eventually('a read', () => this.#readBatch(partition, wanted));
+        const records = await eventually('a read', () => this.readBatch(partition, wanted));
         assert(records.some(({ offset }) => offset === wanted));
         for (const { offset, value } of records) {
           const place = `partition ${partition}, offset ${offset}`;
@@ -146,8 +163,11 @@ export class Topic {
   /** Resolves when its files have gone, so that none of that work falls into the next round. */
   async delete(): Promise<void> {
     const request = { topicNames: [this.name], timeoutMs: REQUEST_TIMEOUT_MS };
-    const { responses } = await ask(this.informant, DeleteTopics, 5, request);
-    expectNoError(responses[0]!);
+    await eventually(`the deletion of ${this.name}`, async () => {
+      const { responses } = await ask(this.informant, DeleteTopics, 5, request);
+      // A broker repeats a request to the controller, whose first attempt may have taken effect.
+      if (responses[0]!.errorCode !== UNKNOWN_TOPIC_OR_PARTITION) expectNoError(responses[0]!);
+    });
     await eventually(`the files of ${this.name} to go`, () => this.#expectNoFiles());
   }
 
@@ -161,7 +181,7 @@ export class Topic {
     }
   }
 
-  async #readBatch(partition: number, fetchOffset: number) {
+  async readBatch(partition: number, fetchOffset: number) {
     await this.findLeaders(1);
     // A broker sends the first batch whole, however low the limit.
     const partitions = [{ partition, fetchOffset, partitionMaxBytes: 1 }];

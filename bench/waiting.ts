@@ -22,6 +22,37 @@ export async function eventually<Value>(
   }
 }
 
+/** Calls `send` at a fixed rate. Each call is told when it was due, on the clock of `performance`. */
+export async function paced(
+  count: number,
+  perSecond: number,
+  send: (index: number, dueMs: number) => void,
+): Promise<void> {
+  const startMs = performance.now();
+  for (let index = 0; index < count; index++) {
+    const dueMs = startMs + (index * 1000) / perSecond;
+    while (performance.now() < dueMs) await sleep(1);
+    send(index, dueMs);
+  }
+}
+
+/** Calls each again as soon as it has finished, for that long. */
+export async function backToBack(
+  callers: readonly (() => Promise<unknown>)[],
+  seconds: number,
+): Promise<{ count: number; seconds: number }> {
+  const endMs = performance.now() + seconds * 1000;
+  let count = 0;
+  const repeat = async (call: () => Promise<unknown>) => {
+    do {
+      await call();
+      count++;
+    } while (performance.now() < endMs);
+  };
+  const tookSeconds = await timed(() => Promise.all(callers.map(repeat)));
+  return { count, seconds: tookSeconds };
+}
+
 /** How long `work` took, in seconds. */
 export async function timed(work: () => Promise<unknown>): Promise<number> {
   const startMs = performance.now();

@@ -30,13 +30,38 @@ export interface Contender {
   ): Promise<void>;
 }
 
+interface Transacting extends Contender {
+  openTransactor(
+    brokers: readonly Broker[],
+    transactionalId: string,
+  ): Promise<{
+    commit(
+      topic: string,
+      records: readonly { partition: number; value: Buffer }[],
+    ): Promise<unknown>;
+    close(): Promise<unknown>;
+  }>;
+}
+
 const kafkaAddresses = (brokers: readonly Broker[]) => brokers.map(({ kafka }) => kafka);
 const keelsonOf = (brokers: readonly Broker[]) =>
   new Client({ bootstrap: brokers.map(({ grpc }) => grpc!) });
-const kafkaJsOf = (brokers: readonly Broker[]) =>
-  new kafkajs.Kafka({ brokers: kafkaAddresses(brokers), logLevel: kafkajs.logLevel.ERROR });
+const kafkaJsOf = (brokers: readonly Broker[], logLevel = kafkajs.logLevel.ERROR) =>
+  new kafkajs.Kafka({ brokers: kafkaAddresses(brokers), logLevel });
+const createPartitioner = kafkajs.Partitioners.DefaultPartitioner;
 
-const keelson: Contender = {
+const keelson: Transacting = {
+  async openTransactor(brokers, transactionalId) {
+    const client = keelsonOf(brokers);
+    const producer = await client.producer({ transactionalId });
+    return {
+      commit: (topic, records) =>
+        producer.transaction((transaction) => {
+          for (const record of records) transaction.write({ topic, ...record });
+        }),
+      close: () => client.close(),
+    };
+  },
   async openProducer(brokers, topic) {
     const client = keelsonOf(brokers);
     const producer = await client.producer(topic);
@@ -55,9 +80,27 @@ const keelson: Contender = {
   },
 };
 
-const kafkaJs: Contender = {
+const kafkaJs: Transacting = {
+  async openTransactor(brokers, transactionalId) {
+    const options = {
+      transactionalId,
+      idempotent: true,
+      maxInFlightRequests: 1,
+      createPartitioner,
+    };
+    // It logs every answer that tells it to try again.
+    const producer = kafkaJsOf(brokers, kafkajs.logLevel.NOTHING).producer(options);
+    await producer.connect();
+    return {
+      async commit(topic, records) {
+        const transaction = await producer.transaction();
+        await transaction.send({ topic, messages: [...records] });
+        await transaction.commit();
+      },
+      close: () => producer.disconnect(),
+    };
+  },
   async openProducer(brokers, topic) {
-    const createPartitioner = kafkajs.Partitioners.DefaultPartitioner;
     const producer = kafkaJsOf(brokers).producer({ createPartitioner });
     await producer.connect();
     return {

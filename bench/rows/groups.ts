@@ -1,18 +1,24 @@
-/** How soon the members of a new group get to work. Each system keeps its own heartbeat interval. */
+/** How soon a new group gets to work, and how fast it commits. Each system keeps its own heartbeat interval. */
 import assert from 'node:assert/strict';
+import { drive } from '../clients/drivers.ts';
 import type { Cluster } from '../systems/cluster.ts';
 import { Topic } from '../topic.ts';
 import { eventually } from '../waiting.ts';
 import { expectCoordinator } from '../wire/kafka-consumers.ts';
-import { rehearsed, type Round, type Row } from './row.ts';
+import { commitFigures, rehearsed, sameClient, type Round, type Row } from './row.ts';
 
-const MEMBERS = 100;
-const PARTITIONS = 1000;
+const MEMBERS = 50;
+const PARTITIONS = 100;
 
-const systems = ['keelson-grpc', 'keelson-kafka', 'kafka-default', 'kafka-tuned'] as const;
+const COMMITTERS = 16;
+
+const systems = ['keelson-grpc', 'keelson-kafka', 'kafka-tuned'] as const;
 
 /** A cluster's first group also creates the offsets topic, which is not what is measured. */
-async function topicWithCoordinator(cluster: Cluster, partitionCount: number): Promise<Topic> {
+export async function topicWithCoordinator(
+  cluster: Cluster,
+  partitionCount: number,
+): Promise<Topic> {
   const topic = await new Topic(cluster, partitionCount).create();
   await eventually('a coordinator', () => expectCoordinator(topic));
   return topic;
@@ -84,7 +90,22 @@ const settlingRow: Row = {
   },
 };
 
+const commitRow: Row = {
+  name: 'group-commits',
+  description: `the Java client: ${COMMITTERS} groups each commit the offsets of 3 partitions, back to back`,
+  systems: sameClient,
+  needsJava: true,
+  async run(round) {
+    const topic = await topicWithCoordinator(round.cluster, 3);
+    const job = { task: 'commit', clients: COMMITTERS } as const;
+    const figures = commitFigures(await drive('java', round, topic, job));
+    await topic.delete();
+    return figures;
+  },
+};
+
 export const groupRows: readonly Row[] = [
   rehearsed(firstMemberRow, 'ms'),
-  rehearsed(settlingRow, 'ms'),
+  settlingRow,
+  rehearsed(commitRow, 'commits/s'),
 ];

@@ -1,24 +1,27 @@
 /** How long a cluster takes to start, to grow and to fail over. Kafka's tuning bears on none of it. */
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { startUpFloor } from '../floor/floors.ts';
+import { contentOf, fill } from '../load.ts';
 import { BROKER_COUNT, type Broker } from '../systems/cluster.ts';
 import { findController } from '../systems/controller.ts';
 import { startBrokers } from '../systems/systems.ts';
 import { countCores, residentMiB, untilQuiet } from '../systems/usage.ts';
 import { Topic, type Content } from '../topic.ts';
 import { eventually, timed } from '../waiting.ts';
+import { shapes } from './pre-encoded.ts';
 import type { Row } from './row.ts';
 
 const MANY_PARTITIONS = 2000;
-const IDLE_MS = 2000;
+const IDLE_MS = 1500;
+const RECOVERED_BYTES = 200e6;
 
 const systems = ['keelson-grpc', 'kafka-default'] as const;
 const content: Content = (partition) => Buffer.alloc(200, `${partition} `);
 
 async function createAndWrite(topic: Topic): Promise<void> {
   await topic.create();
-  const leaders = [...new Set(topic.leaders)];
-  await Promise.all(leaders.map((leader) => topic.write(topic.ledBy(leader), content)));
+  await topic.writeToEach(content);
 }
 
 const expectOneEach = (topic: Topic) =>
@@ -27,7 +30,7 @@ const expectOneEach = (topic: Topic) =>
     content,
   );
 
-const partitionsRow: Row = {
+export const partitionsRow: Row = {
   name: 'partitions',
   description: `create ${MANY_PARTITIONS} partitions, and write a record to each`,
   systems,
@@ -40,11 +43,12 @@ const partitionsRow: Row = {
   },
 };
 
-const startUpRow: Row = {
+export const startUpRow: Row = {
   name: 'startup',
   description: 'from the launch of three new nodes to an acknowledged write; then their idle cost',
   systems,
   startsCluster: true,
+  floor: ({ nodes }) => startUpFloor(nodes),
   async run({ cluster }) {
     const topic = new Topic(cluster, 1);
     const [seconds] = await Promise.all([
@@ -71,11 +75,16 @@ const faults = {
 /** The client is as prompt as one can be: it polls a survivor, and never waits on the victim. */
 function failoverRow(fault: keyof typeof faults, isController: boolean): Row {
   const { signal, mend } = faults[fault];
+  const timesRecovery = fault === 'kill' && !isController;
   return {
     name: `failover-${fault}${isController ? '-controller' : ''}`,
-    description: `from ${signal} of a leader that is ${isController ? 'also' : 'not'} the controller to the next acknowledged write`,
+    description: `from ${signal} of a leader that is ${isController ? 'also' : 'not'} the controller to the next acknowledged write${timesRecovery ? `; then from its launch, with ${RECOVERED_BYTES / 1e6} MB just written, until it is in sync` : ''}`,
     systems,
+    restartsBroker: fault === 'kill',
     async run({ cluster }) {
+      const backlog = timesRecovery && (await new Topic(cluster, shapes.bulk.partitions).create());
+      if (backlog) await fill(backlog, shapes.bulk, RECOVERED_BYTES);
+      const backlogEnds = backlog ? await backlog.endOffsets() : [];
       const topic = await new Topic(cluster, BROKER_COUNT).create();
       const controller = await findController(cluster);
       const partition = topic.leaders.findIndex((each) => (each === controller) === isController);
@@ -95,25 +104,29 @@ function failoverRow(fault: keyof typeof faults, isController: boolean): Row {
         }),
       );
 
-      await mend(victim);
-      await topic.untilInSync();
+      if (backlog) backlog.informant = topic.informant;
+      const recoverySeconds = await timed(async () => {
+        await mend(victim);
+        await topic.untilInSync();
+        if (backlog) await backlog.untilInSync();
+      });
       // An attempt that failed may still have been written.
       const endOffsets = await topic.endOffsets();
       const addedCount = endOffsets[partition]! - 1;
       assert(addedCount >= 1 && addedCount <= attemptCount, `${addedCount} records were added.`);
       await topic.expect(endOffsets, content);
       await topic.delete();
-      return { seconds };
+      if (!backlog) return { seconds };
+      await backlog.expect(backlogEnds, contentOf(shapes.bulk));
+      await backlog.delete();
+      return { seconds, 'recovery seconds': recoverySeconds };
     },
   };
 }
 
-/** A restarted broker is cold, so these come after every row that needs warm ones. */
-export const lifecycleRows: readonly Row[] = [
-  partitionsRow,
+export const failoverRows: readonly Row[] = [
   failoverRow('freeze', false),
   failoverRow('freeze', true),
   failoverRow('kill', false),
   failoverRow('kill', true),
-  startUpRow,
 ];

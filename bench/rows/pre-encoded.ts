@@ -1,17 +1,15 @@
 /** The brokers' own limits, under a client that costs next to nothing. */
+import { writeFloor } from '../floor/floors.ts';
 import { underLoad, type Load, type Shape } from '../load.ts';
 import { quantile } from '../statistics.ts';
-import { systemNames } from '../systems/systems.ts';
+import type { Cluster } from '../systems/cluster.ts';
 import { Topic } from '../topic.ts';
-import { brokerCosts, type Figures, type Row } from './row.ts';
+import { brokerCosts, sameClient, type Figures, type Row, type WantsMore } from './row.ts';
 
-/** From the first acknowledgement on every connection to the measured interval. */
-const LEAD_IN_SECONDS = 0.5;
-
-const STRETCH_SECONDS = 2;
+const STRETCH_SECONDS = 1.5;
 
 /** Then a new topic takes over, so that warming up does not fill the disk. */
-const MAX_BYTES_PER_TOPIC = 2e9;
+const MAX_BYTES_PER_TOPIC = 1.5e9;
 
 // Kafka serves one request of a connection at a time, so load is spread over several.
 // oxfmt-ignore
@@ -20,7 +18,14 @@ export const shapes = {
   wide: { partitions: 300, connections: 12, window: 2, batchesPerRequest: 100, recordsPerBatch: 10, recordBytes: 100 },
   bulk: { partitions: 6, connections: 12, window: 2, batchesPerRequest: 1, recordsPerBatch: 256, recordBytes: 1024 },
   single: { partitions: 1, connections: 1, window: 1, batchesPerRequest: 1, recordsPerBatch: 1, recordBytes: 200 },
+  uneven: { partitions: 33, connections: 9, window: 5, batchesPerRequest: 11, recordsPerBatch: 3, recordBytes: 2999 },
 } satisfies Record<string, Shape>;
+
+/**
+ * From the first acknowledgement on every connection to the measured interval. The first seconds
+ * of hundreds of new partitions are slow, for Kafka above all.
+ */
+export const leadInSeconds = ({ partitions }: Shape): number => (partitions > 100 ? 2 : 0.5);
 
 async function stretch(load: Load, seconds: number) {
   const [startMs, before, cpuBefore] = [performance.now(), load.recordCount(), process.cpuUsage()];
@@ -40,41 +45,65 @@ async function stretch(load: Load, seconds: number) {
 
 type Stretch = Awaited<ReturnType<typeof stretch>>;
 
-export function warmUpWith(shape: Shape): Row['warmUp'] {
-  return async (cluster, wantsMore) => {
+type Surround = (topic: Topic, load: () => Promise<void>) => Promise<void>;
+
+export function warmUpWith(shape: Shape, surround: Surround = (_, load) => load()) {
+  return async (cluster: Cluster, wantsMore: WantsMore): Promise<void> => {
     for (let more = true; more;) {
       const topic = await new Topic(cluster, shape.partitions).create();
-      await underLoad(topic, shape, async (load) => {
-        while (more && load.recordCount() * shape.recordBytes < MAX_BYTES_PER_TOPIC) {
-          more = wantsMore((await stretch(load, STRETCH_SECONDS)).rate, STRETCH_SECONDS);
-        }
-      });
+      await surround(topic, () =>
+        underLoad(topic, shape, async (load) => {
+          while (more && load.recordCount() * shape.recordBytes < MAX_BYTES_PER_TOPIC) {
+            more = wantsMore((await stretch(load, STRETCH_SECONDS)).rate, STRETCH_SECONDS);
+          }
+        }),
+      );
       await topic.delete();
     }
   };
 }
 
-function row(name: keyof typeof shapes, headline: (stretch: Stretch) => Figures): Row {
+/** What every new cluster runs before its first row. The chatty shape takes a JVM the longest. */
+export async function breakIn(cluster: Cluster, seconds: number): Promise<void> {
+  for (const [shape, share] of [
+    [shapes.uneven, 0.2],
+    [shapes.chatty, 0.8],
+  ] as const) {
+    let leftSeconds = seconds * share;
+    await warmUpWith(shape)(cluster, (_, spent) => (leftSeconds -= spent) > 0);
+  }
+}
+
+type Headline = (done: Pick<Stretch, 'rate' | 'latenciesMs'>, shape: Shape) => Figures;
+
+const recordRate: Headline = ({ rate }) => ({ 'records/s': rate });
+const byteRate: Headline = ({ rate }, { recordBytes }) => ({ 'MB/s': (rate * recordBytes) / 1e6 });
+const latency: Headline = ({ latenciesMs }) => ({
+  'median ms': quantile(latenciesMs, 0.5),
+  'p99 ms': quantile(latenciesMs, 0.99),
+});
+
+function row(name: keyof typeof shapes, headline: Headline, systems: Row['systems']): Row {
   const shape = shapes[name];
   return {
     name,
     description:
-      `partitions ${shape.partitions}, connections ${shape.connections} with ${shape.window} in flight, ` +
+      `pre-encoded requests: partitions ${shape.partitions}, connections ${shape.connections} with ${shape.window} in flight, ` +
       `batches × records × bytes ${shape.batchesPerRequest} × ${shape.recordsPerBatch} × ${shape.recordBytes}`,
-    systems: systemNames,
-
+    systems,
     warmUp: warmUpWith(shape),
+    floor: async ({ nodes, seconds }) => headline(await writeFloor(nodes, shape, seconds), shape),
 
     async run(round) {
       const topic = await new Topic(round.cluster, shape.partitions).create();
       const figures = await underLoad(topic, shape, async (load) => {
-        await load.run(LEAD_IN_SECONDS);
+        await load.run(leadInSeconds(shape));
         let done!: Stretch;
         const interval = await round.measure(async () => {
           done = await stretch(load, round.seconds);
         });
         return {
-          ...headline(done),
+          ...headline(done, shape),
           ...brokerCosts(interval, done.recordCount),
           'client CPU µs/record': done.clientMicroseconds / done.recordCount,
         };
@@ -85,25 +114,24 @@ function row(name: keyof typeof shapes, headline: (stretch: Stretch) => Figures)
   };
 }
 
+const unsynced = ['keelson-grpc', 'keelson-kafka', 'kafka-default', 'kafka-tuned'] as const;
+
 export const preEncodedRows: readonly Row[] = [
-  row('chatty', ({ rate }) => ({ 'records/s': rate })),
-  row('wide', ({ rate }) => ({ 'records/s': rate })),
-  row('bulk', ({ rate }) => ({ 'MB/s': (rate * shapes.bulk.recordBytes) / 1e6 })),
-  {
-    ...row('single', ({ latenciesMs }) => ({
-      'median ms': quantile(latenciesMs, 0.5),
-      'p99 ms': quantile(latenciesMs, 0.99),
-    })),
-    rivals: ['kafka-syncing'],
-  },
+  row('chatty', recordRate, [...unsynced, 'kafka-syncing']),
+  row('single', latency, [...unsynced, 'kafka-syncing']),
+  { ...row('wide', recordRate, unsynced), jvmWarmUpSeconds: 9 },
+  row('bulk', byteRate, unsynced),
 ];
 
+export const unevenRow = row('uneven', byteRate, sameClient);
+
 /** To be read beside the rows that they are named after. */
-export const tlsRows: readonly Row[] = preEncodedRows
-  .filter(({ name }) => name === 'chatty' || name === 'bulk')
-  .map((plain) => ({
-    ...plain,
-    name: `tls-${plain.name}`,
-    description: `${plain.name}, with mutual TLS on every connection`,
-    needsTls: true,
-  }));
+export const tlsRows: readonly Row[] = [
+  row('chatty', recordRate, sameClient),
+  row('bulk', byteRate, sameClient),
+].map(({ floor: _, ...plain }) => ({
+  ...plain,
+  name: `tls-${plain.name}`,
+  description: `${plain.name}, with mutual TLS on every connection, and ACLs`,
+  setup: { tls: true },
+}));

@@ -1,20 +1,22 @@
 /** Reads of a backlog and of the tail, under a client that takes whole batches and opens none. */
 import assert from 'node:assert/strict';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { baseOffsetOf, endOffsetOf } from '../../src/model/batch-header.ts';
-import { underLoad } from '../load.ts';
+import { backlogFloor, latencyFloor, tailFloor } from '../floor/floors.ts';
+import { fill, underLoad } from '../load.ts';
 import { quantile } from '../statistics.ts';
+import { medianOf, type Results } from '../table/results.ts';
 import { Topic } from '../topic.ts';
-import { shapes } from './pre-encoded.ts';
+import { eventually, paced } from '../waiting.ts';
+import { leadInSeconds, shapes, warmUpWith } from './pre-encoded.ts';
 import { brokerCosts, rehearsed, type Row } from './row.ts';
 
-const systems = ['keelson-grpc', 'keelson-kafka', 'kafka-default', 'kafka-tuned'] as const;
+const systems = ['keelson-grpc', 'keelson-kafka', 'kafka-tuned'] as const;
 
 /** For each second of a round. Even one is far more than Keelson's own cache holds. */
 const BACKLOG_BYTES = 200e6;
-const LEAD_IN_SECONDS = 0.5;
-/** About half of what tuned Kafka reaches on `chatty`, on the machine of the published figures. */
-const ARRIVALS_PER_SECOND = 2000;
+const LATENCY_LEAD_IN_SECONDS = 0.75;
+/** For a run in which Kafka has no chatty rate to halve. */
+const NOMINAL_ARRIVALS_PER_SECOND = 2000;
 
 /** Reads the whole topic while `watch` runs, and checks that no offset is skipped or repeated. */
 async function whileReading<Value>(
@@ -49,21 +51,17 @@ async function whileReading<Value>(
   return Promise.race([failure, watch({ recordCount: () => recordCount, until })]).finally(close);
 }
 
-const storedCount = async (topic: Topic) =>
-  (await topic.endOffsets()).reduce((sum, offset) => sum + offset);
-
 const catchUpRow: Row = {
   name: 'read-backlog',
   description: `one reader takes a backlog of the bulk shape, ${BACKLOG_BYTES / 1e6} MB for each second of a round, from the page cache`,
   systems,
+  floor: async ({ nodes, seconds }) => ({
+    'MB/s': (await backlogFloor(nodes, seconds)) / 1e6,
+  }),
   async run(round) {
     const { bulk } = shapes;
     const topic = await new Topic(round.cluster, bulk.partitions).create();
-    await underLoad(topic, bulk, async (load) => {
-      while (load.recordCount() * bulk.recordBytes < BACKLOG_BYTES * round.seconds)
-        await load.run(0.1);
-    });
-    const recordCount = await storedCount(topic);
+    const recordCount = await fill(topic, bulk, BACKLOG_BYTES * round.seconds);
     const interval = await round.measure(() =>
       whileReading(topic, (reader) => reader.until(recordCount)),
     );
@@ -79,11 +77,15 @@ const tailingRow: Row = {
   name: 'read-tail',
   description: `what one reader gets from ${shapes.wide.partitions} partitions while the wide load writes to them`,
   systems,
+  warmUp: warmUpWith(shapes.wide, (topic, load) => whileReading(topic, load)),
+  floor: async ({ nodes, seconds }) => ({
+    'records/s': await tailFloor(nodes, shapes.wide, seconds),
+  }),
   async run(round) {
     const topic = await new Topic(round.cluster, shapes.wide.partitions).create();
     const figures = await whileReading(topic, async (reader) => {
       const measured = await underLoad(topic, shapes.wide, async (load) => {
-        await load.run(LEAD_IN_SECONDS);
+        await load.run(leadInSeconds(shapes.wide));
         const before = reader.recordCount();
         const interval = await round.measure(() => load.run(round.seconds));
         const recordCount = reader.recordCount() - before;
@@ -92,7 +94,7 @@ const tailingRow: Row = {
           ...brokerCosts(interval, recordCount),
         };
       });
-      await reader.until(await storedCount(topic));
+      await reader.until(await topic.recordCount());
       return measured;
     });
     await topic.delete();
@@ -100,60 +102,86 @@ const tailingRow: Row = {
   },
 };
 
-/** Record `n` goes to partition `n mod partitions`, and counts from when it was due to be sent. */
+function arrivalsPerSecond({ chatty }: Results['rows']): number {
+  const rates = (['kafka-default', 'kafka-tuned'] as const).flatMap(
+    (system) => medianOf(chatty?.rounds[system], 'records/s') ?? [],
+  );
+  return rates.length > 0 ? Math.round(Math.max(...rates) / 2) : NOMINAL_ARRIVALS_PER_SECOND;
+}
+
+const latencyFigures = (latenciesMs: readonly number[], rate: number) => ({
+  'p99 ms': quantile(latenciesMs, 0.99),
+  'median ms': quantile(latenciesMs, 0.5),
+  'offered records/s': rate,
+});
+
+/**
+ * Record `n` goes to partition `n mod partitions`, and counts from when it was due to be sent. A
+ * partition's two connections take turns. If one overtakes the other, two records swap their times.
+ */
 const latencyRow: Row = {
   name: 'read-latency',
-  description: `from producer to reader, at a fixed ${ARRIVALS_PER_SECOND} records/s of the chatty shape`,
-  systems,
+  description: 'from producer to reader in the chatty shape, at half of Kafka’s rate on that row',
+  systems: [...systems, 'kafka-default'],
+  async floor({ nodes, seconds, earlier }) {
+    const rate = arrivalsPerSecond(earlier);
+    return latencyFigures(await latencyFloor(nodes, shapes.chatty, rate, seconds), rate);
+  },
   async run(round) {
-    const { partitions, recordBytes } = shapes.chatty;
+    const { partitions, connections, recordBytes } = shapes.chatty;
+    const rate = arrivalsPerSecond(round.earlier);
     const topic = await new Topic(round.cluster, partitions).create();
     const content = (partition: number) => Buffer.alloc(recordBytes, `${partition} `);
     let failure: Error | undefined;
-    const writers = topic.partitions.map((partition) => ({
-      request: topic.request([partition], 1, content),
-      connection: round.cluster.protocol.connect(topic.leaders[partition]!, {
-        acknowledged() {},
+    let acknowledgedCount = 0;
+    const writers = Array.from({ length: connections }, (_, index) => {
+      const request = topic.request([index % partitions], 1, content);
+      const connection = round.cluster.protocol.connect(topic.leaders[index % partitions]!, {
+        acknowledged: () => acknowledgedCount++,
         failed: (error) => (failure ??= error),
-      }),
-    }));
-    const leadInCount = LEAD_IN_SECONDS * ARRIVALS_PER_SECOND;
-    const total = leadInCount + round.seconds * ARRIVALS_PER_SECOND;
-    const startMs = performance.now();
-    const dueMs = (record: number) => startMs + (record * 1000) / ARRIVALS_PER_SECOND;
+      });
+      return { write: () => connection.send(request), close: () => connection.close() };
+    });
+    const leadInCount = Math.round(LATENCY_LEAD_IN_SECONDS * rate);
+    const pacedCount = leadInCount + Math.round(round.seconds * rate);
+    const total = connections + pacedCount;
+    const dueTimesMs: number[] = [];
     const latenciesMs: number[] = [];
     const seen = (partition: number, offset: number) => {
-      const record = offset * partitions + partition;
-      if (record >= leadInCount) latenciesMs.push(performance.now() - dueMs(record));
+      const record = offset * partitions + partition - connections;
+      if (record >= leadInCount) latenciesMs.push(performance.now() - dueTimesMs[record]!);
     };
-    const send = async () => {
-      for (let record = 0; record < total; record++) {
-        while (performance.now() < dueMs(record)) await sleep(1);
-        assert.ifError(failure);
-        const { connection, request } = writers[record % partitions]!;
-        connection.send(request);
-      }
+    const send = (record: number, dueMs: number) => {
+      assert.ifError(failure);
+      dueTimesMs.push(dueMs);
+      writers[record % connections]!.write();
     };
     try {
+      // The clock starts once every connection is made and every follower is fetching.
+      for (const { write } of writers) write();
+      await eventually('the first writes', async () =>
+        assert.equal(acknowledgedCount, connections),
+      );
       await whileReading(
         topic,
-        (reader) => round.measure(() => send().then(() => reader.until(total))),
+        (reader) =>
+          round.measure(() => paced(pacedCount, rate, send).then(() => reader.until(total))),
         seen,
       );
     } finally {
-      for (const { connection } of writers) connection.close();
+      for (const { close } of writers) close();
     }
     await topic.expect(
       topic.partitions.map((partition) => Math.ceil((total - partition) / partitions)),
       content,
     );
     await topic.delete();
-    return { 'median ms': quantile(latenciesMs, 0.5), 'p99 ms': quantile(latenciesMs, 0.99) };
+    return latencyFigures(latenciesMs, rate);
   },
 };
 
 export const readingRows: readonly Row[] = [
   rehearsed(catchUpRow, 'MB/s'),
-  rehearsed(tailingRow, 'records/s'),
+  tailingRow,
   rehearsed(latencyRow, 'median ms'),
 ];

@@ -1,28 +1,12 @@
+import type { SettingTexts } from '../../src/model/settings.ts';
+import type { BareNodes } from '../floor/bare-nodes.ts';
 import type { Cluster } from '../systems/cluster.ts';
 import type { SystemName } from '../systems/systems.ts';
+import { isMoreBetter, type Figures, type Metric } from '../table/metrics.ts';
+import type { Results } from '../table/results.ts';
 import { timed } from '../waiting.ts';
 
-/** Every figure that a row may give, and whether more of it is better. */
-export const isMoreBetter = {
-  'records/s': true,
-  'commits/s': true,
-  'MB/s': true,
-  'produce MB/s': true,
-  'consume MB/s': true,
-  'median ms': false,
-  'p99 ms': false,
-  ms: false,
-  seconds: false,
-  'broker CPU µs/record': false,
-  'broker CPU µs/commit': false,
-  'client CPU µs/record': false,
-  'MiB/node': false,
-  'idle MiB/node': false,
-  'idle CPU %/node': false,
-};
-
-export type Metric = keyof typeof isMoreBetter;
-export type Figures = Partial<Record<Metric, number>>;
+export type { Figures };
 
 /** What the brokers did during one measured interval. */
 export interface Interval {
@@ -33,12 +17,18 @@ export interface Interval {
 
 /** One row's turn on one system. */
 export interface Round {
+  readonly system: SystemName;
+  /** The rows that have finished. */
+  readonly earlier: Results['rows'];
   readonly cluster: Cluster;
   /** How long a load should last. */
   readonly seconds: number;
   /** Also profiles, if that was asked for. `part` tells a round's profiles apart. */
-  measure(work: () => Promise<unknown>, part?: string): Promise<Interval>;
+  readonly measure: (work: () => Promise<unknown>, part?: string) => Promise<Interval>;
 }
+
+/** Asked after each stretch of a warm-up: whether its rate calls for another. */
+export type WantsMore = (rate: number, seconds: number) => boolean;
 
 export interface Row {
   readonly name: string;
@@ -47,39 +37,53 @@ export interface Row {
   /** The ratios are against the best of these. Unless given, default and tuned Kafka. */
   readonly rivals?: readonly SystemName[];
   readonly needsJava?: boolean;
-  /** Its clusters use mutual TLS, for clients and between brokers. */
-  readonly needsTls?: boolean;
+  /** It needs clusters that are not the usual ones. Rows with the same setup share them. */
+  readonly setup?: { readonly tls?: true; readonly keelson?: SettingTexts };
   /** Each round gets a new cluster, which it starts itself. */
   readonly startsCluster?: boolean;
-  /** Runs a load, asking after each stretch whether its rate calls for another. */
-  warmUp?(cluster: Cluster, wantsMore: (rate: number, seconds: number) => boolean): Promise<void>;
+  /** It leaves a broker cold, so its clusters then serve only rows that do the same. */
+  readonly restartsBroker?: boolean;
+  /** The least that Kafka is warmed up for, where its rate is known to pause and rise again. */
+  readonly jvmWarmUpSeconds?: number;
+  warmUp?(cluster: Cluster, wantsMore: WantsMore, round: Round): Promise<void>;
   run(round: Round): Promise<Figures>;
+  /** The same traffic through nodes that only pass it on and sync it. */
+  floor?(round: Pick<Round, 'seconds' | 'earlier'> & { nodes: BareNodes }): Promise<Figures>;
 }
+
+/** For a row that drives both with one Kafka client. */
+export const sameClient = ['keelson-kafka', 'kafka-tuned'] as const;
 
 export const brokerCosts = (interval: Interval, recordCount: number): Figures => ({
   'broker CPU µs/record': (interval.cpuSeconds * 1e6) / recordCount,
   'MiB/node': interval.peakMiBPerNode,
 });
 
-const REHEARSAL_SECONDS = 2;
+/** What a client did. The interval also holds its lead-in, which only `totalCount` includes. */
+export interface Work {
+  readonly count: number;
+  readonly seconds: number;
+  readonly totalCount: number;
+  readonly interval: Interval;
+}
+
+export const commitFigures = ({ count, seconds, totalCount, interval }: Work): Figures => ({
+  'commits/s': count / seconds,
+  'broker CPU µs/commit': (interval.cpuSeconds * 1e6) / totalCount,
+});
+
+const REHEARSAL_SECONDS = 1;
 
 /** A row that warms up by running rounds that do not count, until `metric` stops improving. */
-export function rehearsed(row: Row, metric: Metric): Row {
-  const measure = async (work: () => Promise<unknown>) => ({
-    seconds: await timed(work),
-    cpuSeconds: 0,
-    peakMiBPerNode: 0,
-  });
-  return {
-    ...row,
-    async warmUp(cluster, wantsMore) {
-      for (let more = true; more;) {
-        let figure = 0;
-        const seconds = await timed(async () => {
-          figure = (await row.run({ cluster, seconds: REHEARSAL_SECONDS, measure }))[metric]!;
-        });
-        more = wantsMore(isMoreBetter[metric] ? figure : 1 / figure, Math.ceil(seconds));
-      }
-    },
-  };
-}
+export const rehearsed = (row: Row, metric: Metric): Row => ({
+  ...row,
+  async warmUp(_, wantsMore, round) {
+    for (let more = true; more;) {
+      let figure = 0;
+      const seconds = await timed(async () => {
+        figure = (await row.run({ ...round, seconds: REHEARSAL_SECONDS }))[metric]!;
+      });
+      more = wantsMore(isMoreBetter(metric) ? figure : 1 / figure, seconds);
+    }
+  },
+});

@@ -1,125 +1,130 @@
-/**
- * Transactions of one record in each partition, from real clients. A load program is given the
- * bootstrap servers, the counts of producers and partitions, and the value. For each `topic ms` line
- * of its input, every producer commits back to back for that long; then it prints the total.
- */
+/** Transactions from real clients, each over every partition of a topic. */
 import assert from 'node:assert/strict';
-import { createInterface } from 'node:readline';
-import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
-import { kafkaJs } from '../../test/interop/peers/clients.ts';
-import { javaProgram } from '../../test/interop/peers/java-program.ts';
-import { launch, type Command } from '../../test/interop/peers/program.ts';
-import type { Cluster } from '../systems/cluster.ts';
+import { contenders } from '../clients/contenders.ts';
+import { drive } from '../clients/drivers.ts';
+import { transactionFloor } from '../floor/floors.ts';
+import type { Broker } from '../systems/cluster.ts';
 import { Topic } from '../topic.ts';
-import { eventually } from '../waiting.ts';
-import type { Row } from './row.ts';
+import { backToBack, eventually } from '../waiting.ts';
+import {
+  brokerCosts,
+  commitFigures,
+  rehearsed,
+  sameClient,
+  type Round,
+  type Row,
+  type Work,
+} from './row.ts';
 
 const PRODUCERS = 8;
 const PARTITIONS = 3;
-const VALUE = 'v'.repeat(200);
-const STRETCH_SECONDS = 2;
-/** Lets the clients find a new topic, and reconnect after their cluster was frozen. */
-const LEAD_IN_SECONDS = 1;
-/** For a client that has had no warm-up, because its brokers needed none. */
-const COLD_ROUNDS = 7;
+const RECORD_BYTES = 200;
+const LEAD_IN_SECONDS = 0.5;
 
-const NODE_LOAD = fileURLToPath(
-  new URL('../../test/interop/clients/transaction-load.js', import.meta.url),
-);
+/** Commits back to back, with a record for each partition. */
+type Client = (round: Round, topic: Topic) => Promise<Work>;
 
-type Program = (cluster: Cluster) => Command | Promise<Command>;
+const javaJob = { task: 'transact', clients: PRODUCERS, recordBytes: RECORD_BYTES } as const;
 
-const argsFor = ({ brokers }: Cluster, protocol: 'kafka' | 'grpc') => [
-  brokers.map((broker) => broker[protocol]).join(),
-  String(PRODUCERS),
-  String(PARTITIONS),
-  VALUE,
-];
+const java: Client = (round, topic) => drive('java', round, topic, { ...javaJob, records: 1 });
 
-const java: Program = (cluster) =>
-  javaProgram('TransactionLoad', argsFor(cluster, 'kafka'), { jvm: ['-Xmx512M'] });
-
-const kafkajs: Program = (cluster) =>
-  kafkaJs('transaction-load.js', ['kafkajs', ...argsFor(cluster, 'kafka')]);
-
-const best: Program = (cluster) =>
-  cluster.brokers[0]!.grpc === undefined
-    ? java(cluster)
-    : { program: process.execPath, args: [NODE_LOAD, 'keelson', ...argsFor(cluster, 'grpc')] };
-
-function startLoad(command: Command) {
-  const child = launch(command);
-  const errors = text(child.stderr!);
-  const totals = createInterface(child.stdout!)[Symbol.asyncIterator]();
-  return {
-    async run(topic: Topic, seconds: number): Promise<number> {
-      child.stdin!.write(`${topic.name} ${seconds * 1000}\n`);
-      const { done, value } = await totals.next();
-      if (done) throw new Error(`The load ended. ${(await errors).slice(-4000)}`);
-      return Number(value);
-    },
-    stop: () => child.kill('SIGKILL'),
+const typescript =
+  (name: 'keelson' | 'kafkajs'): Client =>
+  async ({ cluster, seconds, measure }, topic) => {
+    const records = topic.partitions.map((partition) => ({
+      partition,
+      value: Buffer.alloc(RECORD_BYTES),
+    }));
+    const producers = await Promise.all(
+      Array.from({ length: PRODUCERS }, (_, index) =>
+        contenders[name].openTransactor(cluster.brokers, `${topic.name}-${index}`),
+      ),
+    );
+    const callers = producers.map((producer) => () => producer.commit(topic.name, records));
+    let done = { count: 0, seconds: 0, totalCount: 0 };
+    const interval = await measure(async () => {
+      const leadIn = await backToBack(callers, LEAD_IN_SECONDS);
+      const timed = await backToBack(callers, seconds);
+      done = { ...timed, totalCount: leadIn.count + timed.count };
+    }).finally(() => Promise.all(producers.map((producer) => producer.close())));
+    return { ...done, interval };
   };
-}
 
-/** Those of the row under way. They last from its warm-up on, since a client's JVM needs one too. */
-const running = { row: '', loads: new Map<Cluster, ReturnType<typeof startLoad>>() };
+/** Kafka's protocol answers a commit before its markers are written. */
+const untilEnds = (topic: Topic, offset: number) =>
+  eventually('every marker', async () =>
+    assert.deepEqual(
+      await topic.endOffsets(),
+      topic.partitions.map(() => offset),
+    ),
+  );
 
-function row(name: string, client: string, program: Program, keelson: Row['systems'][0]): Row {
-  async function loadOn(cluster: Cluster) {
-    if (running.row !== name) {
-      for (const load of running.loads.values()) load.stop();
-      Object.assign(running, { row: name, loads: new Map() });
-    }
-    if (!running.loads.has(cluster)) running.loads.set(cluster, startLoad(await program(cluster)));
-    return running.loads.get(cluster)!;
-  }
+/** The replicated writes of a transaction: its partitions, its records, its outcome, its markers. */
+const steps = [1, PARTITIONS, 1, PARTITIONS];
 
-  return {
+function row(name: string, label: string, client: Client, more: Partial<Row> = {}): Row {
+  const shape = { producers: PRODUCERS, steps, recordBytes: RECORD_BYTES };
+  const measured: Row = {
     name,
-    description: `${client}: producers ${PRODUCERS}, each transaction a record of ${VALUE.length} B in each of ${PARTITIONS} partitions`,
-    systems: [keelson, 'kafka-default', 'kafka-tuned'],
-
-    async warmUp(cluster, wantsMore) {
-      const topic = await new Topic(cluster, PARTITIONS).create();
-      const load = await loadOn(cluster);
-      const rate = async () => (await load.run(topic, STRETCH_SECONDS)) / STRETCH_SECONDS;
-      while (wantsMore(await rate(), STRETCH_SECONDS));
-      await topic.delete();
-    },
-
+    description: `${label}: producers ${PRODUCERS}, each transaction a record of ${RECORD_BYTES} B in each of ${PARTITIONS} partitions`,
+    systems: sameClient,
+    floor: async ({ nodes, seconds }) => ({
+      'commits/s': await transactionFloor(nodes, shape, seconds),
+    }),
     async run(round) {
       const topic = await new Topic(round.cluster, PARTITIONS).create();
-      const isCold = running.row !== name || !running.loads.has(round.cluster);
-      const load = await loadOn(round.cluster);
-      const leadIn = await load.run(topic, isCold ? COLD_ROUNDS * round.seconds : LEAD_IN_SECONDS);
-      let commits = 0;
-      const interval = await round.measure(async () => {
-        commits = await load.run(topic, round.seconds);
-      });
-      // A record and a marker for each transaction. Kafka's protocol answers before the markers.
-      const expected = topic.partitions.map(() => 2 * (leadIn + commits));
-      await eventually('every marker', async () => {
-        assert.deepEqual(await topic.endOffsets(), expected);
-      });
+      const work = await client(round, topic);
+      await untilEnds(topic, 2 * work.totalCount);
       await topic.delete();
-      return {
-        'commits/s': commits / interval.seconds,
-        'broker CPU µs/commit': (interval.cpuSeconds * 1e6) / commits,
-        'MiB/node': interval.peakMiBPerNode,
-      };
+      return commitFigures(work);
     },
+    ...more,
   };
+  return rehearsed(measured, 'commits/s');
 }
 
 export const transactionRows: readonly Row[] = [
-  row('transactions-kafkajs', 'KafkaJS', kafkajs, 'keelson-kafka'),
-  { ...row('transactions-java', 'The Java client', java, 'keelson-kafka'), needsJava: true },
+  row('transactions-java', 'the Java client', java, { needsJava: true, jvmWarmUpSeconds: 25 }),
+  row('transactions-kafkajs', 'KafkaJS', typescript('kafkajs')),
   row(
     'transact',
     '`Transact` from Keelson’s client, against Kafka’s Java client',
-    best,
-    'keelson-grpc',
+    (round, topic) =>
+      (round.system === 'keelson-grpc' ? typescript('keelson') : java)(round, topic),
+    { systems: ['keelson-grpc', 'kafka-tuned'] },
   ),
 ];
+
+const TRANSACTIONS_PER_PRODUCER = 120;
+const RECORDS_PER_PARTITION = 20;
+const TRANSACTIONS = PRODUCERS * TRANSACTIONS_PER_PRODUCER;
+
+/** Kafka takes ten seconds to write one, so each cluster keeps its own. */
+const halfAborted = new WeakMap<readonly Broker[], Topic>();
+
+async function halfAbortedTopic(round: Round): Promise<Topic> {
+  const known = halfAborted.get(round.cluster.brokers);
+  if (known) return known;
+  const topic = await new Topic(round.cluster, PARTITIONS).create();
+  const job = { ...javaJob, records: RECORDS_PER_PARTITION, count: TRANSACTIONS_PER_PRODUCER };
+  await drive('java', round, topic, { ...job, abortsHalf: true });
+  await untilEnds(topic, TRANSACTIONS * (RECORDS_PER_PARTITION + 1));
+  halfAborted.set(round.cluster.brokers, topic);
+  return topic;
+}
+
+export const abortedRow = rehearsed(
+  {
+    name: 'read-committed',
+    description: `the Java client reads ${TRANSACTIONS} interleaved transactions again and again, of which half aborted, each with ${RECORDS_PER_PARTITION} records of ${RECORD_BYTES} B in each of ${PARTITIONS} partitions`,
+    systems: sameClient,
+    needsJava: true,
+    async run(round) {
+      const topic = await halfAbortedTopic(round);
+      const count = (TRANSACTIONS / 2) * RECORDS_PER_PARTITION * PARTITIONS;
+      const read = await drive('java', round, topic, { task: 'consume-committed', count });
+      return { 'records/s': read.count / read.seconds, ...brokerCosts(read.interval, read.count) };
+    },
+  },
+  'records/s',
+);

@@ -2,10 +2,10 @@
 import assert from 'node:assert/strict';
 import { counted, remark } from '../../src/cli/output.ts';
 import { contenders, type Contender } from '../clients/contenders.ts';
-import { describeFigures } from '../report.ts';
+import { describeFigures } from '../table/metrics.ts';
 import type { Cluster } from '../systems/cluster.ts';
 import { Topic } from '../topic.ts';
-import { timed } from '../waiting.ts';
+import { backToBack } from '../waiting.ts';
 import { grpcProtocol } from '../wire/grpc-protocol.ts';
 import { rehearsed, type Figures, type Row } from './row.ts';
 
@@ -27,23 +27,17 @@ async function measure(contender: Contender, cluster: Cluster, shape: Shape, sec
       key: Buffer.from(`key-${number}-${index}`),
       value,
     }));
-    return async (untilMs: number) => {
-      do {
-        await producer.send(messages);
-        sentCount += messages.length;
-      } while (performance.now() < untilMs);
+    return async () => {
+      await producer.send(messages);
+      sentCount += messages.length;
     };
   };
   const callers = Array.from({ length: shape.callers }, (_, number) => caller(number));
   // The first call makes the connections.
-  await callers[0]!(0);
-  const untilMs = performance.now() + seconds * 1000;
-  const produceSeconds = await timed(() => Promise.all(callers.map((call) => call(untilMs))));
+  await callers[0]!();
+  const { seconds: produceSeconds } = await backToBack(callers, seconds);
   await producer.close();
-  assert.equal(
-    (await topic.endOffsets()).reduce((sum, offset) => sum + offset),
-    sentCount,
-  );
+  assert.equal(await topic.recordCount(), sentCount);
 
   let readCount = 0;
   let consumeSeconds = 0;
@@ -81,7 +75,7 @@ function row(name: string, shape: Shape, hasBacklog: boolean): Row {
 
   const measured: Row = {
     name,
-    description: `Our client against the faster of KafkaJS and @platformatic/kafka (the keelson-kafka column), ${shape.callers} callers, ${counted(shape.recordsPerCall, 'keyed record')} of ${value.length} B a call${hasBacklog ? ', then a new group reads them' : ''}`,
+    description: `Keelson’s client against the faster of KafkaJS and @platformatic/kafka, all on Keelson, ${shape.callers} callers, ${counted(shape.recordsPerCall, 'keyed record')} of ${value.length} B a call${hasBacklog ? ', then a new group reads them' : ''}`,
     systems: ['keelson-grpc', 'keelson-kafka'],
     rivals: ['keelson-kafka'],
     run: ({ cluster, seconds }) => run(cluster, seconds),

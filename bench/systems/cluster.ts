@@ -1,5 +1,6 @@
 /** What the benchmark needs of three running brokers, whoever made them. */
 import type { SecureContext } from 'node:tls';
+import type { SettingTexts } from '../../src/model/settings.ts';
 import type { Consumers } from '../wire/consumers.ts';
 import type { Protocol } from '../wire/protocol.ts';
 
@@ -29,9 +30,14 @@ export interface Cluster {
   /** For writes. Topics are managed and read back over Kafka's protocol, on every system. */
   readonly protocol: Protocol;
   readonly consumers: Consumers;
+  /** For every topic that is created. */
+  readonly topicSettings?: SettingTexts;
 }
 
 export const BROKER_COUNT = 3;
+
+export const addressesOf = ({ brokers }: Cluster, protocol: 'kafka' | 'grpc'): string =>
+  brokers.map((broker) => broker[protocol]).join();
 
 export function brokerById({ brokers }: Cluster, id: number): Broker {
   const broker = brokers.find((each) => each.id === id);

@@ -1,6 +1,6 @@
 /**
  * An idle cluster takes about a tenth of a core, so one that waits for its turn is frozen. It keeps
- * its compiled code, and has no topics that could suffer.
+ * its compiled code, and is under no load.
  */
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -11,7 +11,7 @@ import { BROKER_COUNT, type Cluster } from './cluster.ts';
 import { findController } from './controller.ts';
 
 /** For the timers that ran out meanwhile to fire, and fence whom they will. */
-const WAKING_MS = 500;
+const WAKING_MS = 300;
 
 const frozen = new WeakSet<Cluster>();
 

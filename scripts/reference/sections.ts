@@ -1,4 +1,7 @@
-/** The parts of docs/ that come from the code. Each stands between two comments that name it. */
+/** The parts of docs/ that come from the code or the benchmark's results. Each stands between two comments that name it. */
+import { fileURLToPath } from 'node:url';
+import { loadResults } from '../../bench/table/results.ts';
+import { conditionsOf, grids } from '../../bench/table/tables.ts';
 import { machines } from '../../src/actors/machines.ts';
 import { metricTable } from '../../src/api/http/metrics.ts';
 import { errorTable } from '../../src/model/errors.ts';
@@ -17,7 +20,18 @@ function settingRow(name: string, { default: value, type, meaning }: Setting<unk
 
 const settingHead = ['Setting', 'Default', 'Value', 'Meaning'];
 
+const benchmark = loadResults(
+  fileURLToPath(new URL('docs/benchmark', import.meta.resolve('keelson/package.json'))),
+);
+
 const sections: Record<string, string> = {
+  'benchmark conditions': conditionsOf(benchmark),
+  ...Object.fromEntries(
+    Object.entries(grids).map(([name, grid]) => {
+      const [head, ...lines] = grid(benchmark);
+      return [`benchmark ${name}`, table(head!, lines)];
+    }),
+  ),
   ...Object.fromEntries(
     Object.entries(machines).map(([name, machine]) => [`${name} chart`, drawStatechart(machine)]),
   ),

@@ -8,6 +8,8 @@ import { run, type Command } from './program.ts';
 const COPY_JAR = 'org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy';
 
 interface JavaOptions {
+  /** Where the source is, within the package. */
+  readonly sourceFolder?: string;
   readonly jvm?: readonly string[];
   /** Maven artifacts beyond the broker's own, without what they depend on. */
   readonly artifacts?: readonly string[];
@@ -26,9 +28,9 @@ async function installJar(artifact: string): Promise<string> {
 export async function javaProgram(
   name: string,
   args: readonly string[],
-  { jvm = LIGHT_JVM, artifacts = [] }: JavaOptions = {},
+  { jvm = LIGHT_JVM, artifacts = [], sourceFolder = 'test/interop/clients' }: JavaOptions = {},
 ): Promise<Command> {
-  const source = join(packageRoot, 'test/interop/clients', `${name}.java`);
+  const source = join(packageRoot, sourceFolder, `${name}.java`);
   const jars = await Promise.all(artifacts.map(installJar));
   const classPath = [(await installKafka()).classPath, ...jars].join(':');
   const pins = [classPath, await readFile(source, 'utf8')];
