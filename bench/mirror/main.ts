@@ -6,7 +6,7 @@ import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { program } from 'commander';
 import { packageRoot } from '../../test/interop/peers/installation.ts';
-import { startMirrorMaker } from '../../test/interop/peers/mirror-maker.ts';
+import { startMirrorMaker } from '../../test/interop/peers/connect.ts';
 import { launch } from '../../test/interop/peers/program.ts';
 import { underLoad, type Shape } from '../load.ts';
 import { describeMachine } from '../report.ts';

@@ -6,7 +6,7 @@ import { Client } from '../../src/client/index.ts';
 import { startKeelson } from './keelson-cluster.ts';
 import { packageRoot } from './peers/installation.ts';
 import { startKafka } from './peers/kafka-cluster.ts';
-import { startMirrorMaker } from './peers/mirror-maker.ts';
+import { startMirrorMaker } from './peers/connect.ts';
 import { until } from './pipeline.ts';
 
 test('MirrorMaker 2 moves a topic and a group from Kafka, as the guide sets it up', async (t) => {
