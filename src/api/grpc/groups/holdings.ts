@@ -11,7 +11,10 @@ import { cursorBytes, formatCursor, NO_OFFSET, SOUGHT, type Place } from './curs
 import { beginsAtEnd, type Opening, type Subscription } from './subscription.ts';
 
 export interface Holding extends Feed, Place {
-  /** A seek that was sent before the client heard of this grant is not meant for it. */
+  /**
+   * A seek that was sent before the client heard where this grant begins is not meant for it. If one
+   * moved it, the client would take the place that it was told next for the group's offset.
+   */
   isSeekable: boolean;
 }
 
@@ -228,7 +231,7 @@ export class Holdings {
     const revoked = held.filter(({ isRevoked }) => isRevoked);
     const lapsed = this.news === 'lapsed';
     this.news = undefined;
-    for (const holding of held) holding.isSeekable = true;
+    for (const holding of held) holding.isSeekable = holding.offset !== NO_OFFSET;
     return { epoch, memberId, partitions, revoked, lapsed };
   }
 

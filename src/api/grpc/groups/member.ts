@@ -84,7 +84,8 @@ export class Member {
     else await this.#checkTopics(this.#subscription, leftMs);
     for (const place of places ?? []) {
       const topic = operations.cluster.topicsById.get(place.topicId);
-      if (topic?.partitions[place.partition]) holdings.hold(topic.name, place, true);
+      if (topic?.partitions[place.partition])
+        holdings.hold(topic.name, place, place.offset !== NO_OFFSET);
       else if (holdings.groupId) holdings.news = 'changed';
       else throw new KeelsonError('UNKNOWN_TOPIC', 'A topic of the cursor has been deleted.');
     }
@@ -288,7 +289,7 @@ export class Member {
       if (isNew(grant) || (beginning && isUnplaced(grant))) {
         const topic = operations.cluster.topicsById.get(grant.topicId);
         const place = { ...grant, offset: NO_OFFSET, floor: NO_OFFSET, ...beginning };
-        if (topic) holdings.hold(topic.name, place, !isNew(grant));
+        if (topic) holdings.hold(topic.name, place, false);
         hasChanged = true;
       } else if (holding && grant.isRevoked) holdings.revoke(holding);
     }

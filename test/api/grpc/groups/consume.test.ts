@@ -1,8 +1,9 @@
 import test from 'ava';
 import { decode, encode } from '../../../../src/api/grpc/contract.ts';
 import { GrpcService } from '../../../../src/api/grpc/service.ts';
-import { errorTable } from '../../../../src/model/errors.ts';
+import { errorTable, unwrap } from '../../../../src/model/errors.ts';
 import { deliveredBy, numbersOf, stubScenario } from '../../../support/grpc-stub.ts';
+import { routing, startProducer } from '../../../support/transaction-rig.ts';
 
 const hasRecords = ({ partitions }) => partitions.length > 0;
 const hasAssignment = ({ assignment }) => assignment !== null;
@@ -117,6 +118,37 @@ test('records that follow a seek count that seek as handled, even if its request
     stream.send({ commit: cursor, seek: [{ topic: 'in', offset: 1 }] });
     t.like(await stream.next(hasRecords), { handledRequests: 2, partitions: [{ offset: 1 }] });
   }));
+
+for (const isResumed of [false, true]) {
+  const call = isResumed ? 'a resumed' : 'the same';
+  test(`a seek that crosses a grant with no offset yet moves nothing, on ${call} stream`, (t) =>
+    stubScenario(t, { partitionCount: 1 }, async ([stub], cluster) => {
+      await stub.produce('in', 0, 'a', 'b', 'c');
+      const { operations } = cluster.node(1);
+      const job = await startProducer(cluster.node(1));
+      const topicId = operations.cluster.topicsByName.get('in').id;
+      const { id: producerId, epoch: producerEpoch } = job.producer;
+      unwrap(
+        await operations.groups.commitOffsets({
+          ...routing,
+          groupId: 'g',
+          offsets: [{ topicId, partition: 0, offset: 3, leaderEpoch: -1, metadata: '' }],
+          transaction: { transactionalId: 'job', enrols: true, producerId, producerEpoch },
+        }),
+      );
+      let stream = consume(stub, { creditBytes: PLENTY });
+      const { assignment, cursor } = await stream.next(hasAssignment);
+      t.like(assignment.partitions, [{ offset: null }]);
+
+      const seek = [{ topic: 'in', partition: 0, offset: 2 }];
+      if (isResumed) stream = consume(stub, { creditBytes: PLENTY, cursor, seek });
+      else stream.send({ seek });
+      await cluster.sleep(200);
+      unwrap(await job.end(false));
+      const response = await stream.next(hasRecords);
+      t.deepEqual(deliveredBy(response), ['a', 'b', 'c']);
+    }));
+}
 
 test('a client that is stuck loses its partitions, and one that speaks up keeps them', (t) =>
   stubScenario(t, { partitionCount: 1 }, async ([stub], cluster) => {
