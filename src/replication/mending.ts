@@ -6,7 +6,7 @@ import {
   leaderEpochOf,
 } from '../model/batch-header.ts';
 import { KeelsonError } from '../model/errors.ts';
-import { clipFiller, fillerBatch } from '../model/filler.ts';
+import { clipFiller, fillerBatch, isFiller } from '../model/filler.ts';
 import type { Log, OffsetRange } from '../model/log.ts';
 import { epochBefore } from './epochs.ts';
 
@@ -26,6 +26,9 @@ export function fittingBatches(log: History, range: OffsetRange, batches: readon
     const isSameEpoch =
       epochBefore(log, offset + 1) === epoch && epochBefore(log, endOffset) === epoch;
     if (baseOffsetOf(batch) > offset || endOffset <= offset || !isSameEpoch) break;
+    // The log has been cut and has grown again since the range was found.
+    const isOutdated = baseOffsetOf(batch) < offset || endOffsetOf(batch) > endOffset;
+    if (isOutdated && !isFiller(batch)) break;
     fitting.push(clipFiller(batch, offset, endOffset));
     offset = endOffset;
   }

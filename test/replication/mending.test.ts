@@ -1,6 +1,7 @@
 import test from 'ava';
-import { baseOffsetOf, endOffsetOf } from '../../src/model/batch-header.ts';
+import { baseOffsetOf, endOffsetOf, stamp } from '../../src/model/batch-header.ts';
 import { fillerBatch } from '../../src/model/filler.ts';
+import { encodeBatch } from '../../src/model/records.ts';
 import { fittingBatches } from '../../src/replication/mending.ts';
 
 const log = {
@@ -21,6 +22,15 @@ test('another replica’s fillers are clipped to both ends of the damage', (t) =
     [3, 6],
     [6, 8],
   ]);
+});
+
+test('a range that a truncation has outdated is filled only up to a batch that reaches past it', (t) => {
+  const record = { key: null, value: null, headers: [], timestampMs: 0 };
+  const regrown = encodeBatch([record, record, record]);
+  stamp(regrown, 6, 2);
+  t.deepEqual(fit(fillerBatch(3, 6, 0), regrown), [[3, 6]]);
+  stamp(regrown, 2, 0);
+  t.deepEqual(fit(regrown), []);
 });
 
 test('a batch of another epoch, out of place or damaged itself fills nothing', (t) => {
