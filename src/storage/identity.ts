@@ -2,7 +2,13 @@ import { KeelsonError } from '../model/errors.ts';
 import { quote, type Uuid } from '../model/ids.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { Disk } from '../platform/ports.ts';
-import { readSealedFile, readWholeFile, writeSealedFile, type SealedFile } from './sealed-file.ts';
+import {
+  copiesOf,
+  readSealedFile,
+  readWholeFile,
+  writeSealedFile,
+  type SealedFile,
+} from './sealed-file.ts';
 
 const IDENTITY_PATH = 'identity';
 
@@ -27,11 +33,20 @@ export interface StoredIdentity {
 const unusable = (folder: string, why: string) =>
   new KeelsonError('DATA_FOLDER_UNUSABLE', `The data folder ${folder} ${why}.`);
 
+/**
+ * How the file starts is all that every format has in common, so a newer one may look damaged. But
+ * damage, which can change a digit, does not leave both copies the same.
+ */
+async function readUnsealed(disk: Disk): Promise<string> {
+  const copies = copiesOf(IDENTITY_PATH).map((path) => readWholeFile(disk, path).then(String));
+  const [first = '', second] = await Promise.all(copies);
+  return first === second ? first : '';
+}
+
 /** Refuses a newer format. `folder` names it in that message. */
 export async function readIdentity(disk: Disk, folder: string): Promise<StoredIdentity> {
   const file = await readSealedFile(disk, IDENTITY_PATH);
-  // How the file starts is all that every format has in common.
-  const text = file.lines?.[0] ?? String(await readWholeFile(disk, IDENTITY_PATH));
+  const text = file.lines?.[0] ?? (await readUnsealed(disk));
   const format = Number(/^\{"format":(\d+)/.exec(text)?.[1]);
   if (format > FORMAT) {
     throw unusable(

@@ -11,7 +11,7 @@ const sealOf = (body: Buffer) => `crc32c ${crc32c(body).toString(16).padStart(8,
 
 const SEAL_BYTES = 'crc32c 00000000\n'.length;
 
-const copiesOf = (path: string) => [path, `${path}.copy`];
+export const copiesOf = (path: string) => [path, `${path}.copy`];
 
 export interface SealedFile {
   readonly path: string;

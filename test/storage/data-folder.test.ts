@@ -44,6 +44,17 @@ async function newerFormat(rig) {
   for (const path of ['identity', 'identity.copy']) await rig.writeFile(path, Buffer.from(text));
 }
 
+scenario(
+  'damage that changes the digit of the format is not taken for a newer one',
+  async (t, rig) => {
+    await (await rig.open()).close();
+    rig.device.flipBit('identity', '{"format":'.length, 2);
+    rig.device.flipBit('identity.copy', 20);
+    await rig.open();
+    t.true(rig.events.includes('identity.lost'));
+  },
+);
+
 const refusals = {
   'a newer format': [{}, /format 2, which is newer/, newerFormat],
   'another node': [{ 'node.id': '2' }, /belongs to node 1, but node\.id is 2/],
