@@ -64,7 +64,9 @@ export class Client extends Admin implements AsyncDisposable {
     const deadlineMs = this.#nodes.deadline();
     const batch = {
       partition: wholeNumber('partition', partition),
-      data: encodeBatch(records.map((record) => toNewRecord(record, this.#nodes.ports.clock))),
+      data: encodeBatch(
+        records.map((record) => toNewRecord(record, this.#nodes.ports.clock.now())),
+      ),
       expectedOffset:
         expectedOffset === undefined ? null : offsetNumber('expectedOffset', expectedOffset),
     };

@@ -4,7 +4,6 @@ import { wire } from '../api/grpc/contract.ts';
 import { KeelsonError } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
 import type { NewRecord, RecordHeader } from '../model/records.ts';
-import type { Clock } from '../platform/ports.ts';
 
 /** Text is written as UTF-8. Left out, it is null. */
 export type Bytes = string | Uint8Array | null | undefined;
@@ -48,14 +47,14 @@ const wireAcks = {
 export const acksToWire = (acks: Acks): number =>
   wireAcks[oneOf('acks', acks, ['all', 'leader', 'none'])];
 
-export function toNewRecord(input: RecordInput, clock: Clock): NewRecord {
+export function toNewRecord(input: RecordInput, nowMs: number): NewRecord {
   return {
     key: toBytes(input.key),
     value: toBytes(input.value),
     headers: input.headers?.map(toHeader) ?? NO_HEADERS,
     timestampMs: wholeNumber(
       'timestampMs',
-      input.timestampMs ?? clock.now(),
+      input.timestampMs ?? nowMs,
       Number.MAX_SAFE_INTEGER,
       NO_TIMESTAMP,
     ),

@@ -134,7 +134,8 @@ export class Producer<Key = Bytes, Value = Bytes> implements AsyncDisposable {
         if (first) reject(new KeelsonError(first.code, first.message, outcome, { cause: first }));
         else resolve();
       };
-      for (const prepared of records.map((record) => this.#prepare(record, listener))) {
+      const nowMs = this.#nodes.ports.clock.now();
+      for (const prepared of records.map((record) => this.#prepare(record, listener, nowMs))) {
         this.#buffer.send(prepared);
       }
       if (records.length === 0) resolve();
@@ -208,8 +209,12 @@ export class Producer<Key = Bytes, Value = Bytes> implements AsyncDisposable {
     return this.close();
   }
 
-  #prepare(record: ProducerRecord<Key, Value>, listener?: SendCallback): PreparedRecord {
-    if (!this.#transactor) return this.#preparer.prepare(record, listener);
+  #prepare(
+    record: ProducerRecord<Key, Value>,
+    listener?: SendCallback,
+    nowMs?: number,
+  ): PreparedRecord {
+    if (!this.#transactor) return this.#preparer.prepare(record, listener, nowMs);
     const message = 'A producer with a transactionalId writes only through a transaction.';
     throw new KeelsonError('INVALID_TRANSACTION_STATE', message);
   }

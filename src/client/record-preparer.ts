@@ -30,7 +30,11 @@ export class RecordPreparer<Key, Value> {
   }
 
   /** Throws a `KeelsonError` if the record is refused. */
-  prepare(given: ProducerRecord<Key, Value>, listener?: SendCallback): PreparedRecord {
+  prepare(
+    given: ProducerRecord<Key, Value>,
+    listener?: SendCallback,
+    nowMs = this.#clock.now(),
+  ): PreparedRecord {
     const { interceptors, serializers, partitioner } = this.#options;
     const input = interceptors ? this.#intercept(given) : given;
     const topic = input.topic ?? this.#defaultTopic;
@@ -38,7 +42,7 @@ export class RecordPreparer<Key, Value> {
       const message = 'The record names no topic, and the producer was not opened for one.';
       throw new KeelsonError('INVALID_RECORD', message);
     }
-    const record = toNewRecord(serializeRecord(serializers, input, topic), this.#clock);
+    const record = toNewRecord(serializeRecord(serializers, input, topic), nowMs);
     return {
       topic,
       record,
