@@ -1,30 +1,5 @@
 /** Preloaded into a node. It answers each message with what the node holds after a full collection. */
-import { readdirSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
-
-export interface Holdings {
-  /** Before the collection, so as the node would have it if left alone. */
-  readonly residentMiB: number;
-  readonly heapMiB: number;
-  readonly buffersMiB: number;
-  readonly descriptors: number;
-}
-
-const MIB = 2 ** 20;
-
-setFlagsFromString('--expose-gc');
-const collect = runInNewContext('gc') as () => void;
-
-function holdings(): Holdings {
-  const residentMiB = process.memoryUsage.rss() / MIB;
-  // Buffers are freed in the background, and the second collection waits for that.
-  collect();
-  collect();
-  const { heapUsed, external } = process.memoryUsage();
-  const descriptors = readdirSync('/proc/self/fd').length;
-  return { residentMiB, heapMiB: heapUsed / MIB, buffersMiB: external / MIB, descriptors };
-}
+import { holdings } from '../systems/holdings.ts';
 
 process.on('message', () => process.send!(holdings()));
 process.channel!.unref();

@@ -15,6 +15,8 @@ export interface Broker {
   /** Launches at once, and resolves when it serves clients. */
   start(): Promise<void>;
   kill(): Promise<void>;
+  /** A clean stop, which rejects if it fails. */
+  stop?(): Promise<void>;
   /** Starts a CPU profile. The result ends it, and writes it to the file. */
   profile?(): Promise<(file: string) => Promise<void>>;
   /** Sends a message to the module that was preloaded into it, and gives the answer. */

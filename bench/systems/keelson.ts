@@ -17,6 +17,8 @@ export interface KeelsonOptions {
   readonly profile?: string;
   /** The URL of a module that each node loads first, in place of the profiler. `tell` reaches it. */
   readonly preload?: string;
+  /** The hard and soft limit on each node's open files. */
+  readonly openFiles?: number | undefined;
 }
 
 export const keelsonCommand = (...args: string[]): Command => ({
@@ -44,7 +46,7 @@ export async function keelsonBrokers(
       'listener.security.protocol.map': 'GRPC:SSL,KAFKA:SSL',
     };
     const settings = { ...options.set, ...memberSettings(member, members, protocols) };
-    return new KeelsonBroker(member, settings, options.preload ?? (options.profile && PROFILER));
+    return new KeelsonBroker(member, settings, options);
   });
 }
 
@@ -57,14 +59,18 @@ class KeelsonBroker implements Broker {
   #child: ChildProcess | undefined;
   #remarks = '';
 
-  constructor({ id, kafka, grpc }: LocalMember, settings: SettingTexts, preload?: string) {
+  constructor({ id, kafka, grpc }: LocalMember, settings: SettingTexts, options: KeelsonOptions) {
+    const { openFiles, profile, preload = profile && PROFILER } = options;
     this.id = id;
     this.kafka = kafka;
     this.grpc = grpc;
     this.#preload = preload;
     const flags = Object.entries(settings).map(([name, value]) => `--set=${name}=${value}`);
     const { program, args } = keelsonCommand('start', ...flags);
-    this.#command = { program, args: preload ? ['--import', preload, ...args] : args };
+    const node = { program, args: preload ? ['--import', preload, ...args] : args };
+    this.#command = openFiles
+      ? { program: 'prlimit', args: [`--nofile=${openFiles}`, program, ...node.args] }
+      : node;
   }
 
   get pid(): number | undefined {
@@ -85,6 +91,12 @@ class KeelsonBroker implements Broker {
 
   async kill(): Promise<void> {
     if (this.#child?.kill('SIGKILL')) await once(this.#child, 'exit');
+  }
+
+  async stop(): Promise<void> {
+    if (!this.#child?.kill('SIGTERM')) return;
+    const [status] = (await once(this.#child, 'exit')) as [number | null];
+    if (status !== 0) throw new Error(`Node ${this.id} did not stop cleanly: ${this.#remarks}`);
   }
 
   async profile(): Promise<(file: string) => Promise<void>> {

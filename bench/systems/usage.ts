@@ -27,6 +27,12 @@ export const cpuSeconds = (brokers: readonly Process[]): number =>
     return (Number(userTicks) + Number(systemTicks)) / TICKS_PER_SECOND;
   });
 
+/** Of the children of this process that have ended, which Linux adds to its account. */
+export function endedCpuSeconds(): number {
+  const fields = readFileSync('/proc/self/stat', 'utf8').split(') ')[1]!.split(' ');
+  return (Number(fields[13]) + Number(fields[14])) / TICKS_PER_SECOND;
+}
+
 export const residentMiB = (brokers: readonly Process[]): number =>
   sumOf(brokers, 'status', (text) => Number(/^VmRSS:\s*(\d+) kB/m.exec(text)?.[1]) / 1024);
 

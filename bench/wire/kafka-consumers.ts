@@ -26,7 +26,7 @@ const FETCH_WAIT_MS = 500;
 const REBALANCE_TIMEOUT_MS = 300_000;
 
 /** A connection with one request at a time, until `signal` aborts. */
-function converse(broker: Broker, signal: AbortSignal) {
+export function converse(broker: Broker, signal: AbortSignal) {
   const [host, port] = broker.kafka.split(':');
   const socket = connect({ host, port: Number(port), noDelay: true, signal });
   const frames = new FrameSplitter(2 * RESPONSE_BYTES);
