@@ -91,11 +91,8 @@ function level({ subscribers, owners }: Pool, loads: number[], surplus: number[]
 
 /** Pours `total` partitions over the members' other loads, like water. */
 function quotasOf(held: readonly number[], others: readonly number[], total: number): number[] {
-  const needed = (height: number) => {
-    let sum = 0;
-    for (const other of others) if (other < height) sum += height - other;
-    return sum;
-  };
+  const needed = (height: number) =>
+    others.reduce((sum, other) => sum + Math.max(0, height - other), 0);
   let height = others.reduce((least, other) => Math.min(least, other));
   for (let step = 2 ** Math.floor(Math.log2(total)); step >= 1; step /= 2) {
     if (needed(height + step) <= total) height += step;

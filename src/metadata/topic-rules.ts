@@ -82,8 +82,7 @@ function newTopic(cluster: Cluster, request: wire.CreateTopic, random: Random): 
   const badSetting = checkSettings(cluster, settings, replicaCount);
   if (badSetting) return badSetting;
 
-  const isReusedName = [...image.deletedTopics.values()].includes(name);
-  const earlierProducerIds = isReusedName ? image.nextProducerId : 0;
+  const earlierProducerIds = image.deletedNames.has(name) ? image.nextProducerId : 0;
   return success({
     records: [
       topicRecord({ id, name, settings, earlierProducerIds }),
