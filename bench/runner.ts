@@ -25,6 +25,8 @@ const FLAT_RISE = 1.05;
 /** A rate that still rises after this long is noise. */
 const MAX_ROW_WARM_UP_SECONDS = 30;
 const TURN_LIMIT_SECONDS = 240;
+/** Tuned Kafka's followers poll so often that it may never look idle. */
+const SETTLING_MS = 600;
 const FLOOR_SECONDS = 1;
 const SAMPLE_MS = 200;
 
@@ -96,7 +98,7 @@ export class Runner {
     if (number === 1) await this.#warmUp(row, round);
     // The last turn must not spill into this one.
     await run({ program: 'sync', args: ['--file-system', this.#scratch] });
-    if (!row.startsCluster) await untilQuiet(cluster.brokers);
+    if (!row.startsCluster) await untilQuiet(cluster.brokers, SETTLING_MS);
     if (!profile) return row.run(round);
     const label = join(profile, `${row.name}-${system}-${number}`);
     return row.run({
@@ -129,7 +131,7 @@ export class Runner {
     const floor = () => row.floor!(round).finally(() => nodes.hangUp());
     for (let number = 1; number <= this.#options.rounds && !outcome.failures.floor; number++) {
       await this.#attempt(row, 'floor', outcome, async () => {
-        if (number === 1) await nodes.start().then(floor);
+        if (number === 1) await nodes.start().then(floor).then(floor);
         return floor();
       });
     }

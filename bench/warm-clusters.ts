@@ -36,7 +36,7 @@ export class WarmClusters {
   readonly #scratch: string;
   readonly #options: ClusterOptions;
   readonly #clusters = new Map<string, Cluster>();
-  readonly #restarted = new WeakSet<Cluster>();
+  readonly #harmed = new WeakSet<Cluster>();
   #awakeKey: string | undefined;
 
   constructor(scratch: string, options: ClusterOptions) {
@@ -58,9 +58,9 @@ export class WarmClusters {
     if (key !== this.#awakeKey) this.freezeAll();
     this.#awakeKey = key;
     const known = this.#clusters.get(key);
-    if (known && this.#restarted.has(known) && !row.restartsBroker) await this.#destroy(key);
+    if (known && this.#harmed.has(known) && !row.harmsBroker) await this.#destroy(key);
     const cluster = this.#clusters.get(key) ?? (await this.#create(name, row));
-    if (row.restartsBroker) this.#restarted.add(cluster);
+    if (row.harmsBroker) this.#harmed.add(cluster);
     await thaw(cluster);
     return { folder: cluster.folder, brokers: cluster.brokers, ...systems[name].use };
   }

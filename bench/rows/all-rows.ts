@@ -1,7 +1,7 @@
 import { commandLineRows } from './command-line.ts';
 import { groupRows } from './groups.ts';
 import { javaToolRows } from './java-tools.ts';
-import { failoverRows, partitionsRow, startUpRow } from './lifecycle.ts';
+import { controllerFailoverRows, failoverRows, partitionsRow, startUpRow } from './lifecycle.ts';
 import { preEncodedRows, tlsRows, unevenRow } from './pre-encoded.ts';
 import { readingRows } from './reading.ts';
 import { realClientRows } from './real-clients.ts';
@@ -11,9 +11,8 @@ import { typescriptClientRows } from './typescript-clients.ts';
 import { upkeepRows } from './upkeep.ts';
 
 /**
- * Rows with a target come first, so that a run that is cut short has them. The memory targets are
- * taken before groups and transactions have grown the heaps, and brokers are killed only once
- * default Kafka is needed for nothing else.
+ * The main workloads come first, so that a run that is cut short has them. Brokers are harmed only
+ * once default Kafka is needed for nothing else, since a new one would take a minute to warm up.
  */
 export const allRows: readonly Row[] = [
   ...preEncodedRows,
@@ -31,4 +30,5 @@ export const allRows: readonly Row[] = [
   abortedRow,
   ...upkeepRows,
   ...tlsRows,
+  ...controllerFailoverRows,
 ];

@@ -10,7 +10,7 @@ import { brokerCosts, type Round, type Row } from './row.ts';
 const systems = ['keelson-grpc', 'kafka-tuned'] as const;
 
 /** For each second of a round. */
-const FILE_BYTES = 10e6;
+const FILE_BYTES = 5e6;
 
 /** What Kafka's own scripts give its tools. */
 const TOOL_JVM = ['-Xmx512M'];

@@ -80,7 +80,7 @@ function failoverRow(fault: keyof typeof faults, isController: boolean): Row {
     name: `failover-${fault}${isController ? '-controller' : ''}`,
     description: `from ${signal} of a leader that is ${isController ? 'also' : 'not'} the controller to the next acknowledged write${timesRecovery ? `; then from its launch, with ${RECOVERED_BYTES / 1e6} MB just written, until it is in sync` : ''}`,
     systems,
-    restartsBroker: fault === 'kill',
+    harmsBroker: true,
     async run({ cluster }) {
       const backlog = timesRecovery && (await new Topic(cluster, shapes.bulk.partitions).create());
       if (backlog) await fill(backlog, shapes.bulk, RECOVERED_BYTES);
@@ -124,9 +124,5 @@ function failoverRow(fault: keyof typeof faults, isController: boolean): Row {
   };
 }
 
-export const failoverRows: readonly Row[] = [
-  failoverRow('freeze', false),
-  failoverRow('freeze', true),
-  failoverRow('kill', false),
-  failoverRow('kill', true),
-];
+export const failoverRows = [failoverRow('freeze', false), failoverRow('kill', false)];
+export const controllerFailoverRows = [failoverRow('freeze', true), failoverRow('kill', true)];

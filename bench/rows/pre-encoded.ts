@@ -65,13 +65,8 @@ export function warmUpWith(shape: Shape, surround: Surround = (_, load) => load(
 
 /** What every new cluster runs before its first row. The chatty shape takes a JVM the longest. */
 export async function breakIn(cluster: Cluster, seconds: number): Promise<void> {
-  for (const [shape, share] of [
-    [shapes.uneven, 0.2],
-    [shapes.chatty, 0.8],
-  ] as const) {
-    let leftSeconds = seconds * share;
-    await warmUpWith(shape)(cluster, (_, spent) => (leftSeconds -= spent) > 0);
-  }
+  let leftSeconds = seconds;
+  await warmUpWith(shapes.chatty)(cluster, (_, spent) => (leftSeconds -= spent) > 0);
 }
 
 type Headline = (done: Pick<Stretch, 'rate' | 'latenciesMs'>, shape: Shape) => Figures;

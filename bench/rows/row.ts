@@ -41,8 +41,8 @@ export interface Row {
   readonly setup?: { readonly tls?: true; readonly keelson?: SettingTexts };
   /** Each round gets a new cluster, which it starts itself. */
   readonly startsCluster?: boolean;
-  /** It leaves a broker cold, so its clusters then serve only rows that do the same. */
-  readonly restartsBroker?: boolean;
+  /** It freezes or kills a broker, so its clusters then serve only rows that do the same. */
+  readonly harmsBroker?: boolean;
   /** The least that Kafka is warmed up for, where its rate is known to pause and rise again. */
   readonly jvmWarmUpSeconds?: number;
   warmUp?(cluster: Cluster, wantsMore: WantsMore, round: Round): Promise<void>;

@@ -11,7 +11,7 @@ import { BROKER_COUNT, type Cluster } from './cluster.ts';
 import { findController } from './controller.ts';
 
 /** For the timers that ran out meanwhile to fire, and fence whom they will. */
-const WAKING_MS = 300;
+const WAKING_MS = 500;
 
 const frozen = new WeakSet<Cluster>();
 

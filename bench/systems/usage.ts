@@ -43,8 +43,11 @@ export function countCores(brokers: readonly Process[]): () => number {
 }
 
 /** Gives their compilers and collectors a few seconds to finish. */
-export async function untilQuiet(brokers: readonly Process[]): Promise<void> {
-  for (let waitedMs = 0; waitedMs < MAX_SETTLING_MS; waitedMs += QUIET_MS) {
+export async function untilQuiet(
+  brokers: readonly Process[],
+  limitMs = MAX_SETTLING_MS,
+): Promise<void> {
+  for (let waitedMs = 0; waitedMs < limitMs; waitedMs += QUIET_MS) {
     const cores = countCores(brokers);
     await sleep(QUIET_MS);
     if (cores() <= QUIET_CORES) return;
