@@ -38,7 +38,7 @@ export const renew = (record: TransactionRecord, producerId: number): Transactio
 });
 
 /**
- * How a record reads once a forced recovery has given up those after it. Partitions may have seen
+ * How a record reads once a forced recovery has given up some after it. Partitions may have seen
  * later epochs and turns, and its producer may have been fenced. So it knows no instance, and its
  * epochs run out as soon as its transaction is decided, which gets it a new producer id.
  */

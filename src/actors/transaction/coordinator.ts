@@ -43,12 +43,9 @@ export class TransactionCoordinator implements Coordinator {
   }
 
   replay(batch: Buffer): void {
-    const { clock, uptime, cluster, topicId, partition } = this.#seat;
+    const { clock, uptime } = this.#seat;
     const endOffset = endOffsetOf(batch);
-    const recovery = cluster.topicsById.get(topicId)?.partitions[partition]?.recovery;
-    const isOutdated = endOffset <= (recovery?.resumeOffset ?? 0);
-    for (const { transactionalId, record: written } of decodeEntries(batch)) {
-      const record = written && isOutdated ? outdate(written) : written;
+    for (const { transactionalId, record } of decodeEntries(batch)) {
       this.#stored.delete(transactionalId);
       if (record) {
         const writtenMs = uptime.nowMs - Math.max(0, clock.now() - record.updatedMs);
@@ -60,6 +57,7 @@ export class TransactionCoordinator implements Coordinator {
   }
 
   activate(): void {
+    this.#outdateBeforeLoss();
     const unsettled = [...this.#stored].filter(([, { record }]) =>
       /^(Ongoing|Prepare)/.test(record.state),
     );
@@ -100,6 +98,24 @@ export class TransactionCoordinator implements Coordinator {
 
   close(): void {
     for (const { desk } of this.#awake.values()) desk.close();
+  }
+
+  /**
+   * An id whose last record lies before something that a recovery gave up may have had a later one.
+   * This waits for the end of the replay, since that may have stood at the damage when it was given up.
+   */
+  #outdateBeforeLoss(): void {
+    const { cluster, topicId, partition } = this.#seat;
+    const recovery = cluster.topicsById.get(topicId)?.partitions[partition]?.recovery;
+    if (!recovery) return;
+    const lossOffset = recovery.abandoned.reduce(
+      (last, { baseOffset }) => Math.max(last, baseOffset),
+      recovery.resumeOffset,
+    );
+    for (const [transactionalId, stored] of this.#stored) {
+      if (stored.endOffset > lossOffset) return;
+      this.#stored.set(transactionalId, { ...stored, record: outdate(stored.record) });
+    }
   }
 
   #wake(transactionalId: string): Desk {
