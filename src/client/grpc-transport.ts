@@ -50,7 +50,7 @@ export class GrpcTransport implements Transport {
   call(address: string, method: MethodName, listener: CallListener, timeoutMs = Infinity): Call {
     const deadline = Date.now() + timeoutMs;
     const connection = this.#connections.get(address) ?? this.#dial(address);
-    const call = new GrpcCall(address, listener);
+    const call = new GrpcCall(address, listener, () => this.#retire(address, connection));
     void connection.made.then((made) => {
       this.#hasConnected ||= made;
       if (made && this.#connections.get(address) === connection) {
@@ -68,6 +68,12 @@ export class GrpcTransport implements Transport {
   close(): void {
     for (const connection of this.#connections.values()) connection.close();
     this.#connections.clear();
+  }
+
+  /** The calls that are running on it go on. */
+  #retire(address: string, connection: Dialled): void {
+    if (this.#connections.get(address) === connection) this.#connections.delete(address);
+    connection.client.close();
   }
 
   /** Once any node has proved itself, another's bad certificate is only a reason to go round it. */
@@ -93,10 +99,9 @@ export class GrpcTransport implements Transport {
         if (ready || connecting) {
           return channel.watchConnectivityState(state, ready ? Infinity : deadline, watch);
         }
-        if (this.#connections.get(address) === connection) this.#connections.delete(address);
         // After a proxy's GOAWAY, calls are still running on it.
-        if (wasReady) client.close();
-        else close();
+        this.#retire(address, connection);
+        if (!wasReady) close();
       };
       channel.watchConnectivityState(channel.getConnectivityState(true), deadline, watch);
     });
@@ -110,6 +115,7 @@ type Stream = ClientDuplexStream<Buffer, Buffer>;
 
 class GrpcCall implements Call {
   readonly #address: string;
+  readonly #distrustConnection: () => void;
   #listener: CallListener | undefined;
   #stream: Stream | undefined;
   #paused = false;
@@ -117,8 +123,9 @@ class GrpcCall implements Call {
   /** What was asked for before there was a stream. */
   readonly #early: ((stream: Stream) => void)[] = [];
 
-  constructor(address: string, listener: CallListener) {
+  constructor(address: string, listener: CallListener, distrustConnection: () => void) {
     this.#address = address;
+    this.#distrustConnection = distrustConnection;
     this.#listener = listener;
   }
 
@@ -196,6 +203,8 @@ class GrpcCall implements Call {
       const cause = `${this.#address} does not serve Keelson's client API. Use the port of a node's GRPC listener.`;
       return failure('INVALID_REQUEST', cause, 'unknown');
     }
+    // After 2^30 calls a connection has no stream id left, and grpc-js fails every later call so.
+    if (code === status.INTERNAL) this.#distrustConnection();
     return failure('UNAVAILABLE', message, 'unknown');
   }
 }
