@@ -2,7 +2,7 @@ import { mkdir, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { Level } from 'level';
 import { KeelsonError } from '../model/errors.ts';
-import { nodeDisk } from './node-disk.ts';
+import { nodeDisk, PRIVATE_FOLDER } from './node-disk.ts';
 import type { StateStore } from './ports.ts';
 
 /**
@@ -18,20 +18,20 @@ function locked(path: string): KeelsonError {
   );
 }
 
-function openFailure(path: string, error: unknown): KeelsonError {
+function failureOf(path: string, error: unknown): KeelsonError {
   const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
   if (cause.code === 'LEVEL_LOCKED') return locked(path);
-  // LevelDB has one code for a lost file, a bad sector, a full disk and a lack of permission.
+  // LevelDB has one code for a lost file, a bad sector, a full disk, and a lack of permission or descriptors.
   const isUnreadable = /No such file|Input\/output error/.test(cause.message);
   const isDamaged = cause.code === 'LEVEL_CORRUPTION' || isUnreadable;
   const code = isDamaged ? 'STORAGE_FAILED' : 'DATA_FOLDER_UNUSABLE';
-  const message = `The state store ${resolve(path)} cannot be opened: ${cause.message}`;
+  const message = `The state store ${resolve(path)} cannot be read: ${cause.message}`;
   return new KeelsonError(code, message, 'failed', { cause });
 }
 
 /** Resolves with the folder's device and inode. A new data folder must itself survive power loss. */
 async function ensureFolder(path: string): Promise<string> {
-  const firstMade = await mkdir(path, { recursive: true });
+  const firstMade = await mkdir(path, { recursive: true, mode: PRIVATE_FOLDER });
   for (let made = path; firstMade && made.length >= firstMade.length; made = dirname(made)) {
     await nodeDisk(dirname(made)).syncDirectory('');
   }
@@ -42,7 +42,7 @@ async function ensureFolder(path: string): Promise<string> {
 /** `path` is a folder inside the data folder. */
 export async function openLevelStateStore(path: string): Promise<StateStore> {
   const folder = await ensureFolder(resolve(path)).catch((error: unknown) => {
-    throw openFailure(path, error);
+    throw failureOf(path, error);
   });
   if (held.has(folder)) throw locked(path);
   held.add(folder);
@@ -52,7 +52,7 @@ export async function openLevelStateStore(path: string): Promise<StateStore> {
     await level.open();
   } catch (error) {
     held.delete(folder);
-    throw openFailure(path, error);
+    throw failureOf(path, error);
   }
 
   let closing: Promise<void> | undefined;
@@ -62,7 +62,10 @@ export async function openLevelStateStore(path: string): Promise<StateStore> {
       // No UTF-8 text holds the byte 0xff, so this bound follows every key with the prefix.
       const gte = Buffer.from(prefix);
       const lt = Buffer.concat([gte, Buffer.of(0xff)]);
-      const found = await level.iterator<Buffer, Buffer>({ gte, lt, keyEncoding: 'buffer' }).all();
+      const iterator = level.iterator<Buffer, Buffer>({ gte, lt, keyEncoding: 'buffer' });
+      const found = await iterator.all().catch((error: unknown) => {
+        throw failureOf(path, error);
+      });
       return found.map(([key, value]) => [key.toString(), value]);
     },
     write: (changes) =>

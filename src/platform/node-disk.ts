@@ -23,6 +23,9 @@ const fdatasync = promisify(fs.fdatasync);
 const ftruncate = promisify(fs.ftruncate);
 const { O_CREAT, O_DIRECT, O_DSYNC, O_RDONLY, O_RDWR, O_TRUNC } = fs.constants;
 
+/** Records and the keys of passwords are for the node's own user alone. */
+export const PRIVATE_FOLDER = 0o700;
+
 const BLOCK_BYTES = 4096;
 const WASM_PAGE_BYTES = 65_536;
 const STAGING_BYTES = 4 * 1024 * 1024;
@@ -203,7 +206,7 @@ export function nodeDisk(root: string): Disk {
       return names?.sort() ?? [];
     },
     async makeDirectory(name) {
-      await mkdir(join(root, name)).catch(ignore('EEXIST'));
+      await mkdir(join(root, name), PRIVATE_FOLDER).catch(ignore('EEXIST'));
     },
     rename: (from, to) => rename(join(root, from), join(root, to)),
     remove: (name) => rm(join(root, name), { recursive: true, force: true }),

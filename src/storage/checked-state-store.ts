@@ -15,8 +15,7 @@ function withChecksum(key: string, value: Buffer): Buffer {
   return stored;
 }
 
-export const isStateDamage = (error: unknown) =>
-  ['STORAGE_FAILED', 'LEVEL_CORRUPTION', 'LEVEL_IO_ERROR'].some((code) => hasCode(error, code));
+export const isStateDamage = (error: unknown) => hasCode(error, 'STORAGE_FAILED');
 
 /** All that it holds can be had again, so one that will not open or read is started afresh. */
 export async function openReadableStateStore(ports: Ports): Promise<StateStore> {

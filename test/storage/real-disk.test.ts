@@ -1,6 +1,13 @@
 import { spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { readFileSync, symlinkSync } from 'node:fs';
+import {
+  readdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { openLevelStateStore } from '../../src/platform/level-state-store.ts';
@@ -90,4 +97,36 @@ test('the state store lists a prefix in order, and deletes', async (t) => {
   );
   t.is(await store.get('a/2'), undefined);
   await store.close();
+});
+
+test('a state store is dropped for damage, and kept if only the system refuses to read it', async (t) => {
+  const root = scratchFolder(t);
+  const first = await open(root);
+  await first.state.write([['key', Buffer.from('kept')]]);
+  await first.close();
+  const stored = async () => {
+    const folder = await open(root);
+    const value = await folder.state.get('key');
+    await folder.close();
+    return value?.toString();
+  };
+  // Opening it again turns its log into a table.
+  t.is(await stored(), 'kept');
+  const name = readdirSync(join(root, 'state')).find((one) => one.endsWith('.ldb'));
+  const [table, aside] = [join(root, 'state', name), join(root, 'aside')];
+  renameSync(table, aside);
+  // A loop of links stands for a lack of descriptors or permission, which root cannot be given.
+  symlinkSync(table, table);
+  await t.throwsAsync(stored(), { code: 'DATA_FOLDER_UNUSABLE' });
+  renameSync(aside, table);
+  t.is(await stored(), 'kept');
+  writeFileSync(table, Buffer.alloc(statSync(table).size));
+  t.is(await stored(), undefined);
+});
+
+test('other users cannot read what a node stores, even in a folder that is open to them', async (t) => {
+  const root = scratchFolder(t);
+  await (await open(root)).close();
+  for (const name of ['state', 'metadata', 'topics'])
+    t.is(statSync(join(root, name)).mode & 0o77, 0);
 });
