@@ -58,26 +58,32 @@ test('strangers cannot flood the log', (t) => {
   t.is(logger.lines.length, 21);
 });
 
-test('connections are limited by address and in all, and probes still get in', async (t) => {
-  const { node, log } = await launch(t, { 'max.connections': 3, 'max.connections.per.ip': 2 });
-  const join = async (from) => {
-    const client = await kafkaAt(t, node.kafka, undefined, from);
-    await versions(client);
-    return client;
-  };
-  const first = await join();
-  const silent = await dial(t, node.grpc);
-  await join();
-  await silent.closed;
-  await t.throwsAsync(join());
-  await log.hears(/Its address has 2 connections/);
-  await join('127.0.0.2');
-  await t.throwsAsync(join('127.0.0.3'));
-  t.like(await fetch(`http://${node.http}/healthz`), { status: 200 });
-  first.wire.end();
-  await first.closed;
-  await t.notThrowsAsync(join('127.0.0.3'));
-});
+// On macOS, loopback has only the one address.
+const withLoopbackRange = process.platform === 'linux' ? test : test.skip;
+
+withLoopbackRange(
+  'connections are limited by address and in all, and probes still get in',
+  async (t) => {
+    const { node, log } = await launch(t, { 'max.connections': 3, 'max.connections.per.ip': 2 });
+    const join = async (from) => {
+      const client = await kafkaAt(t, node.kafka, undefined, from);
+      await versions(client);
+      return client;
+    };
+    const first = await join();
+    const silent = await dial(t, node.grpc);
+    await join();
+    await silent.closed;
+    await t.throwsAsync(join());
+    await log.hears(/Its address has 2 connections/);
+    await join('127.0.0.2');
+    await t.throwsAsync(join('127.0.0.3'));
+    t.like(await fetch(`http://${node.http}/healthz`), { status: 200 });
+    first.wire.end();
+    await first.closed;
+    await t.notThrowsAsync(join('127.0.0.3'));
+  },
+);
 
 test('a connection that says nothing, or never authenticates, is closed on every listener', async (t) => {
   const { node, ca, log } = await secureNode(t, { 'connection.setup.timeout.ms': 300 });
