@@ -70,6 +70,7 @@ export async function gatherConfiguration(sources: Sources): Promise<Configurati
     else throw refusal(property, unknownSetting(property, properties));
   }
   if (bootstrap) checkBootstrapServers(bootstrap, texts);
+  checkZooKeeper(lastByKey.get('zookeeper.connect'), texts);
   return { texts, ignored };
 }
 
@@ -106,5 +107,15 @@ function checkBootstrapServers(property: Property, texts: SettingTexts): void {
     property,
     `${BOOTSTRAP_SERVERS} names other nodes, but not their ids. ` +
       'List the first voters in controller.quorum.voters, as id@host:port.',
+  );
+}
+
+/** So would the brokers of one ZooKeeper, and clients would then write to whichever they reached. */
+function checkZooKeeper(property: Property | undefined, texts: SettingTexts): void {
+  if (!property?.value.trim() || texts['controller.quorum.voters']?.trim()) return;
+  throw refusal(
+    property,
+    'Nodes do not find each other through ZooKeeper. List the first voters in ' +
+      'controller.quorum.voters, as id@host:port, or remove zookeeper.connect for a cluster of one.',
   );
 }

@@ -33,11 +33,6 @@ export async function runNode(
   if (ignored.length > 0) {
     logger.warn('settings.ignored', { settings: ignored, reason: 'They have no meaning here.' });
   }
-  if (ignored.includes('zookeeper.connect') && settings['controller.quorum.voters'].length === 0) {
-    const reason =
-      'It joins no other broker of its ZooKeeper. For that, set controller.quorum.voters.';
-    logger.warn('node.alone', { reason });
-  }
   tuneHeapForBroker();
   const { node } = await launchNode(settings, logger);
   const { id, grpc, kafka, peer, http } = node;

@@ -66,7 +66,7 @@ test('Kafka’s settings are taken, or named as having no meaning', async (t) =>
     'broker.id=4',
     'log.dir=/old',
     'log.dirs=/new',
-    'zookeeper.connect=localhost:2181',
+    'zookeeper.connection.timeout.ms=18000',
     'num.io.threads=8',
     'log.flush.interval.messages=1',
     'unclean.leader.election.enable=true',
@@ -78,13 +78,20 @@ test('Kafka’s settings are taken, or named as having no meaning', async (t) =>
     texts: { 'node.id': '4', 'log.dirs': '/new', listeners: 'CONTROLLER://:9093' },
     ignored: [
       'log.dir',
-      'zookeeper.connect',
+      'zookeeper.connection.timeout.ms',
       'num.io.threads',
       'log.flush.interval.messages',
       'unclean.leader.election.enable',
       'controller.quorum.bootstrap.servers',
     ],
   });
+});
+
+test('a ZooKeeper broker’s file starts no cluster of one, but may join voters', async (t) => {
+  const line = 'zookeeper.connect=zk:2181\n';
+  await t.throwsAsync(gather(t, line), { message: /1: Nodes do not find each other through Zoo/ });
+  const { ignored } = await gather(t, `${line}controller.quorum.voters=1@a:7091,2@b:7091`);
+  t.deepEqual(ignored, ['zookeeper.connect']);
 });
 
 test('a node that is only a broker is not judged before its voters are read', async (t) => {
