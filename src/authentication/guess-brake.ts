@@ -20,6 +20,14 @@ interface Line {
   waiting: number;
 }
 
+/** Whoever has one IPv6 address can use any other in its /64, so those count as one. */
+function originOf(host: string): string {
+  if (!host.includes(':')) return host;
+  const [head = [], tail = []] = host.split('::').map((half) => half.split(':').filter(Boolean));
+  const zeros = Array<string>(8 - head.length - tail.length).fill('0');
+  return [...head, ...zeros, ...tail].slice(0, 4).join(':');
+}
+
 /**
  * Takes the attempts from one address one at a time. A wrong one takes a fixed time, which bounds
  * the rate of guesses and hides how long the check took. It also sends its name to the back, so that
@@ -41,7 +49,8 @@ export class GuessBrake {
     name: string,
     isRight: () => boolean | Promise<boolean>,
   ): Promise<Result<boolean>> {
-    const line = this.#lines.get(from.host) ?? { byName: new Map<string, Attempt[]>(), waiting: 0 };
+    const origin = originOf(from.host);
+    const line = this.#lines.get(origin) ?? { byName: new Map<string, Attempt[]>(), waiting: 0 };
     const attempts = line.byName.get(name) ?? [];
     if (attempts.length >= MAX_WAITING_PER_NAME || line.waiting >= MAX_WAITING_PER_HOST) {
       return tooManyAttempts;
@@ -58,12 +67,12 @@ export class GuessBrake {
       });
     });
     line.byName.set(name, attempts);
-    if (line.waiting++ === 0) void this.#serve(from.host, line);
+    if (line.waiting++ === 0) void this.#serve(origin, line);
     return verdict;
   }
 
-  async #serve(host: string, line: Line): Promise<void> {
-    this.#lines.set(host, line);
+  async #serve(origin: string, line: Line): Promise<void> {
+    this.#lines.set(origin, line);
     // The loop also meets the names that are added, or put back, while it runs.
     for (const [name, attempts] of line.byName) {
       for (let isOver = false; !isOver && attempts.length > 0; line.waiting--) {
@@ -72,7 +81,7 @@ export class GuessBrake {
       line.byName.delete(name);
       if (attempts.length > 0) line.byName.set(name, attempts);
     }
-    this.#lines.delete(host);
+    this.#lines.delete(origin);
   }
 
   async #slowIfWrong(isRight: () => boolean | Promise<boolean>): Promise<boolean> {

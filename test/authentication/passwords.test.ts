@@ -216,6 +216,16 @@ test('wrong guesses from one address wait for each other, and keep out no other 
   t.deepEqual([checks, timers.length], [503, 1]);
 });
 
+test('the addresses of one IPv6 /64 share their guesses', (t) => {
+  const brake = new GuessBrake({ monotonicMs: () => 0, setTimeout() {} }, 100);
+  const checked = [];
+  const first = ['2001:db8::1', '2001:db8:0:1::1', '2001::5:0:0:0:1', '10.0.0.1', '10.0.0.2'];
+  const alike = ['2001:db8::a:b:c:d', '2001:db8:0:1:a:b:c:d', '2001:0:0:5::'];
+  for (const host of [...first, ...alike])
+    void brake.attempt({ host }, 'user', () => !checked.push(host));
+  t.deepEqual(checked, first);
+});
+
 test('one connection can have only so many attempts under way', async (t) => {
   let lookups = 0;
   const accounts = { find: () => new Promise(() => lookups++) };
