@@ -1,3 +1,4 @@
+import { isDate } from 'node:util/types';
 import type { CallOptions } from './cancellation.ts';
 import {
   describeTopic,
@@ -61,7 +62,7 @@ export interface TrimOptions extends CallOptions {
 
 function trimPointToWire(before: TrimOptions['before']) {
   if (before === 'end') return { end: true };
-  if (before instanceof Date) return placeToWire(before);
+  if (isDate(before)) return placeToWire(before);
   return { offset: offsetNumber('before', before) };
 }
 
