@@ -8,6 +8,7 @@ import type { Tenant } from '../actors/replica/context.ts';
 import type { TopicState } from '../model/cluster.ts';
 import { failure, success, type Reply, type Result } from '../model/errors.ts';
 import { NO_NODE, type Uuid } from '../model/ids.ts';
+import { nextTurn } from '../model/in-slices.ts';
 import { coordinatorPartition, type InternalTopic } from '../model/internal-topics.ts';
 import type { Log, LogName } from '../model/log.ts';
 import type { ControllerLink } from './controller-link.ts';
@@ -34,6 +35,12 @@ export type CoordinatorCall = Command & {
   /** It may be sent again after an attempt whose outcome is unknown. */
   readonly repeatable: boolean;
 } & ({ readonly key: string } | { readonly partition: number });
+
+interface Listing<Item> {
+  readonly decode: (answer: Buffer) => readonly Item[];
+  /** They come in the order of this. */
+  readonly keyOf: (item: Item) => string;
+}
 
 /** How long one attempt to create an internal topic may take. All who wait for it share it. */
 const CREATION_TIMEOUT_MS = 5000;
@@ -141,27 +148,39 @@ export class Coordinators {
     });
   }
 
-  /** A command that changes nothing, to every coordinator, or without `forward` to those here. */
-  async callEach(command: Command): Promise<Result<Buffer[]>> {
-    const { node, controller } = this.#options;
+  /** Gathers a listing from every coordinator, or without `forward` from those here. */
+  async list<Item>(command: Command, { decode, keyOf }: Listing<Item>): Promise<Result<Item[]>> {
+    const { node, controller, retries } = this.#options;
     const { topic, timeoutMs, forward } = command;
+    const deadlineMs = node.clock.monotonicMs() + timeoutMs;
     if (forward && !node.cluster.topicsByName.has(topic)) {
       const refreshed = await controller.command({ read: true }, timeoutMs, { repeatable: true });
       if (!refreshed.ok) return { ...refreshed, outcome: 'failed' };
     }
-    const partitions = node.cluster.topicsByName.get(topic)?.partitions ?? [];
-    const ask = (partition: number) =>
-      new Promise<Result<Buffer>>((resolve) =>
-        this.call({ ...command, partition, repeatable: true }, resolve),
-      );
-    const results = await Promise.all(
-      partitions.flatMap(({ leader }, partition) =>
-        forward || leader === node.settings['node.id'] ? [ask(partition)] : [],
-      ),
-    );
-    const refusal = results.find((result) => !result.ok);
-    if (refusal) return { ...refusal, outcome: 'failed' };
-    return success(results.flatMap((result) => (result.ok ? [result.value] : [])));
+    const byKey = (a: Item, b: Item) => (keyOf(a) < keyOf(b) ? -1 : 1);
+    const runs: Item[][] = [];
+    // Idle ids stay for days. A node that listed all of its own in one turn would fall silent.
+    const askInTurn = async (partitions: readonly number[]) => {
+      for (const partition of partitions) {
+        const leftMs = Math.max(1, Math.ceil(deadlineMs - node.clock.monotonicMs()));
+        const result = await new Promise<Result<Buffer>>((resolve) =>
+          this.call({ ...command, timeoutMs: leftMs, partition, repeatable: true }, resolve),
+        );
+        if (!result.ok) return result;
+        runs.push(decode(result.value).toSorted(byKey));
+        if (!retries.isClosed) await nextTurn(node.clock);
+      }
+      return undefined;
+    };
+    const byLeader = new Map<number, number[]>();
+    for (const [index, { leader }] of node.cluster.topicsByName.get(topic)?.partitions.entries() ??
+      []) {
+      if (forward || leader === node.settings['node.id'])
+        byLeader.set(leader, [...(byLeader.get(leader) ?? []), index]);
+    }
+    const refusal = (await Promise.all(Array.from(byLeader.values(), askInTurn))).find(Boolean);
+    // V8's sort finds the runs, and only merges them.
+    return refusal ? { ...refusal, outcome: 'failed' } : success(runs.flat().sort(byKey));
   }
 
   /**

@@ -106,17 +106,13 @@ export function serveGroups({
       call('deleteOffsets', 'once', request, request, checkCount(request.partitions)),
     describe: (request) => call('describe', 'reads', request, undefined),
     delete: (request) => call('delete', 'once', request, undefined),
-    async list({ timeoutMs, forward }) {
-      const command = encode('list', '', undefined);
-      const answers = await coordinators.callEach({
-        topic: OFFSETS_TOPIC,
-        command,
-        timeoutMs,
-        forward,
-      });
-      if (!answers.ok) return answers;
-      const groups = answers.value.flatMap((answer) => commandCodecs.list.answer.decode(answer));
-      return success(groups.sort((a, b) => (a.groupId < b.groupId ? -1 : 1)));
-    },
+    list: ({ timeoutMs, forward }) =>
+      coordinators.list(
+        { topic: OFFSETS_TOPIC, command: encode('list', '', undefined), timeoutMs, forward },
+        {
+          decode: (answer) => commandCodecs.list.answer.decode(answer),
+          keyOf: ({ groupId }) => groupId,
+        },
+      ),
   };
 }

@@ -1,7 +1,18 @@
 import { failure, success, type Failure, type Reply, type Result } from '../model/errors.ts';
 import { TRANSACTIONS_TOPIC } from '../model/internal-topics.ts';
-import type { TransactionRequest } from '../model/transaction-operations.ts';
-import { answers, commands, type Answer, type Command } from '../transactions/commands.ts';
+import type {
+  ListTransactions,
+  TransactionDescription,
+  TransactionRequest,
+} from '../model/transaction-operations.ts';
+import {
+  answers,
+  commands,
+  type Answer,
+  type Command,
+  type Description,
+} from '../transactions/commands.ts';
+import { partitionsOf } from '../transactions/enrolment.ts';
 import { failureOf } from '../transactions/outcomes.ts';
 import type { Coordinators } from './coordinators.ts';
 
@@ -19,9 +30,11 @@ function checkTransactionalId(id: string): Failure | undefined {
 
 const decode = (bytes: Buffer) => answers.decode(bytes) as Answer;
 
-function* decodeEach(all: readonly Buffer[]): Iterable<Answer> {
-  for (const bytes of all) yield decode(bytes);
-}
+export const described = (description: Description): TransactionDescription => {
+  const { transactionalId, state, producer, transactionTimeoutMs, startedMs, topics } = description;
+  const partitions = partitionsOf(topics);
+  return { transactionalId, state, producer, transactionTimeoutMs, startedMs, partitions };
+};
 
 /** A node's way to the transaction coordinators. Every command is safe to repeat. */
 export class TransactionCalls {
@@ -46,11 +59,18 @@ export class TransactionCalls {
     );
   }
 
-  /** Each coordinator's answer is decoded only when it is reached. */
-  async list({ timeoutMs, forward }: Routing): Promise<Result<Iterable<Answer>>> {
-    const command = commands.encode({ kind: 'list', transactionalId: '' });
-    const topic = TRANSACTIONS_TOPIC;
-    const result = await this.#coordinators.callEach({ topic, command, timeoutMs, forward });
-    return result.ok ? success(decodeEach(result.value)) : result;
+  list({
+    timeoutMs,
+    forward,
+    onlyOpen,
+  }: ListTransactions): Promise<Result<TransactionDescription[]>> {
+    const command = commands.encode({ kind: 'list', transactionalId: '', onlyOpen });
+    return this.#coordinators.list(
+      { topic: TRANSACTIONS_TOPIC, command, timeoutMs, forward },
+      {
+        decode: (answer) => decode(answer).descriptions.map(described),
+        keyOf: ({ transactionalId }) => transactionalId,
+      },
+    );
   }
 }

@@ -8,10 +8,10 @@ import type { PartitionRequest } from '../model/operations.ts';
 import { MAX_BATCH_BYTES, type NodeSettings } from '../model/settings.ts';
 import type * as op from '../model/transaction-operations.ts';
 import type { Clock } from '../platform/ports.ts';
-import type { Answer, Command, Description, Named } from '../transactions/commands.ts';
-import { byTopic, checkWritable, partitionsOf } from '../transactions/enrolment.ts';
+import type { Answer, Command, Named } from '../transactions/commands.ts';
+import { byTopic, checkWritable } from '../transactions/enrolment.ts';
 import type { Coordinators } from './coordinators.ts';
-import type { TransactionCalls } from './transaction-calls.ts';
+import { described, type TransactionCalls } from './transaction-calls.ts';
 import type { Errand, Errands, Report } from './transaction-errands.ts';
 
 interface Options {
@@ -28,12 +28,6 @@ const MAX_WRITES = 10_000;
 /** An earlier attempt at an end may have decided it, and a passing refusal says nothing of that. */
 const asEnd = <Value>(result: Result<Value>): Result<Value> =>
   !result.ok && errorTable[result.code].retriable ? { ...result, outcome: 'unknown' } : result;
-
-const described = (description: Description): op.TransactionDescription => {
-  const { transactionalId, state, producer, transactionTimeoutMs, startedMs, topics } = description;
-  const partitions = partitionsOf(topics);
-  return { transactionalId, state, producer, transactionTimeoutMs, startedMs, partitions };
-};
 
 function checkName({ instance, sequence }: Named): Failure | undefined {
   if ([instance, sequence].every((value) => Number.isSafeInteger(value) && value >= 0)) return;
@@ -157,18 +151,8 @@ export class BrokerTransactions implements op.TransactionOperations {
     return this.#ask(command, request, ({ descriptions }) => described(descriptions[0]!));
   }
 
-  async list(request: Omit<op.TransactionRequest, 'transactionalId'>) {
-    const { calls, clock } = this.#options;
-    const answers = await calls.list(request);
-    if (!answers.ok) return answers;
-    const all: op.TransactionDescription[] = [];
-    // Idle ids stay for days, and to decode them all in one turn would silence the node.
-    for (const { descriptions } of answers.value) {
-      if (descriptions.length === 0) continue;
-      for (const description of descriptions) all.push(described(description));
-      await new Promise<void>((resolve) => clock.defer(resolve));
-    }
-    return success(all.sort((a, b) => (a.transactionalId < b.transactionalId ? -1 : 1)));
+  list(request: op.ListTransactions): Promise<Result<op.TransactionDescription[]>> {
+    return this.#options.calls.list(request);
   }
 
   async describeProducers(request: PartitionRequest): Promise<Result<op.ProducerDescription[]>> {

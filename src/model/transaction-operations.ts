@@ -56,11 +56,14 @@ export interface TransactionOperations {
   /** Linearizable. Fails with `UNKNOWN_TRANSACTIONAL_ID`. */
   describe(request: TransactionRequest): Promise<Result<TransactionDescription>>;
   /** By id. With `forward`, the cluster's; without, those that this node coordinates. */
-  list(
-    request: Omit<TransactionRequest, 'transactionalId'>,
-  ): Promise<Result<readonly TransactionDescription[]>>;
+  list(request: ListTransactions): Promise<Result<readonly TransactionDescription[]>>;
   /** As the partition's leader knows them, by id. */
   describeProducers(request: PartitionRequest): Promise<Result<readonly ProducerDescription[]>>;
+}
+
+export interface ListTransactions extends Omit<TransactionRequest, 'transactionalId'> {
+  /** Leaves out the ids whose last transaction is complete, which are most. */
+  readonly onlyOpen?: boolean | undefined;
 }
 
 export interface TransactionRequest {

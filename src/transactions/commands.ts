@@ -30,7 +30,7 @@ interface Bodies {
   /** With a producer, only a transaction of that epoch. */
   abort: { readonly producer?: op.Producer | undefined };
   describe: unknown;
-  list: unknown;
+  list: Pick<op.ListTransactions, 'onlyOpen'>;
 }
 
 export type CommandKind = keyof Bodies;

@@ -27,6 +27,8 @@ interface Awake {
 
 const MAX_EXPIRIES_PER_TICK = 200;
 
+const isOpen = ({ state }: Pick<Description, 'state'>) => /^(Ongoing|Prepare)/.test(state);
+
 /** The transactional ids of one partition of `__transaction_state`. Those in use have a chart. */
 export class TransactionCoordinator implements Coordinator {
   readonly #seat: Seat;
@@ -58,9 +60,7 @@ export class TransactionCoordinator implements Coordinator {
 
   activate(): void {
     this.#outdateBeforeLoss();
-    const unsettled = [...this.#stored].filter(([, { record }]) =>
-      /^(Ongoing|Prepare)/.test(record.state),
-    );
+    const unsettled = [...this.#stored].filter(([, { record }]) => isOpen(record));
     for (const [transactionalId] of unsettled) this.#wake(transactionalId);
   }
 
@@ -69,7 +69,7 @@ export class TransactionCoordinator implements Coordinator {
     const reply: Reply<Partial<Answer>> = (result) =>
       encoded(result.ok ? success(answers.encode(result.value)) : result);
     if (command.kind === 'describe' || command.kind === 'list') {
-      const result = this.#read(command);
+      const result = command.kind === 'list' ? this.#list(command) : this.#read(command);
       return this.#seat.log.whenCertain(deadlineMs, (why) => reply(why ?? result));
     }
     const request = { type: command.kind, command, deadlineMs, reply } as Request;
@@ -139,13 +139,22 @@ export class TransactionCoordinator implements Coordinator {
     return desk;
   }
 
-  #read({ kind, transactionalId }: Command<'describe' | 'list'>): Result<Partial<Answer>> {
-    if (kind === 'describe' && !this.#stored.has(transactionalId)) {
-      const message = `No producer has the transactional id ${quote(transactionalId)}.`;
-      return failure('UNKNOWN_TRANSACTIONAL_ID', message);
+  #read({ transactionalId }: Command<'describe'>): Result<Partial<Answer>> {
+    if (this.#stored.has(transactionalId))
+      return success({ descriptions: [this.#describe(transactionalId)] });
+    const message = `No producer has the transactional id ${quote(transactionalId)}.`;
+    return failure('UNKNOWN_TRANSACTIONAL_ID', message);
+  }
+
+  #list({ onlyOpen }: Command<'list'>): Result<Partial<Answer>> {
+    const descriptions: Description[] = [];
+    for (const [id, { record }] of this.#stored) {
+      if (onlyOpen && !isOpen(record)) continue;
+      // Its markers may all be written, which its record does not say yet.
+      const description = this.#describe(id);
+      if (!onlyOpen || isOpen(description)) descriptions.push(description);
     }
-    const ids = kind === 'list' ? this.#stored.keys() : [transactionalId];
-    return success({ descriptions: Array.from(ids, (id) => this.#describe(id)) });
+    return success({ descriptions });
   }
 
   #describe(transactionalId: string): Description {

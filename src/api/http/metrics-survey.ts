@@ -1,6 +1,7 @@
 /** Gathers what one scrape reports. Each node speaks for what it leads or coordinates. */
 import { unwrap } from '../../model/errors.ts';
-import type { Uuid } from '../../model/ids.ts';
+import type { TopicPartition } from '../../model/group-operations.ts';
+import { NO_NODE, type Uuid } from '../../model/ids.ts';
 import type { HeldReplica, Operations } from '../../model/operations.ts';
 import type { Clock } from '../../platform/ports.ts';
 
@@ -18,7 +19,7 @@ export async function survey(operations: Operations, clock: Clock) {
   const [held, groups, transactions] = await Promise.all([
     operations.describeReplicas(nodeId, undefined, TIMEOUT_MS),
     groupLags(operations, clock),
-    operations.transactions.list(here),
+    operations.transactions.list({ ...here, onlyOpen: true }),
   ]);
   return {
     operations,
@@ -26,9 +27,7 @@ export async function survey(operations: Operations, clock: Clock) {
     groups,
     topics: held.ok ? sumByTopic(operations, held.value.replicas) : undefined,
     transactionAgesMs: transactions.ok
-      ? transactions.value
-          .filter(({ state }) => state === 'Ongoing' || state.startsWith('Prepare'))
-          .map(({ startedMs }) => Math.max(0, clock.now() - startedMs))
+      ? transactions.value.map(({ startedMs }) => Math.max(0, clock.now() - startedMs))
       : undefined,
   };
 }
@@ -51,34 +50,46 @@ function sumByTopic({ cluster, settings }: Operations, replicas: readonly HeldRe
 async function groupLags(operations: Operations, clock: Clock) {
   const listed = await operations.groups.list(here);
   if (!listed.ok) return undefined;
-  const leaders = listed.value.length > 0 ? await leadersReplicas(operations) : undefined;
-  const lagOf = async (groupId: string) => {
+  const count = listed.value.length;
+  const offsetsOf = async ({ groupId }: { groupId: string }) => {
     const offsets = await operations.groups.fetchOffsets({ ...here, groupId, stable: false });
-    if (!offsets.ok) return [];
+    return offsets.ok ? [{ groupId, offsets: offsets.value }] : [];
+  };
+  const groups = [];
+  const deadlineMs = clock.monotonicMs() + TIMEOUT_MS;
+  for (let at = 0; at < count; at += GROUPS_AT_ONCE) {
+    if (clock.monotonicMs() > deadlineMs) return { count };
+    const some = listed.value.slice(at, at + GROUPS_AT_ONCE);
+    groups.push(...(await Promise.all(some.map(offsetsOf))).flat());
+  }
+  const leaders = await leadersReplicas(
+    operations,
+    groups.flatMap(({ offsets }) => offsets),
+  );
+  const lags = groups.flatMap(({ groupId, offsets }) => {
     let lag = 0;
-    for (const { topicId, partition, offset } of offsets.value) {
-      const replica = leaders?.get(topicId)?.[partition];
+    for (const { topicId, partition, offset } of offsets) {
+      const replica = leaders.get(topicId)?.[partition];
       if (!replica) return [];
       lag += Math.max(0, replica.highWatermark - Math.max(offset, replica.startOffset));
     }
     return [{ groupId, lag }];
-  };
-  const lags = [];
-  const deadlineMs = clock.monotonicMs() + TIMEOUT_MS;
-  for (let at = 0; at < listed.value.length; at += GROUPS_AT_ONCE) {
-    if (clock.monotonicMs() > deadlineMs) return { count: listed.value.length };
-    const some = listed.value.slice(at, at + GROUPS_AT_ONCE);
-    lags.push(...(await Promise.all(some.map(({ groupId }) => lagOf(groupId)))).flat());
-  }
-  return { count: listed.value.length, lags };
+  });
+  return { count, lags };
 }
 
-/** By topic and partition. */
-async function leadersReplicas(operations: Operations) {
+/** By topic and partition. Every node is scraped, so each asks only about what its own groups read. */
+async function leadersReplicas(operations: Operations, wanted: readonly TopicPartition[]) {
   const { brokers, topicsById } = operations.cluster;
+  const topicsByLeader = new Map<number, Set<Uuid>>();
+  for (const { topicId, partition } of wanted) {
+    const leader = topicsById.get(topicId)?.partitions[partition]?.leader ?? NO_NODE;
+    if (brokers.get(leader)?.fenced !== false) continue;
+    topicsByLeader.set(leader, (topicsByLeader.get(leader) ?? new Set<Uuid>()).add(topicId));
+  }
   const found = new Map<Uuid, HeldReplica[]>();
-  const askBroker = async (id: number) => {
-    const held = await operations.describeReplicas(id, undefined, TIMEOUT_MS);
+  const askBroker = async ([id, topicIds]: [number, Set<Uuid>]) => {
+    const held = await operations.describeReplicas(id, [...topicIds], TIMEOUT_MS);
     for (const replica of held.ok ? held.value.replicas : []) {
       const { topicId, partition } = replica;
       if (topicsById.get(topicId)?.partitions[partition]?.leader !== id) continue;
@@ -86,8 +97,6 @@ async function leadersReplicas(operations: Operations) {
       found.get(topicId)![partition] = replica;
     }
   };
-  await Promise.all(
-    [...brokers.values()].filter(({ fenced }) => !fenced).map(({ id }) => askBroker(id)),
-  );
+  await Promise.all(Array.from(topicsByLeader, askBroker));
   return found;
 }

@@ -1,5 +1,6 @@
 /** ListTransactions, of those that this broker coordinates. */
 import { errorTable } from '../../../model/errors.ts';
+import { nextTurn } from '../../../model/in-slices.ts';
 import { compilePattern } from '../../../model/pattern.ts';
 import { kafkaError } from '../error-codes.ts';
 import { answering, HERE } from '../handler.ts';
@@ -38,7 +39,7 @@ export const listTransactions = answering(
       if (durationFilter >= 0 && clock.now() - startedMs <= durationFilter) continue;
       if (pattern && (characters += transactionalId.length) > CHARACTERS_PER_TURN) {
         characters = 0;
-        await new Promise<void>((resolve) => clock.defer(resolve));
+        await nextTurn(clock);
       }
       if (pattern && !pattern.value.matches(transactionalId)) continue;
       transactionStates.push({ transactionalId, producerId: producer.id, transactionState: state });
