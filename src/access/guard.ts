@@ -87,6 +87,9 @@ export function guard(
     get controllerId() {
       return all.controllerId;
     },
+    get isCrowded() {
+      return all.isCrowded;
+    },
     async refreshCluster(timeoutMs) {
       const refreshed = await lease.renew(timeoutMs);
       return refreshed.ok ? whenCurrent(timeoutMs) : refreshed;

@@ -17,6 +17,13 @@ export interface Arrival {
 /** How long one turn of the loop may spend inflating batches. A tiny one can take 100 ms. */
 const INFLATING_MS_PER_TURN = 20;
 
+/** About what the objects take that wait with a write, which for a small batch is most of its cost. */
+const WRITE_OVERHEAD_BYTES = 1024;
+
+/** More would add nothing to a group commit, and starting them all would make one turn too long. */
+const CROWDED_COUNT = 2048;
+const CROWDED_SHARE = 1 / 4;
+
 const stopping = failure('UNAVAILABLE', 'This node is stopping.');
 const waitedTooLong = failure('TIMED_OUT', 'The node was too busy to check the batch in time.');
 
@@ -26,7 +33,9 @@ export class Intake {
   readonly #maxPendingBytes: number;
   #waiting: Arrival[] = [];
   #pendingBytes = 0;
-  #inflatingMs: number | undefined;
+  #pendingCount = 0;
+  /** Set while the next turn is planned, which starts it afresh. */
+  #spent: { inflatingMs: number; crowdedCount: number } | undefined;
   #isClosed = false;
 
   constructor(clock: Clock, maxPendingBytes: number) {
@@ -38,13 +47,21 @@ export class Intake {
     return this.#pendingBytes;
   }
 
+  get isCrowded(): boolean {
+    return (
+      this.#pendingCount >= CROWDED_COUNT ||
+      this.#pendingBytes >= CROWDED_SHARE * this.#maxPendingBytes
+    );
+  }
+
   take(arrival: Arrival): void {
     if (this.#isClosed) return arrival.reply(stopping);
-    if (this.#pendingBytes >= this.#maxPendingBytes) {
+    if (this.#pendingBytes + this.#pendingCount * WRITE_OVERHEAD_BYTES >= this.#maxPendingBytes) {
       const message = `This node already holds ${this.#maxPendingBytes} bytes of unanswered writes.`;
       return arrival.reply(failure('OVERLOADED', message));
     }
     this.#pendingBytes += arrival.request.batch.length;
+    this.#pendingCount++;
     if (this.#waiting.length > 0 || this.#isTurnSpent) this.#waiting.push(arrival);
     else this.#pass(arrival, this.#check(arrival));
   }
@@ -54,16 +71,24 @@ export class Intake {
   }
 
   get #isTurnSpent(): boolean {
-    return (this.#inflatingMs ?? 0) >= INFLATING_MS_PER_TURN;
+    const spent = this.#spent;
+    if (!spent) return false;
+    return spent.inflatingMs >= INFLATING_MS_PER_TURN || spent.crowdedCount >= CROWDED_COUNT;
+  }
+
+  #thisTurn() {
+    if (!this.#spent) this.#clock.defer(this.#nextTurn);
+    return (this.#spent ??= { inflatingMs: 0, crowdedCount: 0 });
   }
 
   #check(arrival: Arrival): Failure | undefined {
     const { batch } = arrival.request;
+    // One request may bring a hundred thousand batches.
+    if (this.#pendingCount > CROWDED_COUNT) this.#thisTurn().crowdedCount++;
     if (batch.length < BATCH_HEADER_BYTES || codecIdOf(batch) === 0) return this.#validate(arrival);
-    if (this.#inflatingMs === undefined) this.#clock.defer(this.#nextTurn);
     const fromMs = this.#clock.monotonicMs();
     const refusal = this.#validate(arrival);
-    this.#inflatingMs = (this.#inflatingMs ?? 0) + this.#clock.monotonicMs() - fromMs;
+    this.#thisTurn().inflatingMs += this.#clock.monotonicMs() - fromMs;
     return refusal;
   }
 
@@ -75,6 +100,7 @@ export class Intake {
   #pass({ request, deadlineMs, server, reply }: Arrival, refusal: Failure | undefined): void {
     const settle: Reply<Appended> = (result) => {
       this.#pendingBytes -= request.batch.length;
+      this.#pendingCount--;
       const appendTimeMs = result.ok ? appendTimeOf(request.batch) : undefined;
       reply(
         result.ok && appendTimeMs !== undefined
@@ -87,7 +113,7 @@ export class Intake {
   }
 
   readonly #nextTurn = (): void => {
-    this.#inflatingMs = undefined;
+    this.#spent = undefined;
     const nowMs = this.#clock.monotonicMs();
     const arrivals = this.#waiting;
     const left: Arrival[] = [];

@@ -93,6 +93,10 @@ export class BrokerOperations implements op.Operations {
     this.#producerIds = new ProducerIds(options.controller, options.image, options.clock);
   }
 
+  get isCrowded(): boolean {
+    return this.intake.isCrowded;
+  }
+
   get controllerId(): number {
     return this.#options.controller.controllerId;
   }

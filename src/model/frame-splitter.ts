@@ -25,6 +25,11 @@ export class FrameSplitter {
     this.#maxFrameBytes = maxFrameBytes;
   }
 
+  /** How many bytes have come that `next` has not given. */
+  get bufferedBytes(): number {
+    return this.#bufferedBytes;
+  }
+
   push(chunk: Buffer): void {
     this.#bufferedBytes += chunk.length;
     const last = this.#chunks.at(-1);
@@ -55,6 +60,13 @@ export class FrameSplitter {
     const frame = this.#take(this.#frameBytes);
     this.#frameBytes = -1;
     return frame;
+  }
+
+  /** The start of the frame that `next` waits for, of which at least `length` bytes have come. */
+  peek(length: number): Buffer {
+    const [first, ...others] = this.#chunks;
+    const start = first!.subarray(this.#at);
+    return start.length >= length ? start : Buffer.concat([start, ...others], length);
   }
 
   #take(length: number): Buffer {

@@ -55,6 +55,7 @@ export const listenerSettingTable = {
   'connection.setup.timeout.ms': setting(integer(100), 10_000, 'How long a new connection has to finish its handshake and authenticate.'),
   'request.receive.timeout.ms': setting(integer(100), 60_000, 'How long one request may take to arrive.'),
   'partial.requests.max.bytes': setting(integer(MiB), 256 * MiB, 'How many bytes of partly received requests a node holds. Past it, the connection that holds most is closed.'),
+  'unsent.responses.max.bytes': setting(integer(MiB), 128 * MiB, 'How many bytes of responses a node holds for clients that have yet to read them. Responses shrink as it fills, and stalled readers are cut off.'),
 };
 
 type Table = typeof listenerSettingTable;

@@ -17,6 +17,8 @@ export interface Operations {
   readonly cluster: ClusterView;
   /** The quorum's leader as far as this node knows, or `NO_NODE`. */
   readonly controllerId: number;
+  /** So many writes await their answer that each client should have only one request under way. */
+  readonly isCrowded: boolean;
   readonly access: AccessOperations;
   readonly groups: GroupOperations;
   readonly transactions: TransactionOperations;

@@ -111,7 +111,7 @@ const ownSettingTable = {
   'transaction.max.timeout.ms': setting(integer(1, MAX_INT32), 900_000, 'The longest timeout that a transaction may ask for.'),
   'transactional.id.expiration.ms': setting(integer(1), 7 * DAY_MS, 'How long an idle transactional id is remembered.'),
   'socket.request.max.bytes': setting(integer(KiB, 100 * MiB), 100 * MiB, 'The largest request that a client may send.'),
-  'queued.max.request.bytes': setting(integer(MiB), 128 * MiB, 'How many bytes of unanswered writes a node holds before it refuses more.'),
+  'queued.max.request.bytes': setting(integer(MiB), 128 * MiB, 'How many bytes of unanswered writes a node holds before it refuses more, counting 1 KiB extra for each batch. At a quarter of this it slows its clients down.'),
   'metadata.log.max.record.bytes.between.snapshots': setting(integer(1), 4 * MiB, 'How much metadata is logged between snapshots.'),
   'journal.file.bytes': setting(integer(16 * KiB, 1024 * MiB), 32 * MiB, 'The size of each journal file.'),
   'log.cache.bytes': setting(integer(0), 32 * MiB, 'The memory for recent batches.'),

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { ChannelCredentials, Client, type experimental } from '@grpc/grpc-js';
-import { FLOW_CONTROL_WINDOW_BYTES } from './grpc-socket-server.ts';
+import { FLOW_CONTROL_WINDOW_BYTES } from './stream-windows.ts';
 import { startTls, type DialTls } from './tls/dial.ts';
 import { explainHandshake } from './tls/failures.ts';
 

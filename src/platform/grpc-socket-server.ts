@@ -1,18 +1,18 @@
-import type {
-  Http2Server,
-  IncomingHttpHeaders,
-  ServerHttp2Session,
-  ServerHttp2Stream,
+import {
+  constants,
+  type Http2Server,
+  type IncomingHttpHeaders,
+  type ServerHttp2Session,
+  type ServerHttp2Stream,
 } from 'node:http2';
 import { ServerCredentials, type Server } from '@grpc/grpc-js';
+import type { Outlet } from './sockets/response-budget.ts';
 import { SocketListener, type Entrance } from './sockets/socket-listener.ts';
 import type { Visitor } from './sockets/visitor.ts';
-
-/** HTTP/2's default of 64 KiB would cost a round trip for every 64 KiB sent. */
-export const FLOW_CONTROL_WINDOW_BYTES = 8 * 1024 * 1024;
+import { FLOW_CONTROL_WINDOW_BYTES, StreamWindows } from './stream-windows.ts';
 
 /** A flag for compression, and the length. */
-const GRPC_PREFIX_BYTES = 5;
+export const GRPC_PREFIX_BYTES = 5;
 
 /** A stranger's calls can make the node hold 1 MiB. The rest wait in the client. */
 const NARROW = { initialWindowSize: 65_535, maxConcurrentStreams: 16 };
@@ -28,6 +28,12 @@ export interface Arrival {
   readonly letIn: () => void;
   /** In place of that, for a call that anyone may make. It is held to the limits on strangers. */
   readonly tolerate: () => void;
+  /** Counts bytes as partly received, at most until the call closes. False once it has. */
+  readonly hold: (changeBytes: number) => boolean;
+  /** For a stream of requests that the node may pause. */
+  readonly shareWindow: () => void;
+  /** It closes with the call. */
+  readonly openOutlet: () => Outlet;
 }
 
 export interface GrpcSocketServer {
@@ -56,6 +62,7 @@ export async function serveOnSocket(
   const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
   // grpc-js tells nothing of connections, and applies its window option to clients only.
   const [http2] = (server['http2Servers'] as Map<Http2Server, unknown>).keys();
+  const windows = new StreamWindows(entrance.pool.limits.partialBytes / 4);
   let arriving: Visitor;
   let arrival: Arrival;
 
@@ -63,7 +70,7 @@ export async function serveOnSocket(
   http2!.on('session', (session) => {
     const link = linkOf(session, arriving, isOpenToAll);
     session.prependListener('stream', (stream, headers) => {
-      arrival = arrivalOf(stream, link, headers);
+      arrival = arrivalOf(stream, link, headers, windows);
       // grpc-js prints a header that it finds malformed.
       delete headers.authorization;
     });
@@ -98,7 +105,12 @@ function linkOf(session: ServerHttp2Session, visitor: Visitor, isOpenToAll: bool
   return link;
 }
 
-function arrivalOf(stream: ServerHttp2Stream, link: Link, headers: IncomingHttpHeaders): Arrival {
+function arrivalOf(
+  stream: ServerHttp2Stream,
+  link: Link,
+  headers: IncomingHttpHeaders,
+  windows: StreamWindows,
+): Arrival {
   const { visitor } = link;
   const { authorization, 'grpc-encoding': encoding = 'identity' } = headers;
   const tolerate = () => visitor.meter(stream, GRPC_PREFIX_BYTES);
@@ -109,5 +121,31 @@ function arrivalOf(stream: ServerHttp2Stream, link: Link, headers: IncomingHttpH
     stream.on('close', () => link.openCalls--);
     tolerate();
   };
-  return { visitor, authorization, isCompressed: encoding !== 'identity', letIn, tolerate };
+  const whenClosed = (release: () => void) =>
+    stream.destroyed ? release() : stream.on('close', release);
+  let heldBytes: number | undefined;
+  const hold = (changeBytes: number) => {
+    if (stream.destroyed || visitor.isGone) return false;
+    if (heldBytes === undefined) whenClosed(() => visitor.hold(-heldBytes!));
+    heldBytes = (heldBytes ?? 0) + changeBytes;
+    visitor.hold(changeBytes);
+    return true;
+  };
+  const shareWindow = () => {
+    const { session } = stream;
+    if (!session) return;
+    windows.count(session, 1);
+    whenClosed(() => windows.count(session, -1));
+  };
+  const openOutlet = () => {
+    const outlet = visitor.openOutlet(() => {
+      stream.close(constants.NGHTTP2_ENHANCE_YOUR_CALM);
+      // The reset waits for the socket, which may be what has stalled.
+      stream.destroy();
+    });
+    whenClosed(() => outlet.close());
+    return outlet;
+  };
+  const isCompressed = encoding !== 'identity';
+  return { visitor, authorization, isCompressed, letIn, tolerate, hold, shareWindow, openOutlet };
 }

@@ -55,6 +55,7 @@ export async function openPools(settings: NodeSettings, logger: Logger): Promise
       settings['partial.requests.max.bytes'],
       settings['socket.request.max.bytes'] + 1024,
     ),
+    unsentBytes: settings['unsent.responses.max.bytes'],
   };
   const fixed = (count: number) => ({
     connections: () => count,

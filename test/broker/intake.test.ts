@@ -47,8 +47,21 @@ test('slow batches are spread over turns, and nothing overtakes them', (t) => {
   t.is(names(), 'abcdef');
 });
 
-test('writes past the budget are refused until earlier ones are answered', (t) => {
-  const { intake, take, passed, refused } = rig(100);
+test('a flood of writes is spread over turns', (t) => {
+  const { intake, take, passed, turn } = rig(1e9);
+  for (let name = 0; name < 7000; name++) take(name, 'none');
+  t.true(intake.isCrowded);
+  t.is(passed.length, 4096);
+  turn();
+  t.is(passed.length, 6144);
+  turn();
+  t.true(passed.length === 7000 && passed.every(({ name }, place) => name === place));
+  for (const { reply } of passed) reply({ ok: true });
+  t.false(intake.isCrowded);
+});
+
+test('writes past the budget, at a KiB each however small, are refused until earlier ones are answered', (t) => {
+  const { intake, take, passed, refused } = rig(2000);
   for (const name of 'abc') take(name, 'none');
   t.deepEqual(refused, [['c', 'OVERLOADED']]);
   for (const { reply } of passed) reply({ ok: true });

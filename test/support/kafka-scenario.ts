@@ -54,6 +54,7 @@ function connect(cluster, node, listener, caller) {
   const client = new KafkaClient(wire);
   const transport = {
     address: 'client:1',
+    outlet: { shareBytes: Infinity, hold() {}, reserve() {} },
     write(pieces) {
       wire.writes.push(pieces);
       client.received(Buffer.concat(pieces));

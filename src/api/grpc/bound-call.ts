@@ -1,6 +1,7 @@
 import { unescape } from 'node:querystring';
 import { Metadata, status, type ServerInterceptingCallInterface } from '@grpc/grpc-js';
 import { errorTable, failure, type Failure } from '../../model/errors.ts';
+import type { Outlet } from '../../platform/sockets/response-budget.ts';
 import { CLIENT_ID_HEADER, CODE_TRAILER, OUTCOME_TRAILER } from './contract.ts';
 import type { CallHandler, ServerCall } from './server-call.ts';
 
@@ -18,6 +19,7 @@ export class BoundCall implements ServerCall {
   clientId = '';
   readonly #call: ServerInterceptingCallInterface;
   readonly #sendStatus: ServerInterceptingCallInterface['sendStatus'];
+  readonly #outlet: Outlet;
   #handler: CallHandler | undefined;
   #unsentBytes = 0;
   #congested = false;
@@ -27,8 +29,9 @@ export class BoundCall implements ServerCall {
   #inputEnded = false;
   #ended = false;
 
-  constructor(call: ServerInterceptingCallInterface, maxRequestBytes: number) {
+  constructor(call: ServerInterceptingCallInterface, maxRequestBytes: number, outlet: Outlet) {
     this.#call = call;
+    this.#outlet = outlet;
     this.#sendStatus = call.sendStatus.bind(call);
     // grpc-js refuses an oversized message by itself, with no trailers, and ahead of the answers to
     // earlier requests. No hook reports it, so its status is caught on the way out.
@@ -41,6 +44,10 @@ export class BoundCall implements ServerCall {
 
   get timeoutMs(): number {
     return Number(this.#call.getDeadline()) - Date.now();
+  }
+
+  get shareBytes(): number {
+    return this.#outlet.shareBytes;
   }
 
   /** `onClosed` is called once the status has left, or the caller has gone. */
@@ -72,14 +79,14 @@ export class BoundCall implements ServerCall {
 
   send(message: Buffer): boolean {
     const cost = message.length + WRITE_OVERHEAD_BYTES;
-    this.#unsentBytes += cost;
+    this.#outlet.hold((this.#unsentBytes += cost));
     this.#call.sendMessage(message, () => {
-      this.#unsentBytes -= cost;
-      if (!this.#congested || this.#unsentBytes >= MAX_UNSENT_BYTES) return;
+      this.#outlet.hold((this.#unsentBytes -= cost));
+      if (!this.#congested || this.#isBehind) return;
       this.#congested = false;
       this.#handler?.drained();
     });
-    this.#congested = this.#unsentBytes >= MAX_UNSENT_BYTES;
+    this.#congested = this.#isBehind;
     return !this.#congested;
   }
 
@@ -96,6 +103,10 @@ export class BoundCall implements ServerCall {
   resume(): void {
     this.#paused = false;
     queueMicrotask(() => this.#read());
+  }
+
+  get #isBehind(): boolean {
+    return this.#unsentBytes >= Math.min(MAX_UNSENT_BYTES, this.shareBytes);
   }
 
   /** grpc-js hands over a queued message from within `startRead`, so this loops and never nests. */

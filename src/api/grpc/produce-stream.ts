@@ -75,6 +75,11 @@ export class ProduceStream implements ServedCall {
     );
   }
 
+  /** What has already arrived starts all the same, so that it counts toward the node's limit. */
+  get #wantsMore(): boolean {
+    return this.#hasRoom && !(this.#unsettledCount > 0 && this.#context.operations.isCrowded);
+  }
+
   #advance(): void {
     // A request may be answered from within its own start.
     if (this.#advancing || this.#over) return;
@@ -89,7 +94,7 @@ export class ProduceStream implements ServedCall {
     if (this.#ending && this.#unstarted.length + this.#unanswered.length === 0) {
       this.#over = true;
       this.#call.end(this.#ending.failure);
-    } else if (this.#paused === this.#hasRoom) {
+    } else if (this.#paused === this.#wantsMore) {
       this.#paused = !this.#paused;
       if (this.#paused) this.#call.pause();
       else this.#call.resume();

@@ -22,6 +22,8 @@ export interface ServiceContext {
   readonly operations: Operations;
   /** Counts bytes, or none, against the caller's quota. Gives how long it must then wait. */
   readonly charge: (rate: ByteRate, bytes: number) => number;
+  /** How many bytes of records the call should fetch at most, as memory now stands. */
+  readonly shareBytes: () => number;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly tails: Tails;

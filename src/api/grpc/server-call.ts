@@ -6,6 +6,8 @@ export interface ServerCall {
   readonly timeoutMs: number;
   /** The name that the caller gives itself, for quotas. */
   readonly clientId?: string | undefined;
+  /** How many bytes of records the next response should hold at most, if memory is short. */
+  readonly shareBytes?: number;
   /** False if the caller is behind: the message is kept, and `drained` follows. */
   send(message: Buffer): boolean;
   /** Sends the status after what was sent. The handler hears nothing more. */

@@ -5,6 +5,7 @@ import { serveOnSocket, type Arrival } from '../../platform/grpc-socket-server.t
 import type { ListenerOptions } from '../listener-options.ts';
 import { BoundCall, statusOf } from './bound-call.ts';
 import { methods, pathOf, type MethodName } from './contract.ts';
+import { meterInflation } from './inflation.ts';
 import { stopping } from './requests.ts';
 import { GrpcService } from './service.ts';
 import { addStandardServices, isHealthPath } from './standard-services.ts';
@@ -47,6 +48,7 @@ export async function listenGrpc(options: ListenerOptions): Promise<GrpcListener
     const ready = await service;
     if (!ready) return call.end(stopping);
     openCalls++;
+    if (method === 'ProduceStream') arrival.shareWindow();
     call.start(
       (started) => ready.accept(method, started, caller.value),
       () => --openCalls === 0 && onIdle?.(),
@@ -55,10 +57,14 @@ export async function listenGrpc(options: ListenerOptions): Promise<GrpcListener
   const intercept: ServerInterceptor = ({ path }, call) => {
     const arrival = sockets.arrival();
     const method = methodAt.get(path);
+    if (arrival.isCompressed) meterInflation(call, arrival, maxRequestBytes);
     return new ServerInterceptingCall(call, {
       start(passOn) {
         // By never passing the start on, this takes the call over from the registered handler.
-        if (method) return void serve(method, new BoundCall(call, maxRequestBytes), arrival);
+        if (method) {
+          const bound = new BoundCall(call, maxRequestBytes, arrival.openOutlet());
+          return void serve(method, bound, arrival);
+        }
         const isProbe = isHealthPath(path) && !arrival.isCompressed;
         if (isProbe && !doorman.isOpen && !arrival.visitor.refusal) {
           arrival.tolerate();

@@ -60,7 +60,8 @@ export class GrpcService {
     const { clock, logger, tails } = this.#shared;
     const charge: ServiceContext['charge'] = (rate, bytes) =>
       operations.access.charge(rate, call.clientId ?? '', bytes);
-    const context = { operations, charge, clock, logger, tails };
+    const shareBytes = () => call.shareBytes ?? Infinity;
+    const context = { operations, charge, shareBytes, clock, logger, tails };
     const serve = (inner: ServerCall) => this.#serve(method, inner, context);
     const tracked: ServerCall = {
       timeoutMs: call.timeoutMs,

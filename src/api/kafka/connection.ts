@@ -3,7 +3,9 @@ import { KeelsonError } from '../../model/errors.ts';
 import { FrameSplitter } from '../../model/frame-splitter.ts';
 import type { Operations } from '../../model/operations.ts';
 import type { Clock, Logger } from '../../platform/ports.ts';
+import type { Outlet } from '../../platform/sockets/response-budget.ts';
 import { refuseApiVersion } from './apis/api-versions.ts';
+import { produce } from './apis/produce.ts';
 import { hostAndPort } from './cluster-descriptions.ts';
 import {
   decodeRequest,
@@ -12,7 +14,7 @@ import {
   peekRequestHeader,
   type RequestHeader,
 } from './codec/frames.ts';
-import { MalformedMessage } from './codec/reader.ts';
+import { MalformedMessage, MAX_STRING_BYTES } from './codec/reader.ts';
 import type { Api, Decoded, Draft, Fields } from './codec/schema.ts';
 import { FetchSessions } from './fetching/fetch-sessions.ts';
 import type { Call, Context, Handler } from './handler.ts';
@@ -26,9 +28,14 @@ import { handlerByKey } from './served-apis.ts';
 export const MAX_UNANSWERED_REQUESTS = 256;
 export const MAX_UNANSWERED_BYTES = 16 * 1024 * 1024;
 
+/** A header up to the end of its client id. */
+const MAX_HEADER_BYTES = 10 + MAX_STRING_BYTES;
+
 export interface Transport {
   /** The client's `host:port`. */
   readonly address: string;
+  /** A fetch counts what it gathers here, and the transport then counts what it was given. */
+  readonly outlet: Outlet;
   /** False if the transport is full, and will call `drained`. */
   write(pieces: readonly Buffer[]): boolean;
   setReading(reading: boolean): void;
@@ -115,7 +122,10 @@ export class Connection {
   constructor(transport: Transport, host: Host) {
     const { operations, clock, logger, newSessionId } = host;
     const leaving = this.#leaving.signal;
-    const fetchSessions = new FetchSessions(operations, clock, newSessionId);
+    const fetchSessions = new FetchSessions(
+      { operations, clock, outlet: transport.outlet },
+      newSessionId,
+    );
     leaving.addEventListener('abort', () => fetchSessions.close());
     this.#transport = transport;
     this.#context = {
@@ -135,7 +145,7 @@ export class Connection {
 
   /** Whether its client is waiting for the node, and not the other way round. */
   get isWorking(): boolean {
-    return (this.#unanswered.length > 0 || this.#held !== undefined) && !this.#transportFull;
+    return (this.#unanswered.length > 0 || !this.#reading) && !this.#transportFull;
   }
 
   /** Takes the chunk over: appended batches stay slices of it. */
@@ -169,10 +179,12 @@ export class Connection {
 
   #advance(): void {
     if (this.#closed) return;
+    let reading = false;
     try {
       while (!this.#fault && (this.#held ??= this.#frames.next()) && this.#tryToStart(this.#held)) {
         this.#held = undefined;
       }
+      reading = !this.#held && !this.#fault && this.#wantsRestOfFrame();
     } catch (error) {
       this.#fault = error as Error;
     }
@@ -181,8 +193,17 @@ export class Connection {
       if (this.#fault) this.#logFault(this.#fault);
       return this.close();
     }
-    const reading = !this.#held && !this.#fault;
     if (reading !== this.#reading) this.#transport.setReading((this.#reading = reading));
+  }
+
+  /** A large request that would have to wait is left with its client, where it costs the node nothing. */
+  #wantsRestOfFrame(): boolean {
+    if (this.#frames.bufferedBytes < MAX_HEADER_BYTES) return true;
+    if (!this.#hasRoomFor(produce)) return false;
+    if (!this.#context.operations.access.isMetered) return true;
+    const start = this.#frames.peek(MAX_HEADER_BYTES);
+    const handler = handlerByKey.get(peekRequestHeader(start).key);
+    return !handler || !this.#muting.holds(handler, start, this.#context);
   }
 
   #tryToStart(frame: Buffer): boolean {
@@ -216,6 +237,7 @@ export class Connection {
     return (
       handler?.overlaps === true &&
       !this.#runningAlone &&
+      !this.#context.operations.isCrowded &&
       this.#unanswered.length < MAX_UNANSWERED_REQUESTS &&
       this.#unansweredBytes < MAX_UNANSWERED_BYTES
     );

@@ -88,13 +88,19 @@ export async function listenKafka(options: ListenerOptions): Promise<KafkaListen
   };
 }
 
-function transportOver({ socket, host, port }: Visitor, clock: Clock): Transport {
+function transportOver(visitor: Visitor, clock: Clock): Transport {
+  const { socket, host, port } = visitor;
+  const outlet = visitor.openOutlet(() => visitor.cut());
+  visitor.whenGone(() => outlet.close());
+  socket.on('drain', () => outlet.hold(0));
   return {
     address: `${host}:${port}`,
+    outlet,
     write(pieces) {
       socket.cork();
       for (const piece of pieces) socket.write(piece);
       socket.uncork();
+      outlet.hold(socket.writableNeedDrain ? socket.writableLength : 0);
       return !socket.writableNeedDrain;
     },
     setReading: (reading) => (reading ? socket.resume() : socket.pause()),

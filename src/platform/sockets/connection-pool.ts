@@ -1,11 +1,13 @@
 import type { Socket } from 'node:net';
 import type { Warn } from './rationed-log.ts';
+import { ResponseBudget } from './response-budget.ts';
 import { Visitor, type Host, type TimeLimits } from './visitor.ts';
 
 export interface PoolLimits extends TimeLimits {
   readonly connections: () => number;
   readonly connectionsFrom: (host: string) => number;
   readonly partialBytes: number;
+  readonly unsentBytes: number;
 }
 
 const MAX_STEP_MS = 1000;
@@ -17,6 +19,7 @@ const largestOf = (visitors: Iterable<Visitor>) =>
 export class ConnectionPool implements Host {
   readonly limits: PoolLimits;
   readonly warn: Warn;
+  readonly responses: ResponseBudget;
   readonly #visitors = new Set<Visitor>();
   /** Oldest first. */
   readonly #strangers = new Set<Visitor>();
@@ -27,6 +30,7 @@ export class ConnectionPool implements Host {
   constructor(limits: PoolLimits, warn: Warn) {
     this.limits = limits;
     this.warn = warn;
+    this.responses = new ResponseBudget(limits.unsentBytes);
   }
 
   /** Undefined if it is turned away. */
@@ -95,7 +99,10 @@ export class ConnectionPool implements Host {
   #startInspecting(): NodeJS.Timeout {
     const { setupMs, idleMs, receiveMs } = this.limits;
     const stepMs = Math.min(MAX_STEP_MS, Math.max(100, Math.min(setupMs, idleMs, receiveMs)) / 4);
-    const inspect = () => this.#visitors.forEach((visitor) => visitor.inspect(stepMs));
+    const inspect = () => {
+      for (const visitor of this.#visitors) visitor.inspect(stepMs);
+      this.responses.inspect(stepMs);
+    };
     return setInterval(inspect, stepMs).unref();
   }
 }

@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { FrameMeter } from './frame-meter.ts';
 import type { Warn } from './rationed-log.ts';
+import type { Outlet, ResponseBudget } from './response-budget.ts';
 
 export interface TimeLimits {
   readonly setupMs: number;
@@ -14,6 +15,7 @@ export interface TimeLimits {
 export interface Host {
   readonly limits: TimeLimits;
   readonly warn: Warn;
+  readonly responses: ResponseBudget;
   admitted(visitor: Visitor): void;
   held(changeBytes: number): void;
   left(visitor: Visitor): void;
@@ -23,6 +25,8 @@ export interface Host {
 const MAX_STRANGER_BYTES = 2 * 1024 * 1024;
 
 const TALKATIVE = 'It sent too much before it authenticated.';
+
+const STALLED = 'It left a response unread while unsent.responses.max.bytes ran short.';
 
 /** How long a connection that was asked to leave has to do so. */
 const LEAVING_MS = 2000;
@@ -52,6 +56,7 @@ export class Visitor {
   #isGone = false;
   #heldBytes = 0;
   #strangerBytes = 0;
+  #unreadBytes = 0;
   #trafficBytes = 0;
   #ageMs = 0;
   #quietMs = 0;
@@ -78,7 +83,7 @@ export class Visitor {
   admit(): void {
     if (!this.#isStranger) return;
     this.#isStranger = false;
-    this.#hold(-this.#strangerBytes);
+    this.hold(-this.#strangerBytes);
     this.#pool.admitted(this);
   }
 
@@ -95,16 +100,24 @@ export class Visitor {
   /** Holds the frames of this stream to the limits on time and bytes. Its reader must come first. */
   meter(stream: Readable, prefixBytes: number): void {
     const meter = new FrameMeter(prefixBytes);
+    this.#meters.set(meter, stream);
     stream.on('data', (chunk: Buffer) => {
       const before = meter.partialBytes;
       meter.count(chunk);
       if (this.#isStranger && meter.partialBytes > MAX_STRANGER_BYTES) this.cut(TALKATIVE);
-      if (meter.partialBytes === 0) this.#meters.delete(meter);
-      else this.#meters.set(meter, stream);
-      this.#hold(meter.partialBytes - before);
+      this.hold(meter.partialBytes - before);
     });
     stream.on('close', () => {
-      if (this.#meters.delete(meter)) this.#hold(-meter.partialBytes);
+      this.#meters.delete(meter);
+      this.hold(-meter.partialBytes);
+    });
+  }
+
+  /** `cut` must free what is held for the reader. */
+  openOutlet(cut: () => void): Outlet {
+    return this.#pool.responses.open(() => {
+      this.warn('reader.stalled', STALLED);
+      cut();
     });
   }
 
@@ -116,7 +129,7 @@ export class Visitor {
   cut(reason?: string): void {
     if (this.#isGone) return;
     if (reason) this.warn('connection.cut', reason);
-    this.#hold(-this.#heldBytes);
+    this.hold(-this.#heldBytes);
     this.#isGone = true;
     this.socket.destroy();
     this.#raw.destroy();
@@ -151,18 +164,24 @@ export class Visitor {
       if (bytesRead > MAX_STRANGER_BYTES) return TALKATIVE;
       const newBytes = bytesRead - this.#strangerBytes;
       this.#strangerBytes = bytesRead;
-      this.#hold(newBytes);
+      this.hold(newBytes);
     }
+    const unreadBefore = this.#unreadBytes;
+    this.#unreadBytes = 0;
     for (const [meter, stream] of this.#meters) {
+      this.#unreadBytes += stream.readableLength;
       // While the node reads nothing, the wait is not the sender's doing.
-      if (!stream.isPaused() && (meter.waitedMs += stepMs) > this.#pool.limits.receiveMs) {
+      if (meter.partialBytes === 0 || stream.isPaused()) continue;
+      if ((meter.waitedMs += stepMs) > this.#pool.limits.receiveMs) {
         return 'A request did not arrive within request.receive.timeout.ms.';
       }
     }
+    this.hold(this.#unreadBytes - unreadBefore);
     return this.#conditions.map((objection) => objection()).find(Boolean);
   }
 
-  #hold(changeBytes: number): void {
+  /** Counts toward the budget for partly received requests, and so may cut it. */
+  hold(changeBytes: number): void {
     if (changeBytes === 0 || this.#isGone) return;
     this.#heldBytes += changeBytes;
     this.#pool.held(changeBytes);

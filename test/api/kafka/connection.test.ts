@@ -97,6 +97,29 @@ connected('reading stops at a limit of unanswered requests, and resumes', async 
   t.true(client.wire.reading);
 });
 
+connected(
+  'a crowded node serves each connection one write at a time',
+  async (t, client, { connect }) => {
+    const others = times(8, () => connect());
+    const crowd = others.flatMap((other) =>
+      times(MAX_UNANSWERED_REQUESTS, () => other.produce('topic', batchOf('a'))),
+    );
+    const replies = times(3, () => client.produce('topic', batchOf('b')));
+    t.like(client.wire, { reading: false, calls: { append: 1 } });
+    t.true((await Promise.all([...crowd, ...replies])).every(({ errorCode }) => errorCode === 0));
+  },
+);
+
+connected('a large request that would have to wait is not read to its end', async (t, client) => {
+  const request = produceRequest('topic', batchOf('a'.repeat(200_000)));
+  const frame = Buffer.concat(encodeRequest(Produce, 12, 99, request));
+  const polled = client.fetch('topic', 0, { maxWaitMs: 1000 });
+  client.wire.write(frame.subarray(0, 65_536));
+  t.false(client.wire.reading);
+  await polled;
+  t.true(client.wire.reading);
+});
+
 connected('reading stops at a limit of unanswered bytes, and resumes', async (t, client) => {
   const replies = times(4, () => client.produce('topic', Buffer.alloc(MAX_UNANSWERED_BYTES / 2)));
   t.like(client.wire, { reading: false, calls: { append: 2 } });

@@ -98,7 +98,11 @@ export class ReadStream {
   }
 
   async #fetch(maxWaitMs: number, timeoutMs: number): Promise<Fetched> {
-    const maxBytes = Math.min(this.#request.maxResponseBytes || Infinity, TARGET_BYTES);
+    const maxBytes = Math.min(
+      this.#request.maxResponseBytes || Infinity,
+      TARGET_BYTES,
+      this.#context.shareBytes(),
+    );
     const ask = (fromFollower: boolean) =>
       this.#ask({ offset: this.#nextOffset, maxBytes, fromFollower }, maxWaitMs, timeoutMs);
     const result = await ask(this.#request.fromFollower);

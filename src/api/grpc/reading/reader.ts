@@ -73,6 +73,7 @@ export class Reader<Item extends Feed> {
   readonly #operations: Operations;
   readonly #clock: Clock;
   readonly #tails: Tails;
+  readonly #shareBytes: () => number;
   readonly #options: ReaderOptions<Item>;
   readonly #runs = new Map<Item, Run<Item>>();
   readonly #due = new Set<Run<Item>>();
@@ -87,12 +88,13 @@ export class Reader<Item extends Feed> {
   #onAnswer: (() => void) | undefined;
 
   constructor(
-    context: { operations: Operations; clock: Clock; tails: Tails },
+    context: { operations: Operations; clock: Clock; tails: Tails; shareBytes: () => number },
     options: ReaderOptions<Item>,
   ) {
     this.#operations = context.operations;
     this.#clock = context.clock;
     this.#tails = context.tails;
+    this.#shareBytes = context.shareBytes;
     this.#options = options;
   }
 
@@ -169,8 +171,9 @@ export class Reader<Item extends Feed> {
   }
 
   #fetchDue(): void {
-    const { isolation, fromLeaders, targetBytes, maxRecords } = this.#options;
-    const shareBytes = Math.max(MIN_FETCH_BYTES, Math.floor(targetBytes / this.#due.size));
+    const { isolation, fromLeaders, maxRecords } = this.#options;
+    const targetBytes = Math.min(this.#options.targetBytes, this.#shareBytes());
+    const fetchBytes = Math.max(MIN_FETCH_BYTES, Math.floor(targetBytes / this.#due.size));
     // An answer may come from within the fetch, and must not start this loop again.
     const onAnswer = this.#onAnswer;
     this.#onAnswer = undefined;
@@ -186,7 +189,7 @@ export class Reader<Item extends Feed> {
       }
       this.#queued.add(run);
       this.#fetchCount++;
-      tail.fetch(offset, shareBytes, fromLeaders, (result) => this.#onFetched(run, result));
+      tail.fetch(offset, fetchBytes, fromLeaders, (result) => this.#onFetched(run, result));
     }
     this.#onAnswer = onAnswer;
   }

@@ -1,7 +1,5 @@
-import type { Operations } from '../../../model/operations.ts';
-import type { Clock } from '../../../platform/ports.ts';
 import { kafkaError } from '../error-codes.ts';
-import { LongPoll, type PartitionNews } from './long-poll.ts';
+import { LongPoll, type FetchPorts, type PartitionNews } from './long-poll.ts';
 import { nextPositiveInt32, NO_SESSION_ID } from './session-ids.ts';
 import { WatchedPartitions, type FetchMessage } from './watched-partitions.ts';
 
@@ -31,16 +29,14 @@ interface Session {
  * need no cache to compete for and no expiry; a client that reconnects simply opens another.
  */
 export class FetchSessions {
-  readonly #operations: Operations;
-  readonly #clock: Clock;
+  readonly #ports: FetchPorts;
   readonly #newSessionId: () => number;
   #session: Session | undefined;
   #poll: LongPoll | undefined;
   #closed = false;
 
-  constructor(operations: Operations, clock: Clock, newSessionId: () => number) {
-    this.#operations = operations;
-    this.#clock = clock;
+  constructor(ports: FetchPorts, newSessionId: () => number) {
+    this.#ports = ports;
     this.#newSessionId = newSessionId;
   }
 
@@ -52,8 +48,7 @@ export class FetchSessions {
     if (typeof partitions === 'number') {
       return reply({ errorCode: partitions, sessionId: NO_SESSION_ID, partitions: [] });
     }
-    const ports = { operations: this.#operations, clock: this.#clock };
-    this.#poll = new LongPoll(ports, partitions, request, version, (news) => {
+    this.#poll = new LongPoll(this.#ports, partitions, request, version, (news) => {
       this.#poll = undefined;
       if (this.#closed || this.#session?.partitions.bytes === 0) this.#endSession();
       const session = this.#session?.partitions === partitions ? this.#session : undefined;
@@ -77,7 +72,7 @@ export class FetchSessions {
   #begin(request: FetchMessage, byTopicId: boolean): WatchedPartitions {
     const opens = request.sessionEpoch === OPENING_EPOCH;
     if (opens || request.sessionId === this.#session?.id) this.#endSession();
-    const partitions = new WatchedPartitions(this.#operations, byTopicId);
+    const partitions = new WatchedPartitions(this.#ports.operations, byTopicId);
     partitions.update({ ...request, forgottenTopicsData: [] });
     if (opens && partitions.bytes <= MAX_SESSION_BYTES) {
       this.#session = { id: this.#newSessionId(), nextEpoch: 1, partitions };

@@ -9,6 +9,7 @@ import { fillerBatch } from '../../../model/filler.ts';
 import { NO_NODE } from '../../../model/ids.ts';
 import type { AbortedTransaction, Fetched, Operations } from '../../../model/operations.ts';
 import type { Clock } from '../../../platform/ports.ts';
+import type { Outlet } from '../../../platform/sockets/response-budget.ts';
 import { kafkaError, readError } from '../error-codes.ts';
 import { DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS } from '../handler.ts';
 import { isolationOf } from '../isolation.ts';
@@ -18,6 +19,12 @@ import type { FetchMessage, WatchedPartition, WatchedPartitions } from './watche
 
 /** Bounds what a connection holds for a client that does not read. A first batch may be larger. */
 export const MAX_RESPONSE_BYTES = 16 * 1024 * 1024;
+
+export interface FetchPorts {
+  readonly operations: Operations;
+  readonly clock: Clock;
+  readonly outlet: Outlet;
+}
 
 /** What one fetch has found in one partition. */
 export interface PartitionNews {
@@ -54,12 +61,13 @@ const asFiller = (batch: Buffer) =>
 export class LongPoll {
   readonly #operations: Operations;
   readonly #clock: Clock;
+  readonly #outlet: Outlet;
   readonly #partitions: WatchedPartitions;
   readonly #request: FetchMessage;
   readonly #version: number;
   readonly #onDone: (news: PartitionNews[]) => void;
   readonly #news = new Map<WatchedPartition, PartitionNews>();
-  readonly #maxBytes: number;
+  #maxBytes: number;
   #bytes = 0;
   /** Set once waiting could add nothing that is worth the delay. */
   #hurried = false;
@@ -68,7 +76,7 @@ export class LongPoll {
   #timer: unknown;
 
   constructor(
-    { operations, clock }: { operations: Operations; clock: Clock },
+    { operations, clock, outlet }: FetchPorts,
     partitions: WatchedPartitions,
     request: FetchMessage,
     version: number,
@@ -76,6 +84,7 @@ export class LongPoll {
   ) {
     this.#operations = operations;
     this.#clock = clock;
+    this.#outlet = outlet;
     this.#partitions = partitions;
     this.#request = request;
     this.#version = version;
@@ -159,6 +168,7 @@ export class LongPoll {
     news.preferredReplica = preferredReplica(this.#operations, state, rackId);
     const referred = news.preferredReplica !== NO_NODE;
     this.#hurried ||= referred;
+    this.#maxBytes = Math.min(this.#maxBytes, this.#outlet.shareBytes);
     const request = {
       topicId: source.topicId,
       partition: source.partition,
@@ -171,8 +181,11 @@ export class LongPoll {
       maxWaitMs: 0,
       fromFollower: mayServeAsFollower(this.#operations, state, rackId),
     };
+    // Counted in advance, or all the fetches that wait for the disk would be offered the same room.
+    this.#outlet.reserve(this.#bytes + request.maxBytes);
     this.#operations.fetch(request, (result) => {
       const hasMore = this.#take(news, result);
+      this.#outlet.hold(this.#bytes);
       // KafkaJS moves on only by records, so it would fetch emptied batches again for ever.
       if (hasMore && news.bytes === 0) this.#clock.defer(() => this.#read(news, onRead));
       else onRead();
