@@ -5,14 +5,24 @@ import { program } from 'commander';
 import { wholeNumber } from '../../src/cli/flag-values.ts';
 import { packageRoot } from '../../test/interop/peers/installation.ts';
 import { describeMachine } from '../report.ts';
+import { overload, slowFollower } from './overload.ts';
 import type { Trial } from './row.ts';
+import { slowDisk } from './slow-disk.ts';
 import { soak, type SoakOptions } from './soak/soak.ts';
+import { stalledConsumers } from './stalled-consumers.ts';
 
-const rows = { soak };
+const rows = {
+  overload,
+  'stalled-consumers': stalledConsumers,
+  'slow-follower': slowFollower,
+  'slow-disk': slowDisk,
+  soak,
+};
+const names = Object.keys(rows);
 
 const flags = program
   .name('npm run bench:stress --')
-  .option('--rows <names>', `among ${Object.keys(rows).join(', ')}`, 'soak')
+  .option('--rows <names>', `among ${names.join(', ')}`, names.slice(0, -1).join())
   .option('--minutes <count>', 'the length of the soak', wholeNumber(1, 10_000), 60)
   .option('--rate <count>', 'records a second in the soak’s streams', wholeNumber(1), 2000)
   .option(
