@@ -3,7 +3,7 @@ import { planMoves } from '../metadata/balancing.ts';
 import { assessHealth } from '../metadata/health.ts';
 import { soleHeirs } from '../metadata/move-rules.ts';
 import { blockersOf } from '../metadata/survey.ts';
-import type { TopicState } from '../model/cluster.ts';
+import { isTrusted, type TopicState } from '../model/cluster.ts';
 import { failure, success, type Failure, type Result } from '../model/errors.ts';
 import type { QuorumState } from '../model/operations.ts';
 import type * as op from '../model/placement-operations.ts';
@@ -164,25 +164,36 @@ export class Placement implements op.PlacementOperations {
     return recovery.recoverQuorum(this.#node, position, timeoutMs);
   }
 
-  /** The moves that might delete the last good copy of a record. The controller knows of no damage. */
+  /**
+   * The moves that might delete the last good copy of a record. The controller knows of no damage, and
+   * would end a move as soon as a replica returned. So one that stays must answer for itself now.
+   */
   async #findLossy(moves: readonly op.Move[], deadlineMs: number) {
     const { image, calls } = this.#node;
     const refused = new Map<op.Move, Failure>();
     const shrinking = moves.flatMap((move) => {
       const state = image.topicsByName.get(move.topic)?.partitions[move.partition];
-      const heirs = state ? soleHeirs(state, move.replicas) : [];
-      return heirs.length > 0 ? { move, heirs } : [];
+      const heirs = state && soleHeirs(state, move.replicas);
+      // An empty target is the controller's to refuse.
+      return heirs?.length ? { move, state: state!, heirs } : [];
     });
     if (shrinking.length === 0) return refused;
-    const { troubles } = await gatherTroubles(calls, image, this.#soon(deadlineMs));
+    const { troubles, unheard } = await gatherTroubles(calls, image, this.#soon(deadlineMs));
     const damaged = new Set(
       troubles.flatMap(({ nodeId, label, damage }) => (damage[0] ? `${nodeId} ${label}` : [])),
     );
-    for (const { move, heirs } of shrinking) {
+    for (const { move, state, heirs } of shrinking) {
       const label = `${move.topic}/${move.partition}`;
-      if (!heirs.every((id) => damaged.has(`${id} ${label}`))) continue;
-      const message = `${label} would keep only damaged replicas (${heirs.join(', ')}). "keelson cluster health" says what their repair needs.`;
-      refused.set(move, failure('DATA_DAMAGED', message));
+      const heard = heirs.filter(
+        (id) => isTrusted(state, id) && image.isLive(id) && !unheard.includes(id),
+      );
+      if (heard.length === 0) {
+        const message = `${label} would keep only replicas that are down or out of sync (${heirs.join(', ')}), and they may be damaged. Try again once one is back.`;
+        refused.set(move, failure('NOT_ENOUGH_REPLICAS', message));
+      } else if (heard.every((id) => damaged.has(`${id} ${label}`))) {
+        const message = `${label} would keep only damaged replicas (${heard.join(', ')}). "keelson cluster health" says what their repair needs.`;
+        refused.set(move, failure('DATA_DAMAGED', message));
+      }
     }
     return refused;
   }

@@ -99,12 +99,12 @@ export function isMoveReady(state: PartitionState, minimum: number, isLive: IsLi
  * The replicas that would be left with all that is committed, if the target drops others and makes
  * no fresh copy. A fresh one could not join before every record had been read.
  */
-export function soleHeirs(state: PartitionState, target: readonly number[] | undefined): number[] {
+export function soleHeirs(state: PartitionState, target: readonly number[] | undefined) {
   const from = state.move?.from ?? state.replicas;
   const to = target ?? from;
   const copies = to.some((id) => !from.includes(id) && !isTrusted(state, id));
   const drops = state.replicas.some((id) => !to.includes(id));
-  return drops && !copies ? to.filter((id) => isTrusted(state, id)) : [];
+  return drops && !copies ? to : undefined;
 }
 
 /** A leader that is to go first hands over by itself, so that no write is left in doubt. */

@@ -70,6 +70,15 @@ test('a move that would keep only a damaged replica is refused until that is men
     t.deepEqual(await topic.values(damaged), values);
   }));
 
+test('a move does not wait to keep only a replica that is down, which may come back damaged', (t) =>
+  scenario(t, apart, async (cluster) => {
+    const topic = await createPartition(cluster, [4, 5]);
+    await cluster.node(4).stop();
+    t.like(await move(cluster, [4]), { code: 'NOT_ENOUGH_REPLICAS', outcome: 'failed' });
+    unwrap(await move(cluster, [5]));
+    await moved(cluster, topic, [5]);
+  }));
+
 test('min.insync.replicas cannot be raised above what a cancellation would leave', (t) =>
   scenario(t, apart, async (cluster) => {
     await createPartition(cluster, [4]);
