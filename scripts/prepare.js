@@ -27,6 +27,13 @@ function digest() {
 // Standard output may be the name of a tarball, or the records of `npx keelson consume`.
 const npm = (args) => execSync(`npm ${args} --global=false`, { stdio: ['ignore', 2, 2] });
 
+// npm would report success, and leave a link to its temporary clone.
+const { _PACOTE_NO_PREPARE_: fromGit, npm_config_global, npm_config_install_links } = process.env;
+if (fromGit && npm_config_global === 'true' && npm_config_install_links !== 'true') {
+  console.error('A global install from git needs --install-links. Add it, and try again.');
+  process.exit(1);
+}
+
 if (!fs.existsSync(STAMP) || fs.readFileSync(STAMP, 'utf8') !== digest()) {
   // A global install brings no build tools, and nor has a fresh clone any.
   if (!fs.existsSync('node_modules/typescript')) {

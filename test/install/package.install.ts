@@ -6,6 +6,7 @@ import test from 'ava';
 import { packageRoot } from '../interop/peers/installation.ts';
 import { run } from '../interop/peers/program.ts';
 import { freePortRange } from '../support/free-ports.ts';
+import { scratchFolder } from '../support/scratch-folder.ts';
 import { installed, packed, places, sources, userOf } from './installations.ts';
 
 const THIS_NODE = undefined;
@@ -75,6 +76,13 @@ test('npx keelson in a clone does not build it again (quick)', async (t) => {
   const npx = (await userOf())(clone, 'npx', '--cache', '.cache', 'keelson', '--version');
   t.is((await run(npx)).trim(), JSON.parse(textOf(clone, 'package.json')).version);
   t.is(builtAt(), before);
+});
+
+test('a global install from git says that it needs --install-links', async (t) => {
+  const prefix = scratchFolder(t);
+  const args = ['install', '--global', '--prefix', prefix, await sources.git()];
+  const npm = (await userOf())(prefix, 'npm', ...args);
+  await t.throwsAsync(run(npm), { message: /needs --install-links/ });
 });
 
 for (const version of [OLDEST_NODE, LTS_NODE]) {
