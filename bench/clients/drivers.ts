@@ -87,7 +87,7 @@ type Answer = Omit<Work, 'interval'> & { readonly output?: string };
 
 const KEPT_ERROR_CHARACTERS = 4000;
 
-const running = new Map<DriverName, { child: ChildProcess; answer(): Promise<Answer> }>();
+const running = new Map<DriverName, { child: ChildProcess; answer: () => Promise<Answer> }>();
 
 async function start(name: DriverName) {
   const child = launch(await programs[name]());

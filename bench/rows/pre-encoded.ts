@@ -124,9 +124,10 @@ export const unevenRow = row('uneven', byteRate, sameClient);
 export const tlsRows: readonly Row[] = [
   row('chatty', recordRate, sameClient),
   row('bulk', byteRate, sameClient),
-].map(({ floor: _, ...plain }) => ({
+].map((plain) => ({
   ...plain,
   name: `tls-${plain.name}`,
   description: `${plain.name}, with mutual TLS on every connection, and ACLs`,
   setup: { tls: true },
+  floor: undefined,
 }));

@@ -48,7 +48,9 @@ export interface Row {
   warmUp?(cluster: Cluster, wantsMore: WantsMore, round: Round): Promise<void>;
   run(round: Round): Promise<Figures>;
   /** The same traffic through nodes that only pass it on and sync it. */
-  floor?(round: Pick<Round, 'seconds' | 'earlier'> & { nodes: BareNodes }): Promise<Figures>;
+  readonly floor?: (
+    round: Pick<Round, 'seconds' | 'earlier'> & { nodes: BareNodes },
+  ) => Promise<Figures>;
 }
 
 /** For a row that drives both with one Kafka client. */

@@ -74,6 +74,7 @@ const compactionRow: Row = {
   setup: { keelson },
   async run(round) {
     const topic = await new Topic(round.cluster, 1).create({
+      'min.cleanable.dirty.ratio': '0.01',
       'segment.bytes': String(SEGMENT_BYTES),
     });
     const recordCount = COMPACTED_BATCHES * round.seconds * RECORDS_PER_BATCH;

@@ -101,7 +101,9 @@ class KeelsonBroker implements Broker {
 
   async profile(): Promise<(file: string) => Promise<void>> {
     await this.tell({});
-    return async (file) => void (await this.tell({ file }));
+    return async (file) => {
+      await this.tell({ file });
+    };
   }
 
   warnings(): string {
