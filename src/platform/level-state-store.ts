@@ -22,7 +22,8 @@ function failureOf(path: string, error: unknown): KeelsonError {
   const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
   if (cause.code === 'LEVEL_LOCKED') return locked(path);
   // LevelDB has one code for a lost file, a bad sector, a full disk, and a lack of permission or descriptors.
-  const isUnreadable = /No such file|Input\/output error/.test(cause.message);
+  // A read past the end of a table that was cut is an invalid argument.
+  const isUnreadable = /No such file|Input\/output error|Invalid argument/.test(cause.message);
   const isDamaged = cause.code === 'LEVEL_CORRUPTION' || isUnreadable;
   const code = isDamaged ? 'STORAGE_FAILED' : 'DATA_FOLDER_UNUSABLE';
   const message = `The state store ${resolve(path)} cannot be read: ${cause.message}`;
