@@ -22,6 +22,7 @@ import { LocalPartitions, type PartitionServer } from './local-partitions.ts';
 import type { Meters } from './meters.ts';
 import { NodeCalls } from './node-calls.ts';
 import { BrokerOperations } from './operations.ts';
+import { OrphanSweeper } from './orphan-sweeper.ts';
 import { Placement } from './placement-operations.ts';
 import { Repairs } from './repairs.ts';
 import { replicaHost } from './replica-host.ts';
@@ -67,6 +68,7 @@ export class DataPlane {
   readonly #coordinators: Coordinators;
   readonly #retainer: Retainer;
   readonly #cleaner: Cleaner;
+  readonly #orphans: OrphanSweeper;
   readonly #checkpointInterval: Interval;
 
   constructor(options: Options) {
@@ -116,6 +118,7 @@ export class DataPlane {
     this.#coordinators = coordinators;
     this.#retainer = new Retainer({ ...node, replicas });
     this.#cleaner = new Cleaner({ ...node, replicas });
+    this.#orphans = new OrphanSweeper({ ...node, replicas, transactions });
     this.#checkpointInterval = new Interval(options.uptime, CHECKPOINT_INTERVAL_MS);
   }
 
@@ -126,6 +129,7 @@ export class DataPlane {
     this.#coordinators.tick();
     this.#retainer.tick();
     this.#cleaner.tick();
+    this.#orphans.tick();
     this.#watches.tick();
     if (this.#checkpointInterval.isDue()) this.#checkpoint().catch(this.#options.fail);
   }

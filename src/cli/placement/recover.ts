@@ -21,7 +21,7 @@ const PARTITIONS_PER_CALL = 2000;
 
 const AFTERMATH = [
   'New records may get the offsets of lost ones. A group that has committed past the new end would skip them: see "keelson group describe".',
-  'A transaction may be torn, or lose its marker and block readers: see "keelson txn list --blocking".',
+  'A transaction may be torn, or lose its marker and block readers until it is aborted, at the latest after transaction.max.timeout.ms: see "keelson txn list --blocking".',
 ].join('\n');
 
 const refusal = (message: string) => new KeelsonError('RECOVERY_REFUSED', message);

@@ -1,6 +1,7 @@
 import test from 'ava';
 import { unwrap } from '../../../src/model/errors.ts';
 import { TRANSACTIONS_TOPIC } from '../../../src/model/internal-topics.ts';
+import { corrupt } from '../../support/damage.ts';
 import { move } from '../../support/moves.ts';
 import { accept, planOf } from '../../support/recovery.ts';
 import { createPartition, scenario } from '../../support/scenario.ts';
@@ -40,4 +41,56 @@ test('an id whose state a recovery took back in time fences its old producers, a
       t.deepEqual(await committedValues(topic, via), ['a', 'b', 'c', 'd', 'e', 'f']);
     });
   }
+});
+
+test('a producer stays fenced when the record that fenced it is given up from the middle of the log', (t) =>
+  scenario(t, options, async (cluster) => {
+    const via = cluster.node(1);
+    const topic = await createPartition(cluster, [1, 2, 3]);
+    const zombie = await startProducer(via);
+    unwrap(await move(cluster, [4], TRANSACTIONS_TOPIC));
+    await cluster.until('it has moved', () => !cluster.partition(TRANSACTIONS_TOPIC).move);
+    // The successor's record is found by its timeout, as a varint.
+    const mark = Buffer.of(0xfa, 0xfa, 0x1a);
+    await startProducer(via, { transactionTimeoutMs: 0x7a + (0x7a << 7) + (0x1a << 14) });
+    const bystander = await startProducer(via, { transactionalId: 'later' });
+    await cluster.sleep(3000);
+    await cluster.node(4).stop();
+    await corrupt(cluster.node(4), /__transaction_state.*\.log$/, mark);
+    await cluster.start();
+    await cluster.sleep(6000);
+    const plan = await planOf(cluster);
+    t.like(plan, [{ isLeading: true }]);
+    unwrap(await accept(cluster, plan));
+
+    unwrap(await bystander.enrol(topic));
+    t.like(await zombie.enrol(topic), { ok: false, outcome: 'failed' });
+    unwrap(await (await startProducer(via)).enrol(topic));
+  }));
+
+test('a transaction that its coordinator has lost holds readers up only as long as any may', (t) => {
+  const settings = { ...options.settings, 'transaction.max.timeout.ms': '15000' };
+  const brief = { transactionTimeoutMs: 15_000 };
+  return scenario(t, { observers: 1, settings }, async (cluster) => {
+    const via = cluster.node(1);
+    const topic = await createPartition(cluster, [1, 2, 3]);
+    const lost = await startProducer(via, brief);
+    unwrap(await move(cluster, [4], TRANSACTIONS_TOPIC));
+    await cluster.until('it has moved', () => !cluster.partition(TRANSACTIONS_TOPIC).move);
+    unwrap(await lost.write(topic, 'orphan'));
+    cluster.node(4).crash();
+    await cluster.sleep(3000);
+    unwrap(await accept(cluster, await planOf(cluster)));
+    unwrap(await topic.append(via, 'held up'));
+    await cluster.sleep(15_000);
+    t.deepEqual(await committedValues(topic, via), []);
+
+    const young = await startProducer(via, brief);
+    await cluster.sleep(5000);
+    unwrap(await young.write(topic, 'young'));
+    await cluster.until('it is aborted', () => cluster.log.named('transaction.orphan-aborted')[0]);
+    unwrap(await young.end(true));
+    await cluster.sleep(1000);
+    t.deepEqual(await committedValues(topic, via), ['held up', 'young']);
+  });
 });
