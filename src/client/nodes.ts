@@ -10,7 +10,7 @@ import { failure, success, type Failure, type Result } from '../model/errors.ts'
 import type { Clock, Random } from '../platform/ports.ts';
 import { Attempts, type Effect } from './attempts.ts';
 import { BootstrapError } from './bootstrap-error.ts';
-import { cancelled, onAbort, unlessAborted, type CallOptions } from './cancellation.ts';
+import { cancelled, onAbort, sleep, unlessAborted, type CallOptions } from './cancellation.ts';
 import type { Transport } from './transport.ts';
 
 export interface ClientPorts {
@@ -114,16 +114,8 @@ export class Nodes {
 
   /** Ends early if the client closes or the signal aborts. */
   sleep(delayMs: number, signal?: AbortSignal): Promise<void> {
-    return new Promise((resolve) => {
-      if (this.interruption(signal)) return resolve();
-      const wake = () => {
-        this.ports.clock.clearTimeout(timer);
-        withdraw();
-        resolve();
-      };
-      const timer = this.ports.clock.setTimeout(wake, delayMs);
-      const withdraw = this.onClose(wake, signal);
-    });
+    if (this.interruption(signal)) return Promise.resolve();
+    return sleep(this.ports.clock, delayMs, (wake) => this.onClose(wake, signal));
   }
 
   deadline(): number {

@@ -1,4 +1,5 @@
 import type { RE2JS } from 're2js';
+import { onAbort, sleep } from '../client/cancellation.ts';
 import type { Client, TopicSummary } from '../client/index.ts';
 import { KeelsonError } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
@@ -38,6 +39,8 @@ interface MirroredTopic {
 const PARTITIONS_CATCHING_UP = 16;
 /** Past this, a partition that had caught up lets go of what arrives, and queues with those. */
 const MAX_BACKLOG_BYTES = 128 * 1024 * 1024;
+/** Each keeps a call open. A node takes 10,000 on a connection, and every other call would wait. */
+const MAX_FOLLOWED_PARTITIONS = 9000;
 const CALLS_AT_ONCE = 16;
 const RETRY_MS = 1000;
 
@@ -74,6 +77,8 @@ export class Mirror {
       throw new KeelsonError('INVALID_REQUEST', message);
     }
     this.#clusterIds = { source: from.clusterId, target: to.clusterId };
+    // At the start it is fatal: a mirror that copies nothing must not look as if it ran.
+    if (!exitAtEnd) this.#checkCount(await this.#listWanted());
     do {
       await this.#attempt('The list of topics', () => this.#followTopics());
       if (exitAtEnd) await Promise.all(this.#running);
@@ -92,20 +97,34 @@ export class Mirror {
     );
   }
 
-  async #followTopics(): Promise<void> {
+  async #listWanted(): Promise<TopicSummary[]> {
     const { source, topics, signal } = this.#options;
-    const wanted = (await source.listTopics({ signal })).filter(
-      ({ name, internal }) => !internal && topics.matches(name),
-    );
+    const listed = await source.listTopics({ signal });
+    return listed.filter(({ name, internal }) => !internal && topics.matches(name));
+  }
+
+  async #followTopics(): Promise<void> {
+    const wanted = await this.#listWanted();
     const ids = new Set(wanted.map(({ id }) => id));
     for (const [name, { sourceId }] of this.#topics) {
       if (ids.has(sourceId)) continue;
       this.#drop(name);
       this.#options.remark(`Topic ${name} was deleted at the source. Its copy stays.`);
     }
+    this.#checkCount(wanted);
     await forEachConcurrently(wanted, CALLS_AT_ONCE, async (topic) => {
       await this.#attempt(`Topic ${topic.name}`, () => this.#followTopic(topic));
     });
+  }
+
+  /** Copies that run go on, but nothing is added to them. */
+  #checkCount(wanted: readonly TopicSummary[]): void {
+    const count = wanted
+      .filter(({ id }) => !this.#returning.has(id))
+      .reduce((sum, { partitionCount }) => sum + partitionCount, 0);
+    if (this.#options.exitAtEnd || count <= MAX_FOLLOWED_PARTITIONS) return;
+    const message = `${count} partitions match, and one mirror can follow ${MAX_FOLLOWED_PARTITIONS}. Share the topics among several mirrors, or use --exit-at-end.`;
+    throw new KeelsonError('POLICY_VIOLATION', message);
   }
 
   async #followTopic({ name, id }: TopicSummary): Promise<void> {
@@ -220,17 +239,8 @@ export class Mirror {
     }
   }
 
-  #sleep(delayMs: number, signal: AbortSignal): Promise<void> {
-    const { clock } = this.#options;
-    return new Promise((resolve) => {
-      const wake = () => {
-        clock.clearTimeout(timer);
-        signal.removeEventListener('abort', wake);
-        resolve();
-      };
-      const timer = clock.setTimeout(wake, signal.aborted ? 0 : delayMs);
-      signal.addEventListener('abort', wake);
-    });
+  async #sleep(delayMs: number, signal: AbortSignal): Promise<void> {
+    if (!signal.aborted) await sleep(this.#options.clock, delayMs, (wake) => onAbort(signal, wake));
   }
 }
 

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
@@ -17,6 +18,7 @@ async function twoClusters(t) {
   return {
     source,
     target,
+    clusters,
     there: `mirror --from ${from} --to ${to}`,
     back: `mirror --from ${to} --to ${from}`,
   };
@@ -133,6 +135,27 @@ test('a running mirror follows new topics, partitions, settings and offsets (qui
   t.is(status, 0);
   t.regex(stderr, /^(Copied .*\n)*$/);
   await member.close();
+});
+
+test('a running mirror outlasts an outage of its source', async (t) => {
+  const { source, target, there, clusters } = await twoClusters(t);
+  const { child, finished } = launch(there, '--topics .* --refresh 50ms --timeout 500ms');
+  t.teardown(() => child.kill('SIGKILL'));
+  await source.createTopic('events');
+  const copy = async (value, end) => {
+    await source.append('events', 0, [{ value }]);
+    await until(async () => (await target.findOffset('events', 0, 'end').catch(() => 0)) === end);
+  };
+  await copy('before', 1);
+  const [node] = clusters[0].nodes;
+  await node.stop();
+  for (let said = ''; !said.includes('The list of');)
+    [said] = (await once(child.stderr, 'data')).map(String);
+  await node.start();
+  await copy('after', 2);
+  t.deepEqual(await contentOf(target, 'events'), await contentOf(source, 'events'));
+  child.kill('SIGTERM');
+  t.is((await finished).status, 0);
 });
 
 test('a mirror topic takes no other write until it is released, and is not mirrored back (quick)', async (t) => {
