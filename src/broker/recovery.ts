@@ -137,6 +137,7 @@ async function planOne(
   const chosen = isLeading ? leading : chooseSurvivor(state, standings);
   // With no copy left, the partition starts again, empty, on any broker.
   const spares = [...image.brokers.values()].filter((one) => !one.fenced && takesReplicas(one));
+  spares.sort((left, right) => left.id - right.id);
   const spare = spares[partition % spares.length];
   const kept = chosen ?? (spare && { nodeId: spare.id, brokerEpoch: spare.epoch, endOffset: 0 });
   if (!kept) return failure('UNAVAILABLE', 'No live broker can take replicas.');
