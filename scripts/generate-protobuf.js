@@ -1,6 +1,13 @@
 // Turns proto/ into generated/: static codecs and their types, one module per package.
 import { execSync } from 'node:child_process';
-import { appendFileSync, copyFileSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  writeFileSync,
+} from 'node:fs';
 import { promisify } from 'node:util';
 import { pbjs } from 'protobufjs-cli';
 
@@ -27,6 +34,9 @@ for (const [name, folder] of Object.entries(packages)) {
     `generated/${name}.js`,
     ...files,
   ]);
+  // No type uses `long`, and the package does not depend on it.
+  const types = `generated/${name}.d.ts`;
+  writeFileSync(types, readFileSync(types, 'utf8').replace('import Long = require("long");\n', ''));
   // The compiler names an inferred type by its path from src/, which from dist/src/ leads here.
   writeFileSync(`dist/generated/${name}.d.ts`, `export * from '../../generated/${name}.js';\n`);
 }
