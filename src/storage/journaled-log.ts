@@ -302,6 +302,10 @@ export class JournaledLog implements Log, Committer, WrittenLog {
     return this.#queueUpdate(isUrgent, then);
   }
 
+  finishUpdates(): Promise<void> {
+    return this.#updates.finish();
+  }
+
   get #description(): Change {
     return { type: 'describe', name: this.name, limits: this.#limits };
   }

@@ -207,6 +207,9 @@ export class SegmentWriter {
       written.push(await update());
       onUpdated?.();
     });
+    // A direct write outlives its log, and holds memory that no pass can take. If this one did not
+    // wait for it, the next would be due at once, and so on until the write ended.
+    for (const log of deleted) await log.finishUpdates();
     cache.passEnded();
     return written;
   }

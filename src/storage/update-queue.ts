@@ -48,6 +48,11 @@ export class UpdateQueue {
     return job.perform;
   }
 
+  /** Resolves when every update so far has been carried out. */
+  async finish(): Promise<void> {
+    await this.#jobs.at(-1)?.perform();
+  }
+
   async #perform<Value>(job: Job, update: LogUpdate, then: () => Promise<Value>): Promise<Value> {
     const { cache, journal, lanes, remover } = this.#services;
     const folder = this.#folder;

@@ -106,6 +106,30 @@ scenario('a slow removal holds up no log, not even one with the same name', asyn
   t.deepEqual(await rig.disk.list('topics'), ['journal', folderOf().slice('topics/'.length)]);
 });
 
+scenario('a pass waits for a deleted log’s write, and does not spin on it', async (t, rig) => {
+  rig.scheduler.maxEvents = 10_000;
+  const [deleted, other] = await openLogs(rig, 2);
+  await appendSynced(deleted, 1, { bytes: 70_000 });
+  await rig.scheduler.sleep(1000);
+  rig.beforeOperation = (operation, path) =>
+    operation === 'write' &&
+    path.endsWith('.log') &&
+    rig.scheduler.sleep(path.startsWith(folderOf()) ? 5000 : 1000);
+  // One pass is busy with the other log, so the next begins only after the deletion.
+  appendBatch(other, { bytes: 70_000 });
+  await rig.scheduler.sleep(100);
+  appendBatch(deleted, { bytes: 70_000 });
+  await rig.scheduler.sleep(100);
+  rig.folder.logs.delete(deleted);
+  await rig.scheduler.sleep(2000);
+  t.true(rig.folder.logs.unwrittenBytes > 70_000);
+  t.true((await longestCommitMs(rig, [other], 10, 1000)) < 100);
+  await rig.scheduler.sleep(10_000);
+  t.true(rig.folder.logs.unwrittenBytes < 20_000);
+  t.false((await rig.disk.list('topics')).includes(folderOf().slice('topics/'.length)));
+  t.deepEqual(rig.failures, []);
+});
+
 scenario('a removal that a crash cut short is finished after the restart', async (t, rig) => {
   const log = await rig.openLog();
   await appendSynced(log, 1, { bytes: 70_000 });
