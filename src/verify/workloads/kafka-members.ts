@@ -5,9 +5,7 @@ import { invariant } from '../../model/invariant.ts';
 import type { GroupCall } from './client-process.ts';
 import { SESSION_MS, type Life, type Living } from './lives.ts';
 import { GROUP, INPUT, Membership } from './membership.ts';
-import type { Target } from './records.ts';
-
-const STEP_RECORDS = 200;
+import type { ReadRecord, Target } from './records.ts';
 
 const TIMEOUT_MS = 3 * SESSION_MS;
 const REBALANCE_TIMEOUT_MS = 2 * SESSION_MS;
@@ -19,8 +17,8 @@ class KafkaMember {
   readonly topicId: string;
   readonly membership: Membership;
   readonly #life: Life;
-  /** A long backlog seldom arrives whole over a network that loses messages. */
-  #readsInSteps = false;
+  /** A partition whose read broke off among its records. It comes first until a read reaches the end. */
+  #unfinished: number | undefined;
 
   constructor(life: Life, targets: readonly Target[]) {
     this.#life = life;
@@ -47,21 +45,13 @@ class KafkaMember {
     const { membership, topicId } = this;
     const life = this.#life;
     if (membership.owned.length === 0) return;
-    const partition = life.random.pick(membership.owned);
+    const partition =
+      membership.owned.find((one) => one === this.#unfinished) ??
+      life.random.pick(membership.owned);
     const offset = membership.positions.get(partition) ?? (await this.#fetchOffset(partition));
     if (offset === undefined) return;
     membership.positions.set(partition, offset);
-    const until = this.#readsInSteps ? { endOffset: offset + STEP_RECORDS } : { stopAtEnd: true };
-    const request = { topic: life.scoped(INPUT), partition, offset, ...until };
-    const responses = await life.call('Read', life.stub().collect('Read', request));
-    if (responses instanceof KeelsonError) {
-      this.#readsInSteps = !this.#readsInSteps;
-      return;
-    }
-    membership.consume(
-      partition,
-      responses.flatMap(({ records }) => records),
-    );
+    membership.consume(partition, await this.#read(partition, offset));
     await membership.commit(async () => {
       const offsets = [...membership.positions].map(([at, next]) => ({
         topicId,
@@ -72,6 +62,20 @@ class KafkaMember {
       const [refusal] = (await this.ask((groups) => groups.commitOffsets(commit))).values();
       if (refusal) throw KeelsonError.from(refusal);
     }, this.claim.epoch);
+  }
+
+  /** A long backlog seldom arrives whole over a network that loses messages, so any part counts. */
+  async #read(partition: number, offset: number): Promise<ReadRecord[]> {
+    const life = this.#life;
+    const records: ReadRecord[] = [];
+    const request = { topic: life.scoped(INPUT), partition, offset, stopAtEnd: true };
+    const reading = life.stub().follow('Read', request, (response) => {
+      for (const record of response.records) records.push(record);
+    });
+    const hasFailed = (await life.call('Read', reading)) instanceof KeelsonError;
+    if (!hasFailed) this.#unfinished = undefined;
+    else if (records.length > 0) this.#unfinished = partition;
+    return records;
   }
 
   async #fetchOffset(partition: number): Promise<number | undefined> {

@@ -65,14 +65,24 @@ export class Stub {
     method: Name,
     request: Sent<Name, 'request'>,
   ): Promise<Received<Name, 'response'>[]> {
-    const responses: Buffer[] = [];
+    const responses: Received<Name, 'response'>[] = [];
+    await this.follow(method, request, (response) => responses.push(response));
+    return responses;
+  }
+
+  /** Hands over each response as it comes, so those before a failure are not lost with it. */
+  async follow<Name extends MethodName>(
+    method: Name,
+    request: Sent<Name, 'request'>,
+    onResponse: (response: Received<Name, 'response'>) => void,
+  ): Promise<void> {
     const refusal = await new Promise<Failure | undefined>((settle) => {
       const timer = this.#clock.setTimeout(() => {
         call.cancel();
         settle(failure('TIMED_OUT', `${this.#address} did not answer in time.`, 'unknown'));
       }, this.#timeoutMs);
       const listener = {
-        message: (message: Buffer) => void responses.push(message),
+        message: (message: Buffer) => onResponse(decode(method, 'response', message)),
         closed: (reason?: Failure) => {
           this.#clock.clearTimeout(timer);
           settle(reason);
@@ -84,6 +94,5 @@ export class Stub {
       call.end();
     });
     if (refusal) throw KeelsonError.from(refusal);
-    return responses.map((response) => decode(method, 'response', response));
   }
 }
