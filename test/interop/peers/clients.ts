@@ -49,7 +49,7 @@ async function franzGo(...args: string[]): Promise<Command> {
   return { program: join(built, 'client'), args };
 }
 
-export async function kafkaJs(script: string, args: string[]): Promise<Command> {
+async function kafkaJs(script: string, args: string[]): Promise<Command> {
   const path = fileURLToPath(new URL(`../clients/${script}`, import.meta.url));
   return { program: process.execPath, args: [path, ...args], cwd: packageRoot };
 }
