@@ -6,7 +6,7 @@ import { silentLogger } from '../platform/silent-logger.ts';
 import { refuseFileAsFolder } from '../server/folder-check.ts';
 import { checkStorage, type StorageReport } from '../storage/check-storage.ts';
 
-export function checkFolder(dir: string): Promise<StorageReport> {
+export async function checkFolder(dir: string): Promise<StorageReport> {
   refuseFileAsFolder(dir);
   const openStateStore = () => openLevelStateStore(join(dir, 'state'));
   const ports = { clock: nodeClock, disk: nodeDisk(dir), logger: silentLogger, openStateStore };

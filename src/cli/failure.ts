@@ -1,7 +1,7 @@
 /** How a command that fails says so: in one message, and by its exit status. */
 import { getSystemErrorMap, inspect } from 'node:util';
 import { errorTable, KeelsonError } from '../model/errors.ts';
-import { remark } from './output.ts';
+import { remark, visible } from './output.ts';
 
 export const exitStatuses = {
   failed: 1,
@@ -30,8 +30,10 @@ export const mistake = (message: string): KeelsonError =>
 
 /** The system's own refusals. Those about a path that leads to nothing usable are the user's mistake. */
 function fromSystem({ code = '', errno = 0, path, message }: NodeJS.ErrnoException) {
-  const [, cause] = getSystemErrorMap().get(errno) ?? [];
-  const text = path === undefined || cause === undefined ? message : `${path}: ${cause}.`;
+  const cause = code === 'EISDIR' ? 'is a folder, not a file' : getSystemErrorMap().get(errno)?.[1];
+  // A folder opens like a file, and the read that then fails knows no path.
+  const subject = path === undefined ? code === 'EISDIR' && 'That path' : `${path}:`;
+  const text = subject && cause ? `${subject} ${cause}.` : message;
   const isMistake = /^(ENOENT|ENOTDIR|EISDIR|EEXIST|ENAMETOOLONG|ERR_FS_\w+)$/.test(code);
   return { code, message: text, status: exitStatuses[isMistake ? 'mistake' : 'failed'] };
 }
@@ -49,9 +51,8 @@ function describe(error: unknown): { code: string; message: string; status: numb
 export function reportFailure(error: unknown, json: boolean): void {
   const { code, message, status } = describe(error);
   const outcome = error instanceof KeelsonError ? error.outcome : undefined;
+  const lines = message.split('\n').map(visible).join('\n');
   const doubt = outcome === 'unknown' ? ' It may have taken effect.' : '';
-  remark(
-    json ? JSON.stringify({ error: { code, message, outcome } }) : `error: ${message}${doubt}`,
-  );
+  remark(json ? JSON.stringify({ error: { code, message, outcome } }) : `error: ${lines}${doubt}`);
   process.exitCode = status;
 }

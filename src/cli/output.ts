@@ -14,12 +14,14 @@ export function remark(text: string): void {
   process.stderr.write(`${text}\n`);
 }
 
-/** Ids are users' text, which must not move the cursor or colour the terminal. */
-const cellText = (cell: Cell): string =>
-  String(cell ?? '').replaceAll(
+/** Users' text must not move the cursor or colour the terminal. */
+export const visible = (text: string): string =>
+  text.replaceAll(
     /\p{Cc}/gu,
     (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`,
-  ) || '-';
+  );
+
+const cellText = (cell: Cell): string => visible(String(cell ?? '')) || '-';
 
 export function table(head: readonly string[], rows: readonly (readonly Cell[])[]): string {
   const lines = [head, ...rows].map((row) => row.map(cellText));

@@ -19,14 +19,15 @@ const using =
     { side, address }: Reach = {},
   ): Promise<Value> => {
     const { connectionOf } = await import('./connection.ts');
-    const { bootstrap, security, profile } = await connectionOf(flags, side);
+    const connection = await connectionOf(flags, side);
+    const { bootstrap, security } = connection;
     const options = { bootstrap: address ?? bootstrap, timeoutMs: flags.timeout, ...security };
     const client = await open(options);
     try {
       return await work(client);
     } catch (error) {
       if (!(error instanceof KeelsonError)) throw error;
-      const advice = await (await import('./advice.ts')).adviceOn(error, client, profile);
+      const advice = await (await import('./advice.ts')).adviceOn(error, client, connection);
       throw advice ? new KeelsonError(error.code, error.message + advice, error.outcome) : error;
     } finally {
       await client.close();

@@ -12,7 +12,8 @@ test('users, ACLs and quotas are managed from the command line', async (t) => {
     acls.map((acl) => `${acl.permission} ${acl.operation} ${acl.resourceName}`);
   await client(admin).createTopic('orders');
 
-  const set = await run('user set shop', '\uFEFFpässword \r\n');
+  const set = await run('user set shop', '\uFEFF\r\npässword \r\n  \r\n');
+  t.regex(set.stderr, /ends with a space/);
   t.is(String(set.stdout), 'Set the password of "shop".\n');
   const shop = client({ tls: { ca }, user: 'shop', password: 'pässword ' });
   const write = () => shop.append('orders', 0, [{ value: 'a' }]);
@@ -44,6 +45,16 @@ test('users, ACLs and quotas are managed from the command line', async (t) => {
   );
   t.regex((await run('user delete shop')).stderr, /would have its 1 ACL/);
   t.deepEqual(await client(admin).access.listUsers(), []);
+
+  const spaced = [
+    '--user',
+    admin.user,
+    '--password-file',
+    save('spaced.txt', `${admin.password} \n`),
+  ];
+  const refused = await feed('', 'topic list', reach, spaced);
+  t.is(refused.status, 5);
+  t.regex(refused.stderr, /ends with a space/);
 
   const slip = await run('user set shop hunter2');
   t.is(slip.status, 2);

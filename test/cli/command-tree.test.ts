@@ -4,6 +4,7 @@ import test from 'ava';
 import { buildProgram, withDescendants } from '../../src/cli/program.ts';
 import { launch } from '../support/command-line.ts';
 import { keelson } from '../support/in-process.ts';
+import { scratchFolder } from '../support/scratch-folder.ts';
 
 const program = await buildProgram(() => true);
 const pathOf = (command) =>
@@ -137,6 +138,20 @@ test('a slip of the hand, or another tool’s word, gets a suggestion and the st
     const { status, stdout, stderr } = await keelson(line);
     t.deepEqual([status, stdout.length], [2, 0], line);
     t.regex(stderr, advice);
+  }
+});
+
+test('a wrong path is named with no stack trace, and no control character reaches the terminal', async (t) => {
+  const folder = scratchFolder(t);
+  for (const [line, path, cause] of [
+    ['verify check', folder, /is a folder, not a file/],
+    ['cluster move --plan', `${folder}/\u001B[2J`, /\/\\x1b\[2J: no such file/],
+    ['storage check', folder, /not a Keelson data folder/],
+  ]) {
+    const { status, stderr } = await keelson(line, [path]);
+    t.is(status, 2);
+    t.regex(stderr, /^error: .*\n$/);
+    t.regex(stderr, cause);
   }
 });
 

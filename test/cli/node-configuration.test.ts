@@ -27,7 +27,15 @@ for (const [how, content] of Object.entries({
   });
 }
 
+test('a time or a size in the file may have a unit', async (t) => {
+  t.deepEqual(await read(t, 'log.retention.hours = 2d \nlog.segment.bytes=1MiB'), {
+    'log.retention.hours': '48',
+    'log.segment.bytes': '1048576',
+  });
+});
+
 for (const [what, content, message] of [
+  ['a wrong unit', 'log.retention.ms=1GB', /line 1: .* or a duration such as/],
   ['an unknown setting', '#\r\nnode.id=1\r\nnode.idd=2', /line 3: Unknown node setting "node.idd"/],
   ['a bad value', 'node.id=one', /line 1: node.id must be a whole number/],
   ['a comment after a value', 'log.dirs=/data # fast', /line 1: A comment needs a line/],

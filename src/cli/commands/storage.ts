@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
+import type { KeelsonError } from '../../model/errors.ts';
 import type { LogReport, StorageReport } from '../../storage/check-storage.ts';
 import { command, type OutputFlags } from '../declare.ts';
+import { mistake } from '../failure.ts';
 import { counted, print, size, table } from '../output.ts';
 
 export function addStorageCommands(program: Command, summary: string): void {
@@ -10,7 +12,10 @@ export function addStorageCommands(program: Command, summary: string): void {
     'keelson storage check ./keelson-data',
   ]).action(async (dir: string, flags: OutputFlags) => {
     const { checkFolder } = await import('../check-folder.ts');
-    const report = await checkFolder(dir);
+    const report = await checkFolder(dir).catch((error: KeelsonError) => {
+      // A wrong folder must not pass for a damaged one.
+      throw error.code === 'DATA_FOLDER_UNUSABLE' ? mistake(error.message) : error;
+    });
     print(flags, report, () => describe(report));
     if (!report.isHealthy) process.exitCode = 1;
   });

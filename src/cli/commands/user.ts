@@ -19,6 +19,8 @@ export function addUserCommands(program: Command, summary: string): void {
       const { readNewPassword } = await import('../new-password.ts');
       const password = await readNewPassword(flags.newPasswordFile);
       await withClient(flags, ({ access }) => access.setPassword(name, password));
+      if (password !== password.trim())
+        remark('warning: The password starts or ends with a space, which counts.');
       print(flags, { user: name }, () => `Set the password of ${quote(name)}.`);
     });
 

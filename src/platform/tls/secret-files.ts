@@ -31,9 +31,11 @@ export async function readSecretFile(origin: string, path: string): Promise<Secr
   return { name, content };
 }
 
-/** The file's one line, without its line end. */
+/** The file's one line that is not blank, without its line end. Its own spaces count. */
 export function passwordIn({ name, content }: SecretFile): string {
-  const password = decodeText(content).replace(/[\r\n]+$/, '');
-  if (password !== '' && !/[\r\n]/.test(password)) return password;
+  const lines = decodeText(content)
+    .split(/[\r\n]+/)
+    .filter((line) => line.trim() !== '');
+  if (lines.length === 1) return lines[0]!;
   throw new KeelsonError('INVALID_CONFIG', `${name} must hold a password, on one line.`);
 }

@@ -49,7 +49,8 @@ export const register: Model<Json> = {
 
   objection({ name, input }) {
     if (name === 'read' || name === 'write') return undefined;
-    if (name !== 'cas') return `A register has read, write and cas, but no ${name}.`;
+    if (name !== 'cas')
+      return `A register has read, write and cas, but no ${JSON.stringify(name)}.`;
     const isPair = Array.isArray(input) && input.length === 2;
     return isPair ? undefined : 'A cas takes two values: the expected one and the next.';
   },

@@ -134,7 +134,7 @@ const malformed = [
   [/^Line 3: Process 0 completes a call that it has not invoked/, lines(good, good[1])],
   [/^Line 2: Process 0 has yet to complete the call of line 1/, lines(good[0], good)],
   [/^Line 2: Process 0 invoked "write" on line 1/, lines(good[0], event(0, 'ok', 'read', 1))],
-  [/^Line 3: A register has read, write and cas, but no add/, lines(good, call('add', 1))],
+  [/^Line 3: A register has read, write and cas, but no "add"/, lines(good, call('add', 1))],
   [/^Line 3: A cas takes two values/, lines(good, call('cas', 1))],
   [/^Line 3: This history has independent keys/, lines(call('read', '[0 nil]'), good)],
   [/^Line 2: Line 1 invoked this on another key/, lines(call('read', '[0 nil]', '[1 nil]'))],
