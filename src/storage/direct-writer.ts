@@ -5,6 +5,12 @@ import { Semaphore } from './semaphore.ts';
 import { closed } from './storage-failure.ts';
 import type { StoreServices } from './store-services.ts';
 
+/**
+ * Each log takes a sync of its own, and there are threads for only a few at once. Past this many
+ * the journal, which has one sync for all, is sooner done even though it writes each byte again.
+ */
+const MAX_LOGS_AT_ONCE = 12;
+
 /** What a direct writer needs of its log. */
 export interface WrittenLog {
   readonly folder: LogFolder;
@@ -32,7 +38,6 @@ export class DirectWriter {
   readonly #turns = new Semaphore(1);
   #withheld: Buffer[] = [];
   #isRecording = false;
-  #isDraining = false;
   #isWriteQueued = false;
 
   constructor(services: StoreServices, log: WrittenLog) {
@@ -47,15 +52,16 @@ export class DirectWriter {
 
   /** Says whether it has taken on the batch. */
   withhold(batch: Buffer): boolean {
+    const { directBytes, directWriters, ports } = this.#services;
     if (!this.#isRecording && this.#withheld.length === 0) {
       const log = this.#log;
-      if (batch.length < this.#services.directBytes) return false;
+      if (batch.length < directBytes || directWriters.size >= MAX_LOGS_AT_ONCE) return false;
       if (!log.isSettled || log.isFolderTaken) return false;
     }
     this.#withheld.push(batch);
-    if (!this.#isDraining) {
-      this.#isDraining = true;
-      this.#services.ports.clock.defer(() => this.#inBackground(this.#drain()));
+    if (!directWriters.has(this)) {
+      directWriters.add(this);
+      ports.clock.defer(() => this.#inBackground(this.#drain()));
     }
     return true;
   }
@@ -95,7 +101,7 @@ export class DirectWriter {
         return false;
       });
     }
-    this.#isDraining = false;
+    this.#services.directWriters.delete(this);
   }
 
   /** False if it was given up meanwhile. */

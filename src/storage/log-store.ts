@@ -92,6 +92,7 @@ export class LogStore {
       lanes,
       stepBytes,
       directBytes: Math.min(stepBytes, MAX_DIRECT_BYTES),
+      directWriters: new Set(),
       remover: new FolderRemover(untimed),
       scratch: new ScratchSpace({ ...untimed, gauge }),
       journal: new Journal({

@@ -17,6 +17,8 @@ export interface StoreServices {
   readonly scratch: ScratchSpace;
   /** A batch this large skips the journal. */
   readonly directBytes: number;
+  /** The logs that have such batches on their way. */
+  readonly directWriters: Set<object>;
   /** A log's backlog is written, and its memory freed, this much at a time. */
   readonly stepBytes: number;
 }

@@ -243,3 +243,14 @@ for (const [event, happen] of Object.entries({
     t.true(Buffer.concat(stored).equals(Buffer.concat(batches)));
   });
 }
+
+test('large batches for many logs at once share syncs', (t) =>
+  new StorageRig({ 'journal.file.bytes': '33554432' }).run(async (rig) => {
+    const { logs } = await rig.open();
+    const all = Array.from({ length: 40 }, (_, partition) => logs.open(logName(partition)));
+    const appendToAll = (bytes) => Promise.all(all.map((log) => appendSynced(log, 1, { bytes })));
+    await appendToAll(10);
+    await appendToAll(140_000);
+    await appendToAll(140_000);
+    t.is(rig.events.filter((event) => event === 'log.written-directly').length, 2 * 12);
+  }));
