@@ -8,6 +8,12 @@ import { trustIn, type KeyMaterial } from '../tls/key-material.ts';
 import type { ConnectionPool } from './connection-pool.ts';
 import type { Visitor } from './visitor.ts';
 
+/**
+ * After a failover a node's clients all dial its successors at once. Those beyond Node's default of
+ * 511 would wait a second or more, or be reset. This is Linux's own default limit.
+ */
+const BACKLOG = 4096;
+
 export interface ServerTls {
   /** As it is now. It is another object after a reload. */
   readonly material: () => KeyMaterial;
@@ -59,7 +65,7 @@ export class SocketListener {
   static async bind(host: string, port: number, protocol: Protocol): Promise<SocketListener> {
     const listener = new SocketListener(protocol);
     const server = listener.#server;
-    await once(server.listen(port, host), 'listening');
+    await once(server.listen(port, host, BACKLOG), 'listening');
     // A failed accept, for want of descriptors, loses only that connection.
     server.on('error', ({ message: reason }) =>
       listener.#entrance?.pool.warn('connection.accept.failed', { reason }),
