@@ -4,7 +4,7 @@
  */
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '../../../src/client/index.ts';
+import type { Client, ErrorCode, KeelsonError } from '../../../src/client/index.ts';
 import { eventually } from '../../waiting.ts';
 import type { Delivery, Dialect, Message } from './dialects.ts';
 
@@ -83,9 +83,17 @@ async function readWhile(scene: Scene, topic: string, write: () => Promise<numbe
   ]);
 }
 
+/** A change of controller leaves the outcome open. `done` is how a repeat says that it had happened. */
+const surely = (done: ErrorCode, change: () => Promise<unknown>) =>
+  eventually('a change to a topic', () =>
+    change().catch((error: KeelsonError) => assert.equal(error.code, done, error)),
+  );
+
 async function createTopic({ admin, writing }: Scene, name: string, settings = {}) {
   const topic = `${name}-${writing.name}`;
-  await admin.createTopic(topic, { partitions: PARTITIONS.length, settings });
+  await surely('TOPIC_EXISTS', () =>
+    admin.createTopic(topic, { partitions: PARTITIONS.length, settings }),
+  );
   return topic;
 }
 
@@ -189,7 +197,7 @@ async function fleetingTopics(scene: Scene): Promise<void> {
       ),
     ]);
     await lived;
-    await scene.admin.deleteTopic(topic);
+    await surely('UNKNOWN_TOPIC', () => scene.admin.deleteTopic(topic));
     scene.count('topics');
   }
 }

@@ -39,6 +39,16 @@ export interface Dialect {
 
 const textOf = (bytes: Buffer | null) => bytes && bytes.toString();
 
+/** If one broker refuses, KafkaJS repeats a `send` to the others as new records. So each has one partition. */
+function sendApart(sender: Pick<kafkajs.Producer, 'send'>, topic: string, all: readonly Message[]) {
+  const partitions = new Set(all.map(({ partition }) => partition));
+  return Promise.all(
+    Array.from(partitions, (own) =>
+      sender.send({ topic, messages: all.filter(({ partition }) => partition === own) }),
+    ),
+  );
+}
+
 export const connect = (brokers: readonly Broker[]): Client =>
   new Client({ bootstrap: brokers.map(({ grpc }) => grpc!) });
 
@@ -102,7 +112,7 @@ export function overKafka(brokers: readonly Broker[]): Dialect {
     async openWriter(topic) {
       const producer = await openProducer({});
       return {
-        write: (messages) => producer.send({ topic, messages: [...messages] }),
+        write: (messages) => sendApart(producer, topic, messages),
         close: () => producer.disconnect(),
       };
     },
@@ -112,7 +122,7 @@ export function overKafka(brokers: readonly Broker[]): Dialect {
       return {
         async transact(messages, commits) {
           const transaction = await producer.transaction();
-          await transaction.send({ topic, messages: [...messages] });
+          await sendApart(transaction, topic, messages);
           await (commits ? transaction.commit() : transaction.abort());
         },
         close: () => producer.disconnect(),
