@@ -181,7 +181,7 @@ test('a mirror topic takes no other write until it is released, and is not mirro
   t.is(await target.findOffset('events', 0, 'end'), 3);
 
   const returned = await keelson(back, '--topics events --prefix west. --exit-at-end');
-  t.is(returned.status, 1);
+  t.is(returned.status, 3);
   t.regex(returned.stderr, /events came from the target/);
   t.is((await source.listTopics()).length, 1);
 
