@@ -1,3 +1,5 @@
+import type { ClusterView } from '../model/cluster.ts';
+import { TRANSACTIONS_TOPIC } from '../model/internal-topics.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { TransactionOperations } from '../model/transaction-operations.ts';
 import { Interval, type Uptime } from '../model/uptime.ts';
@@ -6,6 +8,7 @@ import type { Replica, Replicas } from './replicas.ts';
 
 interface Options {
   readonly settings: NodeSettings;
+  readonly image: ClusterView;
   readonly uptime: Uptime;
   readonly logger: Logger;
   readonly replicas: Replicas;
@@ -57,9 +60,15 @@ export class OrphanSweeper {
     }
     for (const [replica, { atMs, highWatermark }] of this.#sightings) {
       const isOverdue = uptime.nowMs - atMs > settings['transaction.max.timeout.ms'];
-      if (isOverdue && replica.state.leader === settings['node.id'])
+      if (isOverdue && replica.state.leader === settings['node.id'] && this.#followsLoss(replica))
         await this.#abortBefore(replica, highWatermark);
     }
+  }
+
+  /** A lost marker may have been a commit, so only a loss that an operator has accepted will do. */
+  #followsLoss({ state }: Replica): boolean {
+    const coordinators = this.#options.image.topicsByName.get(TRANSACTIONS_TOPIC)?.partitions ?? [];
+    return [state, ...coordinators].some(({ recovery }) => recovery);
   }
 
   /** What fails is found again by the next sweep. */

@@ -5,7 +5,12 @@ import { corrupt } from '../../support/damage.ts';
 import { move } from '../../support/moves.ts';
 import { accept, planOf } from '../../support/recovery.ts';
 import { createPartition, scenario } from '../../support/scenario.ts';
-import { committedValues, startProducer } from '../../support/transaction-rig.ts';
+import {
+  batchOf,
+  committedValues,
+  startProducer,
+  transactionScenario,
+} from '../../support/transaction-rig.ts';
 
 const options = { observers: 3, settings: { 'transaction.state.log.num.partitions': '1' } };
 
@@ -92,5 +97,19 @@ test('a transaction that its coordinator has lost holds readers up only as long 
     unwrap(await young.end(true));
     await cluster.sleep(1000);
     t.deepEqual(await committedValues(topic, via), ['held up', 'young']);
+  });
+});
+
+test('with no forced recovery, time alone never aborts a transaction that no coordinator has open', (t) => {
+  const settings = { 'transaction.max.timeout.ms': '1000' };
+  const brief = { settings, producer: { transactionTimeoutMs: 1000 } };
+  return transactionScenario(t, brief, async ({ cluster, a, first }) => {
+    // A committed transaction looks like this if its marker was a last write that damage has taken.
+    const producer = { id: 9999, epoch: 3, baseSequence: 0 };
+    const batch = batchOf('committed elsewhere', { producer, transactional: true });
+    const transaction = { transactionalId: 'job', enrols: false, turn: 1 };
+    unwrap(await a.append(first, '', { batch, transaction }));
+    await cluster.sleep(31_000);
+    t.like(unwrap(await a.endOffset(first, { isolation: 'committed' })), { offset: 0 });
   });
 });
