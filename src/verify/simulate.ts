@@ -95,8 +95,8 @@ export async function simulate(seed: number, options: SimulationOptions = {}): P
   anomalies.unshift(...checkElections(events));
   const { acknowledged, faults, operations } = run.work;
   const doubt = run.didRealWork
-    ? (findIdleness(history.slice(0, operations), workload.name) ?? findUnread(history))
-    : `It did too little to count: ${acknowledged} acknowledged operations under ${faults} faults. The quota is ${JSON.stringify(workload.quota)}.`;
+    ? findUnread(history)
+    : `It did too little to count: ${acknowledged} acknowledged operations under ${faults} faults. ${findIdleness(history.slice(0, operations), workload.name) ?? `The quota is ${JSON.stringify(workload.quota)}.`}`;
   const verdict = verdictOf(anomalies, doubt === undefined);
   const counts = countEvents(events);
   const paths = rarePathsOf(workload, options.faults);
@@ -186,16 +186,17 @@ class Run {
     const { history, nemesis } = this;
     const { scheduler } = this.#cluster;
     const { durationMs, faults: asked } = this.#options;
-    const { quota } = this.#workload;
+    const { name, quota } = this.#workload;
     if (damagesDisks(this.#plan)) history.note('nemesis', { type: 'damage' });
     const { faults, lastFault } = this.#plan;
     const isCalm = faults.length === 0 && (asked?.length === 0 || lastFault !== undefined);
     const leastFaults = isCalm ? 0 : quota.faults;
     const endMs = scheduler.nowMs + (durationMs ?? MAX_FAULTY_MS);
+    let hasWorked = false;
     return nemesis.run(() => {
       const { operations, acknowledged } = history;
       this.work = { operations: operations.length, acknowledged, faults: nemesis.hits };
-      const hasWorked = hasMetQuota(history, quota);
+      hasWorked ||= hasMetQuota(history, quota) && !findIdleness(operations, name);
       this.didRealWork = hasWorked && nemesis.hits >= leastFaults;
       if (durationMs === undefined) {
         this.#pace.isEased = hasWorked;

@@ -60,6 +60,14 @@ test.serial('a run that is too short does not count', async (t) => {
   t.regex(doubt, /too little/);
 });
 
+test.serial(
+  'a seed that has met its quota goes on until it has done each kind of work',
+  async (t) => {
+    const workload = { ...workloads.bank, quota: { faults: 0, acknowledged: 1 } };
+    t.is((await simulate(1, { workload, faults: [] })).verdict, 'valid');
+  },
+);
+
 test.serial('a seed whose faults hit nothing does not count', async (t) => {
   const options = {
     ...small,
