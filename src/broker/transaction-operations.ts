@@ -131,7 +131,7 @@ export class BrokerTransactions implements op.TransactionOperations {
     }
 
     // A marker in this partition alone would tear a transaction that its coordinator goes on with.
-    const all = await this.list({ timeoutMs, forward: true });
+    const all = await this.list({ timeoutMs, forward: true, onlyOpen: true });
     if (!all.ok) return all;
     const owner = all.value.find(
       (each) =>
