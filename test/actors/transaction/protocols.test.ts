@@ -182,7 +182,7 @@ test('an operator’s abort that races a commit says which won, and spares the n
     const where = { ...routing, topicId: a.topicId, partition: 0 };
     const expected = [];
     const winners = new Set();
-    for (let delayMs = 0; delayMs < 12; delayMs += 0.5) {
+    for (let delayMs = 0; delayMs < 24; delayMs += 1) {
       unwrap(await job.write(a, `raced ${delayMs}`));
       const aborting = second.operations.transactions.abortInPartition({
         ...where,
