@@ -44,7 +44,11 @@ export function meterInflation(
   // What follows a refused message is never inflated.
   const inTurn: Decompress = (message, encoding) => {
     const inflated = last.then(() => inflate(message, encoding));
-    last = inflated.catch(() => new Promise(() => {}));
+    // This outlives the message, so it must not resolve to it.
+    last = inflated.then(
+      () => {},
+      () => new Promise(() => {}),
+    );
     return inflated;
   };
   Reflect.set(call, 'decompressMessage', inTurn);
