@@ -31,17 +31,16 @@ export class StreamWindows {
     const fair = Math.min(Math.max(share, MIN_WINDOW_BYTES), 2 * FLOW_CONTROL_WINDOW_BYTES);
     // It widens a step late, or one stream that comes and goes would have all sessions told each time.
     const windowBytes = Math.min(fair, Math.max(this.#windowBytes, fair / 2));
-    if (windowBytes === this.#windowBytes) return this.#tell(session);
+    const others = windowBytes === this.#windowBytes ? [] : this.#streamCounts.keys();
     this.#windowBytes = windowBytes;
-    for (const each of this.#streamCounts.keys()) this.#tell(each);
+    for (const each of [session, ...others]) this.#tell(each);
   }
 
   /** One change at a time: Node destroys a session that leaves ten unacknowledged. */
   #tell(session: Http2Session): void {
-    if (session.destroyed || session.localSettings.initialWindowSize === this.#windowBytes) return;
-    if (!session.pendingSettingsAck) {
-      session.settings({ initialWindowSize: this.#windowBytes });
-    }
+    const bytes = this.#streamCounts.has(session) ? this.#windowBytes : FLOW_CONTROL_WINDOW_BYTES;
+    if (session.destroyed || session.localSettings.initialWindowSize === bytes) return;
+    if (!session.pendingSettingsAck) session.settings({ initialWindowSize: bytes });
     if (this.#awaited.has(session)) return;
     this.#awaited.add(session);
     session.once('localSettings', () => {

@@ -73,16 +73,27 @@ test('a message that inflates too far, or not at all, fails only its call', asyn
   t.like(decode('Produce', 'response', reply.subarray(5)).results, [{ offset: 0 }]);
 });
 
+async function untilWindow(session, bytes) {
+  while (session.remoteSettings.initialWindowSize !== bytes) await once(session, 'remoteSettings');
+}
+
 test('windows narrow as streams of writes multiply, and widen as they go', async (t) => {
   const session = sessionTo(t, (await launch(t, {})).node);
-  const untilWindow = async (bytes) => {
-    while (session.remoteSettings.initialWindowSize !== bytes)
-      await once(session, 'remoteSettings');
-  };
   const streams = Array.from({ length: 64 }, () => call(session, 'ProduceStream'));
-  await untilWindow(MiB);
+  await untilWindow(session, MiB);
   for (const stream of streams) stream.resume().end();
-  await t.notThrowsAsync(untilWindow(8 * MiB));
+  await t.notThrowsAsync(untilWindow(session, 8 * MiB));
+});
+
+test('a connection gets its whole window back with the end of its own last stream', async (t) => {
+  const { node } = await launch(t, {});
+  const [crowd, session] = [sessionTo(t, node), sessionTo(t, node)];
+  for (let count = 0; count < 63; count++) call(crowd, 'ProduceStream');
+  const stream = call(session, 'ProduceStream');
+  await untilWindow(session, MiB);
+  stream.resume().end();
+  t.timeout(10_000);
+  await t.notThrowsAsync(untilWindow(session, 8 * MiB));
 });
 
 test('a fetch gets only its share of the room for responses', async (t) => {
