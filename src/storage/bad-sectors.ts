@@ -4,7 +4,7 @@ import { hasCode } from './storage-failure.ts';
 /** The page cache reads this much at a time, so it is the least that a bad sector takes. */
 const PAGE_BYTES = 4096;
 
-function unlessBad(error: unknown): undefined {
+export function unlessBad(error: unknown): undefined {
   if (!hasCode(error, 'EIO')) throw error;
 }
 

@@ -1,6 +1,6 @@
 import type { LogName } from '../model/log.ts';
 import type { Disk, DiskFile } from '../platform/ports.ts';
-import { readPastBadSectors } from './bad-sectors.ts';
+import { readPastBadSectors, unlessBad } from './bad-sectors.ts';
 import type { OpenFiles } from './open-files.ts';
 import { hasCode } from './storage-failure.ts';
 import { BLOCK_BYTES, lastBlockOf, paddingAfter } from './whole-blocks.ts';
@@ -63,15 +63,10 @@ export class LogFiles {
 
   /** A file that the medium cannot even open is as good as missing. */
   async read(name: string, position: number, length: number): Promise<Buffer> {
-    try {
-      const read = await this.#openFiles.use(this.pathOf(name), (file) =>
-        readPastBadSectors(file, position, length),
-      );
-      return read?.value ?? Buffer.alloc(0);
-    } catch (error) {
-      if (hasCode(error, 'EIO')) return Buffer.alloc(0);
-      throw error;
-    }
+    const read = await this.#openFiles
+      .use(this.pathOf(name), (file) => readPastBadSectors(file, position, length))
+      .catch(unlessBad);
+    return read?.value ?? Buffer.alloc(0);
   }
 
   /** An open file can still be read after it has been removed. */
@@ -101,6 +96,7 @@ export class LogFiles {
    */
   async appendDurably(name: string, position: number, pieces: readonly Buffer[]): Promise<void> {
     const head = await this.#startOfBlock(name, position);
+    if (!head) return this.write(name, position, pieces).then(() => this.syncFile(name));
     const start = position - head.length;
     const content = [head, ...pieces];
     const bytes = content.reduce((sum, piece) => sum + piece.length, 0);
@@ -130,6 +126,7 @@ export class LogFiles {
   /** Does nothing if `from` is missing. */
   async rename(from: string, to: string): Promise<void> {
     this.#unlink(to);
+    if (this.#padded?.name === from) this.#padded = { ...this.#padded, name: to };
     await this.close(from);
     await this.close(to);
     if (this.#unsynced?.delete(from)) this.#unsynced.add(to);
@@ -172,12 +169,18 @@ export class LogFiles {
     this.#isListingUnsynced = false;
   }
 
-  /** What the file has before `position`, in the same block. */
-  async #startOfBlock(name: string, position: number): Promise<Buffer> {
+  /**
+   * What the file has before `position`, in the same block. Undefined if that cannot be read: the
+   * fault may pass, so nothing must be written in its place.
+   */
+  async #startOfBlock(name: string, position: number): Promise<Buffer | undefined> {
     if (this.#padded?.name === name) return this.#padded.lastBlock;
     await this.#cutPadding();
     const length = position % BLOCK_BYTES;
-    return Buffer.concat([await this.read(name, position - length, length)], length);
+    const read = await this.#openFiles
+      .use(this.pathOf(name), (file) => file.read(position - length, length))
+      .catch(unlessBad);
+    return read?.value.length === length ? read.value : undefined;
   }
 
   async #cutPadding(): Promise<void> {

@@ -16,6 +16,7 @@ import type { EpochStart } from '../model/log.ts';
 import type { LogFiles } from './log-files.ts';
 import { epochAt, type Hole } from './log-record.ts';
 import type { IndexedBatch, OffsetEntries, SegmentIndex } from './segment-index.ts';
+import { paddingAfter } from './whole-blocks.ts';
 
 const SEARCH_STEP_BYTES = 2 * 1024 * 1024;
 
@@ -195,6 +196,8 @@ function leadsOn(
   let offset = first.baseOffset;
   while (at + BATCH_HEADER_BYTES <= bytes.length && offset < limit.baseOffset) {
     const header = bytes.subarray(at);
+    // A file that has no record may end in the zeros that follow a large batch.
+    if (limit.baseOffset === Infinity && header.equals(paddingAfter(first.position + at))) break;
     const byteCount = declaredBytesAt(header, 0);
     if (baseOffsetOf(header) !== offset || byteCount < BATCH_HEADER_BYTES) return false;
     offset = endOffsetOf(header);

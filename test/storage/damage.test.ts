@@ -83,6 +83,7 @@ const rows = [
   ['a lost journal after large batches', crashedAfterLarge, both(remove(journal(0)), remove(journal(1))), 20, [], true],
   ['a lost record of a large batch', crashedAfterLarge, flip(journal(0), 3 * BLOCK + 35), 20, []],
   ['a cut segment after large batches', crashedAfterLarge, (rig, size) => rig.device.cut(segmentPath(0), 18 * size), 20, [[18, 20]]],
+  ['a spoilt header among large batches, and no checkpoint', crashedAfterLarge, both(spoilHeader(4), removeCopies(CHECKPOINT)), 20, [[4, 5]], true],
   ['a missing checkpoint', closed, remove(CHECKPOINT), 20, []],
   ['a damaged checkpoint', crashed, flip(CHECKPOINT, 30), 20, []],
   ['the loss of both checkpoints', closed, removeCopies(CHECKPOINT), 20, [], true],

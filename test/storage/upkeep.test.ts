@@ -8,6 +8,7 @@ import {
   logName,
   readAll,
   sameBatches,
+  segmentPath,
   StorageRig,
   synced,
 } from '../support/storage-rig.ts';
@@ -254,3 +255,33 @@ test('large batches for many logs at once share syncs', (t) =>
     await appendToAll(140_000);
     t.is(rig.events.filter((event) => event === 'log.written-directly').length, 2 * 12);
   }));
+
+scenario('a read that fails once costs a large batch none of those before it', async (t, rig) => {
+  const log = await rig.openLog();
+  const batches = await appendSynced(log, 3, { bytes: 9000 });
+  await rig.scheduler.sleep(31_000);
+  rig.badSectors.push({ path: segmentPath(0), position: 6 * 4096 });
+  batches.push(...(await appendSynced(log, 1, { bytes: 9000 })));
+  rig.badSectors = [];
+  rig.losePower();
+  t.true(sameBatches(await readAll(await rig.openLog()), batches));
+});
+
+scenario('a segment that is cut and grows during its rewrite survives a crash', async (t, rig) => {
+  const { log, batches } = await threeSegments(rig);
+  const kept = batches.slice(0, 15);
+  rig.beforeOperation = (operation, path) => {
+    if (operation !== 'rename' || !path.endsWith('.scratch')) return;
+    log.truncate(15);
+    kept.push(appendBatch(log, { epoch: 1 }));
+  };
+  t.true(await log.rewrite({ baseOffset: 10, endOffset: 20 }, [batches.slice(10, 20)]));
+  await new Promise((resolve) => {
+    rig.beforeOperation = (operation, path) =>
+      operation === 'write' && path.endsWith('.journal') && new Promise(resolve);
+    appendBatch(log, { bytes: 9000, epoch: 1 });
+  });
+  rig.beforeOperation = () => {};
+  rig.crash();
+  t.true(sameBatches(await readAll(await rig.openLog()), kept));
+});
