@@ -74,8 +74,15 @@ export class Member {
     return Math.max(0, Math.floor(this.#sessionTimeoutMs - elapsedMs));
   }
 
-  /** Goes on from the places of its cursor, or joins if it had none or has lapsed. */
-  async open(places: readonly Place[] | undefined, leftMs: () => number): Promise<void> {
+  /**
+   * Goes on from the places of its cursor, or from the group's offsets there if it `rewinds`. It joins
+   * if it had no cursor or has lapsed.
+   */
+  async open(
+    places: readonly Place[] | undefined,
+    leftMs: () => number,
+    { rewinds = false } = {},
+  ): Promise<void> {
     const { operations, logger } = this.#context;
     const { holdings } = this;
     unwrap(await operations.access.whenCurrent(leftMs()));
@@ -84,8 +91,9 @@ export class Member {
     else await this.#checkTopics(this.#subscription, leftMs);
     for (const place of places ?? []) {
       const topic = operations.cluster.topicsById.get(place.topicId);
+      const from = rewinds ? { ...place, offset: NO_OFFSET, floor: NO_OFFSET } : place;
       if (topic?.partitions[place.partition])
-        holdings.hold(topic.name, place, place.offset !== NO_OFFSET);
+        holdings.hold(topic.name, from, place.offset !== NO_OFFSET);
       else if (holdings.groupId) holdings.news = 'changed';
       else throw new KeelsonError('UNKNOWN_TOPIC', 'A topic of the cursor has been deleted.');
     }
@@ -289,7 +297,7 @@ export class Member {
       if (isNew(grant) || (beginning && isUnplaced(grant))) {
         const topic = operations.cluster.topicsById.get(grant.topicId);
         const place = { ...grant, offset: NO_OFFSET, floor: NO_OFFSET, ...beginning };
-        if (topic) holdings.hold(topic.name, place, false);
+        if (topic) holdings.hold(topic.name, place, !isNew(grant) && !!holding?.isSeekable);
         hasChanged = true;
       } else if (holding && grant.isRevoked) holdings.revoke(holding);
     }

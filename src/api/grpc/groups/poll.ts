@@ -11,7 +11,6 @@ import {
   type ServiceContext,
 } from '../requests.ts';
 import { Signal } from '../signal.ts';
-import { NO_OFFSET } from './cursor.ts';
 import type { Delivery } from './holdings.ts';
 import { Member } from './member.ts';
 import { openingOf } from './subscription.ts';
@@ -63,10 +62,8 @@ export async function poll(
   try {
     holdings.setPaused(request.paused, true);
     // By polling again, the caller lets go of what it was told to give up.
-    const places = opening.cursor?.places
-      .filter(({ isRevoked }) => !isRevoked)
-      .map((place) => (request.rewind ? { ...place, offset: NO_OFFSET, floor: NO_OFFSET } : place));
-    await member.open(places, leftMs);
+    const places = opening.cursor?.places.filter(({ isRevoked }) => !isRevoked);
+    await member.open(places, leftMs, { rewinds: request.rewind });
     const seek = await member.prepareSeek(request.seek, leftMs);
     seek();
 

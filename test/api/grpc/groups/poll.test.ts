@@ -162,6 +162,15 @@ test('after a seek back, a commit goes back too', (t) =>
     t.deepEqual(await offsetsOf(stub), [2]);
   }));
 
+test('a poll that rewinds may seek as well', (t) =>
+  stubScenario(t, {}, async ([stub]) => {
+    await stub.produce('in', 0, 'a', 'b', 'c');
+    await stub.produce('in', 1, 'x');
+    const seek = [{ topic: 'in', partition: 0, offset: 2 }];
+    const again = await poll(stub, await poll(stub), { rewind: true, seek, maxWaitMs: 0 });
+    t.deepEqual(deliveredBy(again).toSorted(), ['c', 'x']);
+  }));
+
 test('a partition with no leader holds up no other, and a poll with no wait does not call it empty', (t) =>
   stubScenario(t, { partitionCount: 12, replicaCount: 1 }, async (stubs, cluster) => {
     const [stub] = stubs;
