@@ -1,4 +1,5 @@
 /** Whether a target's log still continues into its source's. */
+import { cancelled } from '../client/cancellation.ts';
 import type { Client, Isolation } from '../client/index.ts';
 import { KeelsonError } from '../model/errors.ts';
 import type { StoredRecord } from '../model/records.ts';
@@ -52,6 +53,8 @@ export async function checkSeam(seam: Seam, signal: AbortSignal): Promise<void> 
     read(source, 'read_committed'),
     read(target, 'read_uncommitted'),
   ]);
+  // A read that is cancelled ends with no error, and what it lacks then proves nothing.
+  if (signal.aborted) throw KeelsonError.from(cancelled);
   for (const original of originals) {
     const copy = copies.find((each) => each.offset === original.offset);
     if (copy && !isSame(original, copy))

@@ -38,6 +38,24 @@ async function twoTopics(cluster, settings = {}) {
   return { client, source: await create('source'), target: await create('target', asMirror) };
 }
 
+test('a copier that is stopped while it compares two equal logs finds no difference', (t) =>
+  scenario(t, { voters: 3 }, async (cluster) => {
+    const { client, source, target } = await twoTopics(cluster);
+    await (await client.producer('source')).send({ value: 'same' });
+    await copierOf(source, target).copy('end', never);
+    const stop = new AbortController();
+    const slow = {
+      findOffset: (...place) => client.findOffset(...place),
+      async *read(...range) {
+        await cluster.sleep(100);
+        stop.abort();
+        yield* client.read(...range);
+      },
+    };
+    const copying = copierOf(source, { ...target, client: slow }).copy('end', stop.signal);
+    await t.throwsAsync(copying, { code: 'CANCELLED' });
+  }));
+
 for (const seed of [1, 2, 3]) {
   test(`two copiers of one partition write it once, through power losses (seed ${seed})`, (t) =>
     scenario(t, { seed, voters: 3 }, async (cluster) => {
