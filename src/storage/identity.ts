@@ -3,7 +3,7 @@ import { quote, type Uuid } from '../model/ids.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { Disk } from '../platform/ports.ts';
 import {
-  copiesOf,
+  looksSealed,
   readSealedFile,
   readWholeFile,
   writeSealedFile,
@@ -34,13 +34,12 @@ const unusable = (folder: string, why: string) =>
   new KeelsonError('DATA_FOLDER_UNUSABLE', `The data folder ${folder} ${why}.`);
 
 /**
- * How the file starts is all that every format has in common, so a newer one may look damaged. But
- * damage, which can change a digit, does not leave both copies the same.
+ * How the file starts is all that every format has in common, so a newer one may not be sealed as
+ * ours is. One that is, with a wrong checksum, is damaged, and that may have changed its digit.
  */
 async function readUnsealed(disk: Disk): Promise<string> {
-  const copies = copiesOf(IDENTITY_PATH).map((path) => readWholeFile(disk, path).then(String));
-  const [first = '', second] = await Promise.all(copies);
-  return first === second ? first : '';
+  const text = String(await readWholeFile(disk, IDENTITY_PATH));
+  return looksSealed(text) ? '' : text;
 }
 
 /** Refuses a newer format. `folder` names it in that message. */

@@ -11,7 +11,7 @@ const sealOf = (body: Buffer) => `crc32c ${crc32c(body).toString(16).padStart(8,
 
 const SEAL_BYTES = 'crc32c 00000000\n'.length;
 
-export const copiesOf = (path: string) => [path, `${path}.copy`];
+const copiesOf = (path: string) => [path, `${path}.copy`];
 
 export interface SealedFile {
   readonly path: string;
@@ -31,6 +31,9 @@ export async function readWholeFile(disk: Disk, path: string): Promise<Buffer | 
     await file?.close();
   }
 }
+
+/** Whether it ends as a sealed file does, with the right checksum or a wrong one. */
+export const looksSealed = (text: string): boolean => /\ncrc32c [0-9a-f]{8}\n$/.test(text);
 
 function unseal(content: Buffer | undefined): Buffer | undefined {
   const body = content?.subarray(0, -SEAL_BYTES);

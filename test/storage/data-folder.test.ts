@@ -1,4 +1,5 @@
 import test from 'ava';
+import { writeSealedFile } from '../../src/storage/sealed-file.ts';
 import { appendBatch, appendSynced, StorageRig } from '../support/storage-rig.ts';
 
 const scenario = (title, steps) => test(title, (t) => new StorageRig().run((rig) => steps(t, rig)));
@@ -40,8 +41,8 @@ test('a first start may lose power at any step', async (t) => {
 });
 
 async function newerFormat(rig) {
-  const text = String(await rig.readFile('identity')).replace('"format":1', '"format":2');
-  for (const path of ['identity', 'identity.copy']) await rig.writeFile(path, Buffer.from(text));
+  const [line] = String(await rig.readFile('identity')).split('\n');
+  await writeSealedFile(rig.disk, 'identity', [line.replace('"format":1', '"format":2')]);
 }
 
 scenario(
