@@ -108,8 +108,8 @@ accessTest(
     const produce = () =>
       verdictOf(call('Produce', { topic: 'input', records: [{ value }] }, 5000));
     const verdicts = await Promise.all(Array.from({ length: 20 }, produce));
-    t.deepEqual(new Set(verdicts), new Set(['allowed', 'QUOTA_EXCEEDED']));
-    t.is(verdicts.filter((verdict) => verdict === 'allowed').length, 6);
+    const countOf = (wanted) => verdicts.filter((verdict) => verdict === wanted).length;
+    t.deepEqual([countOf('allowed'), countOf('QUOTA_EXCEEDED')], [6, 14]);
     t.is(await root.findOffset('input', 0, 'end'), 6);
   },
 );

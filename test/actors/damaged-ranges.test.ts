@@ -204,7 +204,9 @@ test('a leader whose disk returns garbage, however often it is patched, gives wa
     await cluster.node(1).stop();
     isFailing = true;
     await cluster.start();
-    await cluster.until('it leads again', () => topic.state.leader === 1);
+    const leaderSeenBy = (node) =>
+      node.operations.cluster.topicsById.get(topic.topicId).partitions[0].leader;
+    await cluster.until('it leads again', () => leaderSeenBy(cluster.node(2)) === 1);
     t.deepEqual(await topic.values(cluster.node(2)), values);
     t.like(cluster.log.named('replica.relieved')[0], { source: 'node-1' });
   });

@@ -10,6 +10,8 @@ import { batchOf } from '../support/transaction-rig.ts';
 
 const DAY_MS = 86_400_000;
 
+const occasion = { maxProducerIdleMs: 1000, isLast: true };
+
 async function partitionRig() {
   const entries = [];
   const stored = new Map();
@@ -70,10 +72,10 @@ async function partitionRig() {
     },
     checkpoint() {
       rig.checkpoints.want(rig.partition);
-      return rig.checkpoints.write(1000);
+      return rig.checkpoints.write(occasion);
     },
     async restart() {
-      rig.checkpoints = await Checkpoints.open(state);
+      rig.checkpoints = await Checkpoints.open(state, clock);
       rig.partition = new Partition(
         log,
         clock,
@@ -179,7 +181,7 @@ test('what lies before the start is dropped, and so is all of a deleted partitio
   t.is(rig.replayed, 0);
   t.deepEqual(rig.read(5000), [5998]);
   rig.checkpoints.delete(rig.log.name);
-  await rig.checkpoints.write(1000);
+  await rig.checkpoints.write(occasion);
   t.is(rig.stored.size, 0);
 });
 

@@ -1,5 +1,5 @@
 import test from 'ava';
-import { byteRate } from '../../src/cli/placement/flags.ts';
+import { throttleRate } from '../../src/cli/placement/flags.ts';
 import { parsePlan, toPlan } from '../../src/cli/placement/plan-file.ts';
 
 const target = { topic: 'events', partition: 0, replicas: [3, 1] };
@@ -32,6 +32,6 @@ test('a bad plan is refused with its cause', (t) => {
 
 test('a rate is in bytes, with or without a unit', (t) => {
   const texts = ['1000', '50MB', '1.5 GiB/s', '64k', 'default'];
-  t.deepEqual(texts.map(byteRate), [1000, 50e6, 1.5 * 2 ** 30, 64_000, 0]);
-  for (const text of ['0', '-1', '50Mb', '50mbit', '']) t.throws(() => byteRate(text));
+  t.deepEqual(texts.map(throttleRate), [1000, 50e6, 1.5 * 2 ** 30, 64_000, 0]);
+  for (const text of ['0', '-1', '50Mb', '50mbit', '']) t.throws(() => throttleRate(text));
 });

@@ -125,5 +125,5 @@ test('a proof that needs a hundred operations is cut, and says so', (t) => {
 
 test('an operation that no model can judge is refused', (t) => {
   t.throws(() => checkHistory(history(onSet('add', 1))), { message: /no model named set/ });
-  t.throws(() => checkHistory(history(action('append', {}))), { message: /but no append/ });
+  t.throws(() => checkHistory(history(action('append', {}))), { message: /but no "append"/ });
 });
