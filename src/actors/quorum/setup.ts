@@ -1,5 +1,5 @@
 /** The named guards, actions and delays of the quorum's chart. */
-import { assign, enqueueActions, setup } from 'xstate';
+import { assign, enqueueActions, setup, type AnyActorRef } from 'xstate';
 import type { wire } from '#generated/internal';
 import { firstEpochOfNextEra } from '../../model/eras.ts';
 import { failure } from '../../model/errors.ts';
@@ -30,6 +30,11 @@ function compareLogs({ metadata }: QuorumContext, { lastEpoch, endOffset }: wire
 function mayBack(context: QuorumContext, request: wire.VoteRequest): boolean {
   const wouldFound = request.endOffset === 0;
   return compareLogs(context, request) >= 0 && !(wouldFound && context.ballot.hasJoinedCluster);
+}
+
+/** The node may have stopped during the write, and xstate's development build would print that. */
+function tellBallotSaved(self: AnyActorRef): void {
+  if (self.getSnapshot().status === 'active') self.send({ type: 'ballotSaved' });
 }
 
 const isInDoubt = ({ ballot, uptime }: QuorumContext) =>
@@ -149,7 +154,7 @@ export const quorumSetup = setup({
     }),
     adoptEpoch: enqueueActions(({ context, event, enqueue, self }) => {
       const { epoch } = (event as Extract<QuorumEvent, { type: 'notice' }>).message;
-      context.ballot.cast(epoch, NO_NODE, () => self.send({ type: 'ballotSaved' }));
+      context.ballot.cast(epoch, NO_NODE, () => tellBallotSaved(self));
       enqueue.raise(event);
     }),
     forgetLeader: assign({ leaderId: NO_NODE }),
@@ -164,12 +169,12 @@ export const quorumSetup = setup({
     countAttempt: assign({ attempts: ({ context }) => context.attempts + 1 }),
     resetAttempts: assign({ attempts: 0 }),
     voteForSelf: ({ context: { ballot, member, logger }, self }) => {
-      ballot.cast(ballot.epoch + 1, member.id, () => self.send({ type: 'ballotSaved' }));
+      ballot.cast(ballot.epoch + 1, member.id, () => tellBallotSaved(self));
       logger.info('quorum.candidate', { epoch: ballot.epoch });
     },
     beginEra: assign(({ context: { ballot, member, random, logger }, self }) => {
       const epoch = firstEpochOfNextEra(ballot.epoch, random.fraction());
-      ballot.cast(epoch, member.id, () => self.send({ type: 'ballotSaved' }));
+      ballot.cast(epoch, member.id, () => tellBallotSaved(self));
       logger.warn('quorum.recovered', { epoch });
       return { election: undefined };
     }),
@@ -188,7 +193,7 @@ export const quorumSetup = setup({
       const { from, message } = event as Extract<QuorumEvent, { type: 'voteRequest' }>;
       context.ballot.cast(message.epoch, from.nodeId, () => {
         from.post('votes', { epoch: message.epoch });
-        self.send({ type: 'ballotSaved' });
+        tellBallotSaved(self);
       });
     },
 

@@ -27,6 +27,10 @@ type Nodes = readonly SimulatedNode[];
 const POLL_MS = 10;
 const hostsOf = (nodes: Nodes) => nodes.map((node) => node.host);
 
+/** They share one listener, since Node warns of more than ten. A rejection does not say whose it is. */
+const running = new Set<Scheduler>();
+const failAll = (error: unknown) => running.forEach((scheduler) => scheduler.fail(error));
+
 /** Production nodes and clients on one simulated clock and network. */
 export class SimulatedCluster {
   readonly scheduler = new Scheduler();
@@ -62,15 +66,15 @@ export class SimulatedCluster {
 
   /** Runs a script in simulated time. A node's failure or an unhandled rejection rejects it. */
   async run<Value>(script: () => Promise<Value>): Promise<Value> {
-    const fail = (error: unknown) => this.scheduler.fail(error);
-    process.on('unhandledRejection', fail);
+    if (running.add(this.scheduler).size === 1) process.on('unhandledRejection', failAll);
     try {
       const value = await this.scheduler.run(script());
       // Node reports a rejection only when the real event loop turns.
       await setImmediate();
       return await this.scheduler.run(Promise.resolve(value));
     } finally {
-      process.off('unhandledRejection', fail);
+      running.delete(this.scheduler);
+      if (running.size === 0) process.off('unhandledRejection', failAll);
     }
   }
 
