@@ -39,5 +39,8 @@ test('a secure cluster is restarted by a command, its dead nodes first, and then
   process.env.KEELSON_BOOTSTRAP = nodes[0].grpc;
   t.deepEqual(await cluster('remove 3'), { removed: [3] });
   t.like(await cluster('health'), { status: 'healthy' });
-  t.regex((await keelson('cluster health', dir, remote[0])).stderr, /--dir or --bootstrap/);
+  t.regex(
+    (await keelson('cluster health', dir, remote[0])).stderr,
+    /--dir.* cannot be used with .*--bootstrap/,
+  );
 });

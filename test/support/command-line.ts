@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { devNull } from 'node:os';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -14,7 +15,7 @@ for (const name of Object.keys(process.env)) {
   if (/^KEELSON_(BOOTSTRAP|PROFILE|USER|PASSWORD|TLS|FROM|TO)(_|$)/.test(name))
     delete process.env[name];
 }
-process.env.XDG_CONFIG_HOME = devNull;
+process.env.XDG_CONFIG_HOME = join(tmpdir(), `keelson-no-config-${process.pid}`);
 const env = process.env;
 
 /** Words in strings are split; those in arrays are not. */
