@@ -124,10 +124,14 @@ const kafkaJs: Transacting = {
 const platformaticKafka: Contender = {
   async openProducer(brokers, topic) {
     const options = { clientId: 'bench', bootstrapBrokers: kafkaAddresses(brokers) };
-    const producer = new platformatic.Producer({ ...options, acks: -1 });
+    const producer = new platformatic.Producer(options);
     return {
+      // A call that names no `acks` takes the leader's, whatever its producer was given.
       send: (messages) =>
-        producer.send({ messages: messages.map(({ key, value }) => ({ topic, key, value })) }),
+        producer.send({
+          acks: -1,
+          messages: messages.map(({ key, value }) => ({ topic, key, value })),
+        }),
       close: () => producer.close(),
     };
   },

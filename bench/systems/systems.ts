@@ -38,9 +38,9 @@ const OVER_TLS = {
 const kafka = (settings: KafkaOptions['settings']): Deployment => ({
   warmUpSeconds: 45,
   async brokers(folder, _options, secure) {
-    process.env.TMPDIR = folder;
     const { nodes } = await formatKafka({
       nodes: BROKER_COUNT,
+      parent: folder,
       settings: { ...PROMPT_DELETION, ...settings, ...(secure && { ...secure, ...OVER_TLS }) },
     });
     return nodes.map((node) => Object.assign(node, { kafka: node.address }));

@@ -14,6 +14,8 @@ import { launch, type Command } from './program.ts';
 export interface KafkaOptions {
   /** One unless given. */
   readonly nodes?: number;
+  /** Where its folder goes. By default, among the temporary files. */
+  readonly parent?: string;
   /** For every node's `server.properties`. */
   readonly settings?: Readonly<Record<string, string | number | boolean>>;
   /** For one node's, given the listeners that it would have. */
@@ -101,7 +103,7 @@ export async function formatKafka(options: KafkaOptions = {}): Promise<KafkaClus
   const { nodes: count = 1, settings = {}, jvmOptions = STOCK_JVM } = options;
   const addresses = (await freePorts(2 * count)).map((port) => `127.0.0.1:${port}`);
   const controllers = addresses.splice(count);
-  const folder = await mkdtemp(join(tmpdir(), 'kafka-'));
+  const folder = await mkdtemp(join(options.parent ?? tmpdir(), 'kafka-'));
   const clusterId = randomBytes(16).toString('base64url');
   const replicas = Math.min(3, count);
 
