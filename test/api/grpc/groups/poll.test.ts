@@ -115,8 +115,9 @@ test('a repeated join with a member id adds no member, and an instance id fences
     t.like(await b.refusal('Poll', requestOf(old, terms)), { code: 'FENCED_INSTANCE_ID' });
   }));
 
+// A poll waits for no second leader, so only with one do both partitions surely answer in it.
 test('a committed offset that a trim has passed is reported until the member seeks', (t) =>
-  stubScenario(t, {}, async ([stub]) => {
+  stubScenario(t, { voters: 1 }, async ([stub]) => {
     await stub.produce('in', 0, 'a', 'b', 'c');
     await stub.produce('in', 1, 'x');
     await stub.call('Commit', { group: 'g', offsets: [{ topic: 'in', partition: 0, offset: 1 }] });
