@@ -77,7 +77,11 @@ export function checkCopy(batch: Buffer, atOffset = Infinity): Failure | undefin
   }
   return decoding(() => {
     let [lastDelta, maxTimestampMs] = [-1, -1];
-    for (const cursor = new RecordCursor(batch); cursor.next(); lastDelta = cursor.offsetDelta) {
+    for (
+      const cursor = new RecordCursor(batch, 'borrowed');
+      cursor.next();
+      lastDelta = cursor.offsetDelta
+    ) {
       const { index, offsetDelta, timestampMs } = cursor;
       if (offsetDelta <= lastDelta || offsetDelta >= span)
         return invalid(`has record ${index} at offset ${offsetDelta}`);
@@ -151,7 +155,7 @@ function checkRecords(batch: Buffer, topic: TopicSettings, nowMs: number): Failu
   const earliestMs = takesNow ? -Infinity : nowMs - topic['message.timestamp.before.max.ms'];
   const latestMs = takesNow ? Infinity : nowMs + topic['message.timestamp.after.max.ms'];
   let maxTimestampMs = -1;
-  for (const cursor = new RecordCursor(batch); cursor.next();) {
+  for (const cursor = new RecordCursor(batch, 'borrowed'); cursor.next();) {
     const { index, offsetDelta, timestampMs } = cursor;
     if (offsetDelta !== index) return invalid(`has record ${index} at offset ${offsetDelta}`);
     if (!Number.isSafeInteger(timestampMs)) {

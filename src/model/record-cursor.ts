@@ -5,6 +5,7 @@ import {
   codecIdOf,
   readInt64,
 } from './batch-header.ts';
+import type { Tenure } from './compression/codec.ts';
 import { decompress } from './compression/codecs.ts';
 import { KeelsonError } from './errors.ts';
 
@@ -45,9 +46,10 @@ export class RecordCursor {
   #headerCount = 0;
   #partCount = 0;
 
-  constructor(batch: Buffer) {
+  constructor(batch: Buffer, tenure: Tenure = 'owned') {
     const codecId = codecIdOf(batch);
-    this.#bytes = codecId === 0 ? batch : decompress(codecId, batch.subarray(BATCH_HEADER_BYTES));
+    this.#bytes =
+      codecId === 0 ? batch : decompress(codecId, batch.subarray(BATCH_HEADER_BYTES), tenure);
     this.#at = codecId === 0 ? BATCH_HEADER_BYTES : 0;
     this.#count = batch.readInt32BE(batchField.recordCount);
     this.#baseTimestampMs = readInt64(batch, batchField.baseTimestamp);

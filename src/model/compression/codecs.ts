@@ -1,6 +1,6 @@
 import { KeelsonError } from '../errors.ts';
 import { MAX_BATCH_BYTES } from '../settings.ts';
-import type { Codec } from './codec.ts';
+import type { Codec, Tenure } from './codec.ts';
 import { gzip } from './gzip.ts';
 import { lz4 } from './lz4.ts';
 import { snappy } from './snappy.ts';
@@ -20,7 +20,7 @@ export const compress = (name: keyof typeof codecs, plain: Buffer): Buffer =>
   codecs[name].compress(plain);
 
 /** Throws only `KeelsonError`. */
-export function decompress(codecId: number, packed: Buffer): Buffer {
+export function decompress(codecId: number, packed: Buffer, tenure: Tenure): Buffer {
   const name = compressions[codecId];
   if (name === undefined) {
     throw new KeelsonError('UNSUPPORTED_COMPRESSION', `No codec has the id ${codecId}.`);
@@ -28,7 +28,7 @@ export function decompress(codecId: number, packed: Buffer): Buffer {
   if (name === 'none') return packed;
   let plain: Buffer | undefined;
   try {
-    plain = codecs[name].decompress(packed, MAX_INFLATED_BYTES);
+    plain = codecs[name].decompress(packed, MAX_INFLATED_BYTES, tenure);
   } catch (cause) {
     const message = `The batch’s records are not valid ${name}: ${(cause as Error).message}`;
     throw new KeelsonError('INVALID_RECORD', message, 'failed', { cause });

@@ -2,8 +2,9 @@
  * One LZ4 frame. It is decoded here, since the library sets no bound on its output, and frees that
  * only on a later turn of the event loop: one request of many small batches could fill the memory.
  */
-import { loadOnFirstUse, type Codec } from './codec.ts';
-import { Lz4Output } from './lz4-output.ts';
+import { handOut, loadOnFirstUse, type Codec, type Tenure } from './codec.ts';
+import { inflateBlock, SPARE_BYTES } from './lz4-block.ts';
+import { Workspace } from './workspace.ts';
 
 const library = loadOnFirstUse<typeof import('lz4-napi')>('lz4-napi');
 const xxhash = loadOnFirstUse<typeof import('@node-rs/xxhash')>('@node-rs/xxhash');
@@ -30,7 +31,7 @@ const blockLimits = new Map([
 
 export const lz4: Codec = { compress: (plain) => library().compressFrameSync(plain), decompress };
 
-function decompress(frame: Buffer, maxBytes: number): Buffer | undefined {
+function decompress(frame: Buffer, maxBytes: number, tenure?: Tenure): Buffer | undefined {
   if (frame.readUInt32LE(0) !== MAGIC) throw new Error('this is not a frame');
   const flags = frame.readUInt8(4);
   const blockLimit = blockLimits.get(frame.readUInt8(5));
@@ -46,14 +47,14 @@ function decompress(frame: Buffer, maxBytes: number): Buffer | undefined {
     if (readWord() !== xxhash().xxh32(bytes)) throw new Error('a checksum is wrong');
   };
 
-  const output = new Lz4Output(frame.length, blockLimit);
+  const output = new Workspace();
   for (let word = readWord(); word !== 0; word = readWord()) {
     const length = word & ~STORED;
     if (length > blockLimit || at + length > frame.length) throw new Error('a block is too long');
     const block = frame.subarray(at, (at += length));
     if (flags & flag.blockChecksums) readChecksumOf(block);
-    if (word & STORED) output.addStored(block);
-    else output.addCompressed(block);
+    if (word & STORED) output.add(block);
+    else output.length += inflateBlock(block, output.room(blockLimit + SPARE_BYTES), blockLimit);
     if (output.length > maxBytes) return undefined;
   }
 
@@ -63,5 +64,5 @@ function decompress(frame: Buffer, maxBytes: number): Buffer | undefined {
     throw new Error('the frame is not of the size that it declares');
   }
   if (at !== frame.length) throw new Error('bytes follow the frame');
-  return plain;
+  return handOut(plain, tenure);
 }

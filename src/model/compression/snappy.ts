@@ -1,5 +1,6 @@
 /** Snappy, either one raw block (librdkafka) or blocks in the framing of xerial's snappy-java. */
-import { loadOnFirstUse, type Codec } from './codec.ts';
+import { handOut, loadOnFirstUse, type Codec } from './codec.ts';
+import { Workspace } from './workspace.ts';
 
 const library = loadOnFirstUse<typeof import('snappy')>('snappy');
 
@@ -11,15 +12,19 @@ const XERIAL_HEADER_BYTES = 16;
 /** The library's own buffers are freed only on a later turn of the event loop, and would pile up. */
 const OWN_COPY = { copyOutputData: true };
 
+const inflate = (block: Buffer) => library().uncompressSync(block, OWN_COPY) as Buffer;
+
 export const snappy: Codec = {
   // Every client reads the raw form.
   compress: (plain) => library().compressSync(plain, OWN_COPY),
-  decompress(packed, maxBytes) {
+  decompress(packed, maxBytes, tenure) {
     const framed = XERIAL_MAGIC.equals(packed.subarray(0, XERIAL_MAGIC.length));
     const blocks = framed ? xerialBlocks(packed) : [packed];
     if (blocks.reduce((sum, block) => sum + declaredBytes(block), 0) > maxBytes) return undefined;
-    const parts = blocks.map((block) => library().uncompressSync(block, OWN_COPY) as Buffer);
-    return parts.length === 1 ? parts[0] : Buffer.concat(parts);
+    if (blocks.length === 1) return inflate(blocks[0]!);
+    const output = new Workspace();
+    for (const block of blocks) output.add(inflate(block));
+    return handOut(output.bytes(), tenure);
   },
 };
 

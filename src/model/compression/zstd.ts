@@ -6,7 +6,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import type { Codec } from './codec.ts';
+import { handOut, type Codec } from './codec.ts';
 
 declare const WebAssembly: {
   Module: new (code: Uint8Array) => object;
@@ -51,36 +51,38 @@ export const zstd: Codec = {
   compress(plain) {
     const library = (loaded ??= load());
     const room = library._ZSTD_compressBound(plain.length);
-    return convert(library, plain, room, (to, from) =>
+    const packed = convert(library, plain, room, (to, from) =>
       library._ZSTD_compress(to, room, from, plain.length, LEVEL),
-    )!;
+    );
+    return Buffer.from(packed!);
   },
   // Java's frames do not declare their size. Room for the most costs nothing until it is written to.
-  decompress(packed, maxBytes) {
+  decompress(packed, maxBytes, tenure) {
     const library = (loaded ??= load());
-    return convert(library, packed, maxBytes, (to, from) =>
+    const plain = convert(library, packed, maxBytes, (to, from) =>
       library._ZSTD_decompress(to, maxBytes, from, packed.length),
     );
+    return plain && handOut(plain, tenure);
   },
 };
 
-/** Undefined if the output needs more than `room`. */
+/** Where the last input and output lie. Freeing it writes over some of them, so the next call does that. */
+let lastPointer = 0;
+
+/** A view of the library's memory, or undefined if the output needs more than `room`. */
 function convert(
   library: Library,
   input: Buffer,
   room: number,
   call: (to: number, from: number) => number,
 ): Buffer | undefined {
-  const from = library._malloc(input.length + room);
+  library._free(lastPointer);
+  const from = (lastPointer = library._malloc(input.length + room));
   if (from === 0) throw new Error('out of memory');
-  try {
-    const to = from + input.length;
-    library.HEAPU8.set(input, from);
-    const size = call(to, from);
-    if (size === NO_ROOM) return undefined;
-    if (size < 0) throw new Error(`zstd error ${-size}`);
-    return Buffer.from(library.HEAPU8.subarray(to, to + size));
-  } finally {
-    library._free(from);
-  }
+  const to = from + input.length;
+  library.HEAPU8.set(input, from);
+  const size = call(to, from);
+  if (size === NO_ROOM) return undefined;
+  if (size < 0) throw new Error(`zstd error ${-size}`);
+  return Buffer.from(library.HEAPU8.buffer, to, size);
 }

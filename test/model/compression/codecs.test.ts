@@ -46,6 +46,7 @@ for (const [name, codec] of Object.entries({ gzip, snappy, lz4, zstd })) {
       const plain = Buffer.concat([text, ...pieces]);
       const packed = codec.compress(plain);
       t.true(codec.decompress(packed, plain.length).equals(plain));
+      t.true(codec.decompress(packed, plain.length, 'borrowed').equals(plain));
       t.is(codec.decompress(packed, plain.length - 1), undefined);
     };
     fc.assert(fc.property(fc.array(piece), restores), { seed: 4, numRuns: 25 });
@@ -58,6 +59,31 @@ for (const [name, codec] of Object.entries({ gzip, snappy, lz4, zstd })) {
     }
   });
 }
+
+test('what was inflated outlasts later batches, unless it was borrowed', (t) => {
+  const inBlocks = (plain) => xerial(repeated(prefixed(snappy.compress(plain), 'BE'), 2));
+  const twice = (codec) => (plain) => codec.compress(repeated(plain, 2));
+  const packers = new Map([gzip, lz4, zstd].map((codec) => [codec, twice(codec)]));
+  packers.set(snappy, inBlocks);
+  const inflateAll = (plain, tenure) =>
+    [...packers].map(([codec, pack]) => codec.decompress(pack(plain), MiB, tenure));
+  const owned = inflateAll(text, 'owned');
+  inflateAll(noise(text.length, 0), 'borrowed');
+  for (const plain of owned) t.deepEqual(plain, repeated(text, 2));
+});
+
+test('lz4 copies a match of any length from any distance, up to the last byte of a block', (t) => {
+  const lengthBytes = (rest) => [...Buffer.alloc(Math.floor(rest / 255), 255), rest % 255];
+  for (let distance = 1; distance < 15; distance++) {
+    for (const length of [19, 20, 23, 24, 25, 255, 256, 257, 600, (64 << 10) - distance]) {
+      const literals = noise(distance, length);
+      const match = [distance, 0, ...lengthBytes(length - 19)];
+      const block = Buffer.of((distance << 4) | 15, ...literals, ...match, 0);
+      const plain = lz4.decompress(lz4Frame(prefixed(block, 'LE')), MiB);
+      t.true(plain.equals(Buffer.alloc(distance + length, literals)));
+    }
+  }
+});
 
 test('zstd reads a frame from the zstd command that declares no size', (t) => {
   t.deepEqual(zstd.decompress(base64('KLUv/QRYfQAAQGtlZWxzb24gAQCVUYULY4lD0Q=='), MiB), text);
