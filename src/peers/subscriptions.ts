@@ -6,9 +6,16 @@ import type { Clock } from '../platform/ports.ts';
 import { positionOf } from '../replication/epochs.ts';
 import { batchesOf, type Channel } from './channel.ts';
 
+export interface BatchesEvent {
+  readonly type: 'batches';
+  readonly batches: readonly Buffer[];
+  readonly highWatermark: number;
+  readonly round: number;
+}
+
 /** What a follower hears from its leader. All but `batches` end the session. */
 export type LeaderEvent =
-  | { type: 'batches'; batches: readonly Buffer[]; highWatermark: number; round: number }
+  | BatchesEvent
   | { type: 'diverged'; divergence: LogPosition }
   | { type: 'snapshot'; snapshot: Buffer }
   | { type: 'disconnected' };
@@ -19,6 +26,8 @@ type Target = Omit<wire.Follow.$Properties, 'session' | 'endOffset' | 'lastEpoch
 export class Subscription {
   readonly session: number;
   readonly send: (event: LeaderEvent) => void;
+  /** The same as `send`, until the follower puts something cheaper here. */
+  onBatches: (event: BatchesEvent) => void;
   readonly #owner: Subscriptions;
   readonly #log: Log;
   /** Zero until the leader has accepted our position. Until then the log may hold anything. */
@@ -31,7 +40,7 @@ export class Subscription {
     this.#owner = owner;
     this.session = session;
     this.#log = log;
-    this.send = send;
+    this.send = this.onBatches = send;
     log.onSynced = () => this.#wake();
   }
 
@@ -88,7 +97,7 @@ export class Subscriptions {
     for (const { session, firstBatch, batchCount, highWatermark, round } of envelope.appends) {
       const batches = batchesOf(envelope, firstBatch, batchCount);
       if (!batches.every(hasValidChecksum)) return this.#channel.close('it sent a damaged batch');
-      this.#bySession.get(session)?.send({ type: 'batches', batches, highWatermark, round });
+      this.#bySession.get(session)?.onBatches({ type: 'batches', batches, highWatermark, round });
     }
     for (const divergence of envelope.divergences) {
       this.#bySession.get(divergence.session)?.send({ type: 'diverged', divergence });

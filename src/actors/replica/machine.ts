@@ -257,7 +257,10 @@ export const replicaMachine = replicaSetup.createMachine({
                 ],
               },
             },
-            replicating: { on: { batches: [stopIfFull, { actions: 'copy' }] } },
+            replicating: {
+              entry: 'copyAsTheyCome',
+              on: { batches: [stopIfFull, { actions: 'copy' }] },
+            },
           },
         },
         full: {

@@ -2,7 +2,6 @@
 import { assign, enqueueActions, fromPromise, setup } from 'xstate';
 import { isNewcomer, isTrusted } from '../../model/cluster.ts';
 import { failure } from '../../model/errors.ts';
-import { clipFiller } from '../../model/filler.ts';
 import { NO_NODE } from '../../model/ids.ts';
 import { isMarker } from '../../model/markers.ts';
 import { truncationOffset } from '../../replication/epochs.ts';
@@ -10,6 +9,7 @@ import { isDamage } from '../../replication/mending.ts';
 import { narrowing } from '../narrowing.ts';
 import type { ReplicaContext, ReplicaEvent, ReplicaInput, Request } from './context.ts';
 import * as doubt from './doubt.ts';
+import * as following from './following.ts';
 import { Inquiry } from './inquiry.ts';
 import * as leading from './leading.ts';
 import { leadOf } from './leading.ts';
@@ -258,40 +258,19 @@ export const replicaSetup = setup({
       leading.whenConfirmed(context, event, () => findOffset(context, event));
     }),
 
-    statePosition: assign(({ context: { host, partition, assignment }, self }) => {
-      const { topicId, partition: index } = partition.log.name;
-      const { leader, leaderEpoch } = assignment.state;
-      const { brokerEpoch, metadataOffset } = host;
-      const epochs = { leaderEpoch, brokerEpoch, joinedEpoch: partition.joinedEpoch };
-      const target = { topicId, partition: index, metadataOffset, ...epochs };
-      const subscriptions = host.subscriptionsTo(leader)!;
-      return { subscription: subscriptions.follow(partition.log, target, self.send) };
+    statePosition: assign({
+      subscription: ({ context, self }) => following.subscribe(context, self.send),
     }),
     unsubscribe: assign(({ context }) => {
       context.subscription?.close();
       return { subscription: undefined };
     }),
-    copy: on('batches', ({ partition, subscription, wantCheckpoint }, event) => {
-      const { needsReplay } = partition;
-      for (const sent of event.batches) {
-        const batch = clipFiller(sent, partition.log.endOffset);
-        partition.log.append(batch);
-        if (!needsReplay) partition.apply(batch);
-      }
-      partition.commit(Math.min(event.highWatermark, partition.log.endOffset));
-      subscription!.confirm(event.round);
-      wantCheckpoint();
-    }),
+    copy: on('batches', following.copy),
+    copyAsTheyCome: ({ context }) => following.copyAsTheyCome(context),
     // Only what is committed can be deleted or compacted, which is how a full disk gets room.
-    learnCommit: on('batches', ({ partition, wantCheckpoint }, { highWatermark }) => {
-      partition.commit(Math.min(highWatermark, partition.log.endOffset));
-      wantCheckpoint();
-    }),
-    truncateToDivergence: on('diverged', ({ host, partition }, { divergence }) => {
-      const { label, log } = partition;
-      const to = truncationOffset(log, divergence);
-      host.logger.info('replica.truncated', { partition: label, from: log.endOffset, to });
-      partition.truncate(to);
+    learnCommit: on('batches', following.learnCommit),
+    truncateToDivergence: on('diverged', (context, { divergence }) => {
+      following.truncate(context, divergence);
     }),
     refuseAsBehind: on('fetch', ({ host, partition }, { request, reply }) => {
       const message = `The copy of ${partition.label} on node ${host.nodeId} has not reached offset ${request.offset}.`;
