@@ -28,3 +28,8 @@ export async function readPastBadSectors(
   }
   return bytes;
 }
+
+/** The system reads a page before it changes a part of it, so a bad one fails writes too. */
+export async function isBadAt(file: DiskFile, position: number): Promise<boolean> {
+  return position % PAGE_BYTES > 0 && !(await file.read(position - 1, 1).catch(unlessBad));
+}

@@ -49,9 +49,19 @@ export class IndexFile {
     const size = await this.#files.size(this.#name);
     if (size === undefined) await this.#files.create(this.#name);
     else if (size > this.#bytes) await this.#files.truncate(this.#name, this.#bytes);
-    if (entries.length > 0) await this.#files.write(this.#name, this.#bytes, [entries]);
+    if (entries.length > 0) await this.#append(entries);
     this.#bytes += entries.length;
     this.#checksum = crc32c(entries, this.#checksum);
     this.#unwritten = undefined;
+  }
+
+  /** A file with a bad last page is made anew. Its checksum then fails, and so it is rebuilt. */
+  async #append(entries: Buffer): Promise<void> {
+    const write = () => this.#files.write(this.#name, this.#bytes, [entries]);
+    await write().catch(async (error: unknown) => {
+      if (!(await this.#files.isBadAt(this.#name, this.#bytes))) throw error;
+      await this.#files.create(this.#name);
+      await write();
+    });
   }
 }

@@ -1,9 +1,9 @@
 import type { LogName } from '../model/log.ts';
 import type { Disk, DiskFile } from '../platform/ports.ts';
-import { readPastBadSectors, unlessBad } from './bad-sectors.ts';
+import { isBadAt, readPastBadSectors, unlessBad } from './bad-sectors.ts';
 import type { OpenFiles } from './open-files.ts';
 import { hasCode } from './storage-failure.ts';
-import { BLOCK_BYTES, lastBlockOf, paddingAfter } from './whole-blocks.ts';
+import { BLOCK_BYTES, lastBlockOf, padded, paddingAfter } from './whole-blocks.ts';
 
 /** With a partition number and a topic id, a folder's name stays within 255 bytes. */
 const MAX_TOPIC_CHARACTERS = 200;
@@ -105,9 +105,23 @@ export class LogFiles {
     this.#padded = { name, end: start + bytes, lastBlock: lastBlockOf(content, bytes) };
   }
 
-  truncate(name: string, length: number): Promise<void> {
+  /** A block that `isBadAt` cannot be cut in two, so all of it stays. */
+  async truncate(name: string, length: number): Promise<void> {
     if (this.#padded?.name === name) this.#padded = undefined;
-    return this.#change(name, (file) => file.truncate(length));
+    await this.#change(name, async (file) => {
+      try {
+        await file.truncate(length);
+      } catch (error) {
+        if (!hasCode(error, 'EIO') || !(await isBadAt(file, length))) throw error;
+        if ((await file.size()) > padded(length)) await file.truncate(padded(length));
+      }
+    });
+  }
+
+  /** Whether a bad sector keeps the file from being written at this position. */
+  async isBadAt(name: string, position: number): Promise<boolean> {
+    const found = await this.#openFiles.use(this.pathOf(name), (file) => isBadAt(file, position));
+    return found?.value ?? false;
   }
 
   async remove(name: string): Promise<void> {

@@ -214,6 +214,7 @@ export class LogFolder implements SegmentHome {
     const { startOffset, limits } = this.#state;
     const nowMs = this.#ports.clock.now();
     let segment = this.#segments.at(-1);
+    if (appended.length > 0) await segment?.checkEnd(nowMs);
     let pieces: Buffer[] = [];
     for (const run of appended) {
       if (!Buffer.isBuffer(run)) {

@@ -19,6 +19,9 @@ const SCAN_WINDOW_BYTES = 256 * 1024;
 /** The log's writes wait while this much of a segment is read to rebuild its indexes. */
 const REBUILD_STEP_BYTES = 2 * 1024 * 1024;
 
+/** For this long after a write, the page cache is taken to have the segment's last page. */
+const END_CACHED_MS = 60_000;
+
 /** What a segment needs of its log. */
 export interface SegmentHome {
   readonly files: LogFiles;
@@ -58,6 +61,8 @@ export class Segment {
   #endOffset: number;
   #bytes: number;
   #writtenMs: number;
+  /** The same, but only since the node started. */
+  #endUsedMs = -Infinity;
   #isSealed: boolean;
   #peakTimestampMs: number;
   #peakOffset: number;
@@ -151,7 +156,7 @@ export class Segment {
   async write(pieces: readonly Buffer[], nowMs: number, isUrgent = false): Promise<void> {
     const byteCount = pieces.reduce((sum, piece) => sum + piece.length, 0);
     if (byteCount === 0) return;
-    this.#writtenMs = nowMs;
+    this.#writtenMs = this.#endUsedMs = nowMs;
     this.isRecorded = false;
     const write = isUrgent ? 'appendDurably' : 'write';
     await this.#home.files[write](this.logName, this.#bytes - byteCount, pieces);
@@ -209,7 +214,16 @@ export class Segment {
       this.#holes = this.#holes.filter((other) => other !== hole);
       await this.verify([hole], hole.endOffset);
     }
-    if (size >= this.#bytes) return;
+    if (size < this.#bytes) await this.#verifyEnd();
+  }
+
+  /** Before an append. A bad sector where it would begin is damage, which seals the segment. */
+  async checkEnd(nowMs: number): Promise<void> {
+    if (this.isSealed || nowMs - this.#endUsedMs < END_CACHED_MS) return;
+    if (await this.#home.files.isBadAt(this.logName, this.#bytes)) await this.#verifyEnd();
+  }
+
+  async #verifyEnd(): Promise<void> {
     const loaded = await this.#index.load();
     const starts = loaded ? this.startsBefore(loaded.offsets, Infinity) : [this.first];
     await this.verify(starts, this.#endOffset);

@@ -153,6 +153,50 @@ for (const [title, prepare, harm, ranges] of unreadable) {
   });
 }
 
+/** Batches 10 to 19 end in their segment's eighth block. */
+const badLastBlock = badSector(segmentPath(10), 7 * BLOCK);
+
+async function addTornWrite(rig) {
+  const whole = await rig.readFile(segmentPath(10));
+  await rig.writeFile(segmentPath(10), Buffer.concat([whole, Buffer.alloc(BLOCK, 1)]));
+}
+
+// Title, harm, and the offsets that it costs.
+// oxfmt-ignore
+const unwritable = [
+  ['the active segment', badLastBlock, [[19, 20]]],
+  ['a segment with a torn write', (rig) => addTornWrite(rig).then(() => badLastBlock(rig)), [[19, 20]]],
+  ['an index', badSector(segmentPath(10, 'index'), 0), []],
+  ['a time index', badSector(segmentPath(10, 'timeindex'), 0), []],
+];
+
+for (const [title, harm, ranges] of unwritable) {
+  for (const bytes of [3000, 9000]) {
+    scenario(
+      `a bad sector at the end of ${String(title)} stops no append of ${bytes} bytes`,
+      async (t, rig) => {
+        const batches = await closed(rig);
+        await harm(rig);
+        const before = await rig.openLog();
+        before.segmentLimits = { ...before.segmentLimits, bytes: 1_000_000 };
+        batches.push(...(await appendSynced(before, 3, { bytes, timestampMs: 2000 })));
+        rig.crash();
+        await rig.open();
+        await rig.folder.close();
+        t.deepEqual(rig.failures, []);
+
+        const log = await rig.openLog();
+        t.true(sameBatches(await readUndamaged(log), outside(batches, ranges)));
+        t.deepEqual(rangesOf(log), ranges);
+        for (const range of log.damage) {
+          t.true(await log.patch(range, [batches.slice(range.baseOffset, range.endOffset)]));
+        }
+        t.true(sameBatches(await readAll(log), batches));
+      },
+    );
+  }
+}
+
 scenario('the scrub restores the epochs file, on which a lost checkpoint rests', async (t, rig) => {
   const batches = await closed(rig);
   rig.device.cut(`${folderOf()}/leader-epoch-checkpoint`, 0);

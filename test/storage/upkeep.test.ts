@@ -1,6 +1,7 @@
 /** What retention and the cleaner ask of a log, large batches, and a disk that fills. */
 import test from 'ava';
 import { fillerBatch } from '../../src/model/filler.ts';
+import { diskError } from '../../src/verify/simulator/simulated-file-tree.ts';
 import {
   appendBatch,
   appendSynced,
@@ -8,7 +9,6 @@ import {
   logName,
   readAll,
   sameBatches,
-  segmentPath,
   StorageRig,
   synced,
 } from '../support/storage-rig.ts';
@@ -260,9 +260,11 @@ scenario('a read that fails once costs a large batch none of those before it', a
   const log = await rig.openLog();
   const batches = await appendSynced(log, 3, { bytes: 9000 });
   await rig.scheduler.sleep(31_000);
-  rig.badSectors.push({ path: segmentPath(0), position: 6 * 4096 });
+  rig.beforeOperation = (operation, path) => {
+    if (operation === 'read') throw diskError('EIO', path);
+  };
   batches.push(...(await appendSynced(log, 1, { bytes: 9000 })));
-  rig.badSectors = [];
+  rig.beforeOperation = () => {};
   rig.losePower();
   t.true(sameBatches(await readAll(await rig.openLog()), batches));
 });

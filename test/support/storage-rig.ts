@@ -89,7 +89,7 @@ export class StorageRig {
   /** Awaited before each operation on the disk, with its name and path. It may throw. */
   beforeOperation = (_operation, _path): unknown => undefined;
   openFiles = 0;
-  /** Pages that fail every read that touches them. */
+  /** Pages that fail every read, and so every change of a part of one, until they are replaced. */
   badSectors: { path: string; position: number }[] = [];
 
   constructor(settings = {}, seed = 1) {
@@ -166,10 +166,19 @@ export class StorageRig {
     await this.writeFile(path, (await this.readFile(path)).subarray(0, length));
   }
 
-  #failOnBadSector(filePath, from?, length?) {
-    const isHit = ({ path, position }) =>
-      path === filePath && position < from + length && from < position + 4096;
-    if (this.badSectors.some(isHit)) throw diskError('EIO', filePath);
+  #meetBadSectors(operation, filePath, from?, content?) {
+    if (operation === 'create') return this.#meetBadSectors('truncate', from, 0);
+    if (operation === 'rename') return this.#meetBadSectors('truncate', content, 0);
+    if (!['read', 'write', 'truncate'].includes(operation)) return;
+    const length = operation === 'write' ? Buffer.concat(content).length : (content ?? Infinity);
+    const touched = this.badSectors.filter(
+      ({ path, position }) =>
+        path === filePath && position < from + length && from < position + 4096,
+    );
+    const needsOld = ({ position }) =>
+      operation === 'read' || position < from || from + length < position + 4096;
+    if (touched.some(needsOld)) throw diskError('EIO', filePath);
+    this.badSectors = this.badSectors.filter((sector) => !touched.includes(sector));
   }
 
   #watched(target, filePath) {
@@ -177,7 +186,7 @@ export class StorageRig {
       (operation, perform) =>
       async (...parameters) => {
         await this.beforeOperation(operation, filePath ?? parameters[0]);
-        if (operation === 'read') this.#failOnBadSector(filePath, ...parameters);
+        this.#meetBadSectors(operation, filePath, ...parameters);
         const result = await perform(...parameters);
         if (operation === 'close') this.openFiles--;
         if (!result?.sync) return result;
