@@ -20,6 +20,8 @@ const DEFAULT_REBALANCE_TIMEOUT_MS = 300_000;
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 const MAX_TOPICS = 10_000;
 const MIN_HEARTBEAT_INTERVAL_MS = 25;
+/** An epoch has 31 bits, and needs room to rise. */
+const EPOCH_FLOOR_WRAP = 2 ** 30;
 
 const invalid = (message: string) => failure('INVALID_REQUEST', message);
 
@@ -90,12 +92,16 @@ export function enrol(
   request: Heartbeat,
   settings: NodeSettings,
   timeMs: number,
+  logEndOffset: number,
 ): GroupRecord[] {
   const { memberId, instanceId = '' } = request.member;
   const isGrpc = request.origin === 'grpc';
   const formerId = group.members.has(memberId) ? memberId : group.instances.get(instanceId);
   const former = formerId === undefined ? undefined : group.members.get(formerId);
-  const epoch = group.nextEpoch;
+  // A cursor outlives its group's deletion, and its member id may join again. Every epoch takes a
+  // record, so the length of the log is past them all.
+  const floor = isGrpc && !former ? (logEndOffset % EPOCH_FLOOR_WRAP) + 1 : 0;
+  const epoch = Math.max(group.nextEpoch, floor);
   const fresh: Member = {
     ...BLANK_MEMBER,
     instanceId,

@@ -43,7 +43,13 @@ function takeHeartbeat(context: GroupContext, call: Call<'heartbeat'>): void {
   const badPattern = subscriptions.checkPattern(request.pattern ?? '');
   if (badPattern) return reply(badPattern);
 
-  const enrolment = rules.enrol(group, request, seat.settings, seat.clock.now());
+  const enrolment = rules.enrol(
+    group,
+    request,
+    seat.settings,
+    seat.clock.now(),
+    seat.log.endOffset,
+  );
   const step = () => reconcile(group, memberId, request.owned && { epoch, owned: request.owned });
   // A member that changes nothing goes on reading, however short the log is of replicas or room.
   const { refusal } = seat.log;

@@ -17,6 +17,21 @@ test('a group that never committed has offset -1, epoch -1 and empty metadata, w
     t.is((await group.call('describe')).code, 'UNKNOWN_GROUP');
   }));
 
+test('a claim from before its group was deleted is fenced, though its member id has joined again', (t) =>
+  groupScenario(t, {}, async (group) => {
+    const before = await group.join('worker');
+    const { claim } = before;
+    unwrap(await before.leave());
+    unwrap(await group.call('delete'));
+    await group.failOver();
+    const after = await group.join('worker');
+
+    t.like(await after.commit({ 0: 99 }, { member: claim }), { code: 'STALE_MEMBER_EPOCH' });
+    t.like(await after.heartbeat({ member: claim }), { code: 'FENCED_MEMBER_EPOCH' });
+    unwrap(await after.commit({ 0: 1 }));
+    t.deepEqual(await group.committed(), { 0: 1 });
+  }));
+
 test('a bad offset is refused by itself', (t) =>
   groupScenario(t, {}, async (group) => {
     const [good] = group.offsets({ 0: 0 });
