@@ -3,12 +3,13 @@ import { TRANSACTIONS_TOPIC } from '../model/internal-topics.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { TransactionOperations } from '../model/transaction-operations.ts';
 import { Interval, type Uptime } from '../model/uptime.ts';
-import type { Logger } from '../platform/ports.ts';
+import type { Clock, Logger } from '../platform/ports.ts';
 import type { Replica, Replicas } from './replicas.ts';
 
 interface Options {
   readonly settings: NodeSettings;
   readonly image: ClusterView;
+  readonly clock: Clock;
   readonly uptime: Uptime;
   readonly logger: Logger;
   readonly replicas: Replicas;
@@ -24,6 +25,9 @@ interface Sighting {
 
 const SWEEP_INTERVAL_MS = 10_000;
 const CALL_TIMEOUT_MS = 5000;
+
+/** Time for the restarts that follow a recovery, each of which begins the wait again. */
+const AFTERMATH_MS = 24 * 3_600_000;
 
 /**
  * Aborts the transactions that have been open in a partition for longer than any may be. A forced
@@ -65,10 +69,12 @@ export class OrphanSweeper {
     }
   }
 
-  /** A lost marker may have been a commit, so only a loss that an operator has accepted will do. */
+  /** A lost marker may have been a commit, so only a loss that an operator has lately accepted will do. */
   #followsLoss({ state }: Replica): boolean {
-    const coordinators = this.#options.image.topicsByName.get(TRANSACTIONS_TOPIC)?.partitions ?? [];
-    return [state, ...coordinators].some(({ recovery }) => recovery);
+    const { clock, image, settings } = this.#options;
+    const sinceMs = clock.now() - settings['transaction.max.timeout.ms'] - AFTERMATH_MS;
+    const coordinators = image.topicsByName.get(TRANSACTIONS_TOPIC)?.partitions ?? [];
+    return [state, ...coordinators].some(({ recovery }) => recovery && recovery.timeMs > sinceMs);
   }
 
   /** What fails is found again by the next sweep. */

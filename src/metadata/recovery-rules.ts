@@ -17,7 +17,11 @@ export const changedSincePlanned = (topic: string, partition: number) =>
     `${topic}/${partition} has changed since its recovery was planned. Plan it again.`,
   );
 
-export function recoverPartitions({ image }: Cluster, plan: wire.Recoveries): Result<NewRecord[]> {
+export function recoverPartitions(
+  { image }: Cluster,
+  plan: wire.Recoveries,
+  timeMs: number,
+): Result<NewRecord[]> {
   const records = new Map<PartitionState, NewRecord>();
   for (const recovery of plan.partitions) {
     const { topicId, partition, survivor } = recovery;
@@ -30,12 +34,12 @@ export function recoverPartitions({ image }: Cluster, plan: wire.Recoveries): Re
       (!recovery.isLeading ||
         (state.leader === survivor && !recovery.overruled.includes(survivor)));
     if (!isCurrent) return changedSincePlanned(topic?.name ?? topicId, partition);
-    records.set(state, partitionRecord(topicId, partition, recovered(state, recovery)));
+    records.set(state, partitionRecord(topicId, partition, recovered(state, recovery, timeMs)));
   }
   return success([...records.values()]);
 }
 
-function recovered(state: PartitionState, plan: wire.Recovery): PartitionState {
+function recovered(state: PartitionState, plan: wire.Recovery, timeMs: number): PartitionState {
   const { survivor, overruled } = plan;
   const abandoned = [...(state.recovery?.abandoned ?? []), ...plan.damage];
   if (plan.isLeading) {
@@ -46,6 +50,7 @@ function recovered(state: PartitionState, plan: wire.Recovery): PartitionState {
         leaderEpoch: overruled.length > 0 ? state.leaderEpoch : leaderEpoch,
         resumeOffset,
         abandoned,
+        timeMs,
       },
     });
   }
@@ -56,7 +61,7 @@ function recovered(state: PartitionState, plan: wire.Recovery): PartitionState {
   const resumeOffset = Math.max(plan.resumeOffset, state.startOffset);
   // Later offsets are used again, and damage to those has not been given up.
   const stillLost = abandoned.filter(({ endOffset }) => endOffset <= resumeOffset);
-  const recovery = { leaderEpoch, resumeOffset, abandoned: stillLost };
+  const recovery = { leaderEpoch, resumeOffset, abandoned: stillLost, timeMs };
   const next = changed(placed, { isr: [survivor], doubted: [], leader: survivor, recovery });
   return { ...next, leaderEpoch };
 }

@@ -78,6 +78,7 @@ export interface RecoveryState {
   readonly resumeOffset: number;
   /** Damaged offsets that may be left empty. */
   readonly abandoned: readonly OffsetRange[];
+  readonly timeMs: number;
 }
 
 /** The replicas that it will have once its move, if any, has ended. */

@@ -63,7 +63,7 @@ export function decide(
     case 'unregister':
       return record(brokers.unregister(office, command.unregister!));
     case 'recover':
-      return record(recoverPartitions(office, command.recover!));
+      return record(recoverPartitions(office, command.recover!, node.clock.now()));
     case undefined:
       return failure('INVALID_REQUEST', 'The controller does not know that command.');
   }

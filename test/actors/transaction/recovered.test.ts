@@ -113,3 +113,28 @@ test('with no forced recovery, time alone never aborts a transaction that no coo
     t.like(unwrap(await a.endOffset(first, { isolation: 'committed' })), { offset: 0 });
   });
 });
+
+test('a forced recovery of long ago is no reason to abort a transaction', (t) => {
+  const settings = { ...options.settings, 'transaction.max.timeout.ms': '1000' };
+  return scenario(t, { voters: 1, observers: 1, settings }, async (cluster) => {
+    const via = cluster.node(1);
+    const topic = await createPartition(cluster, [1]);
+    await startProducer(via, { transactionTimeoutMs: 1000 });
+    unwrap(await move(cluster, [2], TRANSACTIONS_TOPIC));
+    await cluster.until('it has moved', () => !cluster.partition(TRANSACTIONS_TOPIC).move);
+    cluster.node(2).crash();
+    await cluster.sleep(3000);
+    unwrap(await accept(cluster, await planOf(cluster)));
+    await via.stop();
+    await cluster.sleep(2 * 24 * 3_600_000);
+    await via.start();
+    await cluster.sleep(3000);
+
+    const producer = { id: 9999, epoch: 3, baseSequence: 0 };
+    const batch = batchOf('committed elsewhere', { producer, transactional: true });
+    const transaction = { transactionalId: 'job', enrols: false, turn: 1 };
+    unwrap(await topic.append(via, '', { batch, transaction }));
+    await cluster.sleep(31_000);
+    t.like(unwrap(await topic.endOffset(via, { isolation: 'committed' })), { offset: 0 });
+  });
+});
