@@ -7,7 +7,7 @@ import { stopDrivers } from './clients/drivers.ts';
 import { BareNodes } from './floor/bare-nodes.ts';
 import type { Interval, Round, Row } from './rows/row.ts';
 import { BROKER_COUNT, type Cluster } from './systems/cluster.ts';
-import { isKeelson, type SystemName } from './systems/systems.ts';
+import type { SystemName } from './systems/systems.ts';
 import { cpuSeconds, residentMiB, untilQuiet } from './systems/usage.ts';
 import { describeFigures, type Figures } from './table/metrics.ts';
 import type { Column, Results, RowResult } from './table/results.ts';
@@ -111,7 +111,7 @@ export class Runner {
   async #warmUp(row: Row, round: Round): Promise<void> {
     const { warmUp } = this.#options;
     if (warmUp === 0 || !row.warmUp) return;
-    const leastSeconds = isKeelson(round.system) ? 0 : (row.jvmWarmUpSeconds ?? 0);
+    const leastSeconds = row.leastWarmUpSeconds ?? 0;
     let seconds = 0;
     let bestRate = 0;
     const wantsMore = (rate: number, stretchSeconds: number) => {

@@ -114,8 +114,8 @@ const unsynced = ['keelson-grpc', 'keelson-kafka', 'kafka-default', 'kafka-tuned
 export const preEncodedRows: readonly Row[] = [
   row('chatty', recordRate, [...unsynced, 'kafka-syncing']),
   row('single', latency, [...unsynced, 'kafka-syncing']),
-  { ...row('wide', recordRate, unsynced), jvmWarmUpSeconds: 9 },
-  row('bulk', byteRate, unsynced),
+  { ...row('wide', recordRate, unsynced), leastWarmUpSeconds: 12 },
+  { ...row('bulk', byteRate, unsynced), leastWarmUpSeconds: 12 },
 ];
 
 export const unevenRow = row('uneven', byteRate, sameClient);

@@ -77,6 +77,7 @@ const tailingRow: Row = {
   name: 'read-tail',
   description: `what one reader gets from ${shapes.wide.partitions} partitions while the wide load writes to them`,
   systems,
+  leastWarmUpSeconds: 6,
   warmUp: warmUpWith(shapes.wide, (topic, load) => whileReading(topic, load)),
   floor: async ({ nodes, seconds }) => ({
     'records/s': await tailFloor(nodes, shapes.wide, seconds),

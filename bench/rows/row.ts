@@ -43,8 +43,8 @@ export interface Row {
   readonly startsCluster?: boolean;
   /** It freezes or kills a broker, so its clusters then serve only rows that do the same. */
   readonly harmsBroker?: boolean;
-  /** The least that Kafka is warmed up for, where its rate is known to pause and rise again. */
-  readonly jvmWarmUpSeconds?: number;
+  /** For every system, where the compilers are known to be at work after the rate first pauses. */
+  readonly leastWarmUpSeconds?: number;
   warmUp?(cluster: Cluster, wantsMore: WantsMore, round: Round): Promise<void>;
   run(round: Round): Promise<Figures>;
   /** The same traffic through nodes that only pass it on and sync it. */

@@ -84,7 +84,7 @@ function row(name: string, label: string, client: Client, more: Partial<Row> = {
 }
 
 export const transactionRows: readonly Row[] = [
-  row('transactions-java', 'the Java client', java, { needsJava: true, jvmWarmUpSeconds: 25 }),
+  row('transactions-java', 'the Java client', java, { needsJava: true, leastWarmUpSeconds: 25 }),
   row('transactions-kafkajs', 'KafkaJS', typescript('kafkajs')),
   row(
     'transact',

@@ -22,7 +22,7 @@ interface System {
   readonly use: Pick<Cluster, 'protocol' | 'consumers' | 'topicSettings'>;
 }
 
-const keelson: Deployment = { warmUpSeconds: 6, brokers: keelsonBrokers };
+const keelson: Deployment = { warmUpSeconds: 15, brokers: keelsonBrokers };
 
 /** Or a deleted topic would be written back to the disk while the next system is measured. */
 const PROMPT_DELETION = { 'log.segment.delete.delay.ms': 250, 'log.initial.task.delay.ms': 1000 };
