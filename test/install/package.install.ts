@@ -145,6 +145,7 @@ function compile(command, cwd, ...flags) {
 test('a strict TypeScript project compiles against every entry point (quick)', async (t) => {
   const { command, cwd } = await installed(THIS_NODE, 'a tarball', 'into a project');
   await t.notThrowsAsync(compile(command, cwd));
+  await t.notThrowsAsync(compile(command, cwd, '--module', 'node16'), 'as CommonJS');
 });
 
 test.serial(

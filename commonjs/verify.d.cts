@@ -1,0 +1,2 @@
+// @ts-ignore Under `module: node16` the compiler does not know that `require` can load this.
+export * from '../dist/src/verify/index.js';
