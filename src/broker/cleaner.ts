@@ -14,6 +14,17 @@ const CALL_TIMEOUT_MS = 2000;
 /** A pass reads the whole log before it finds that there is no room, so the next waits this many rounds. */
 const ROUNDS_AFTER_NO_ROOM = 20;
 
+interface CleanerOptions extends UpkeepOptions {
+  /** Stores the checkpoints of the partitions that have changed. */
+  readonly checkpoint: () => Promise<void>;
+}
+
+interface Due {
+  readonly replica: Replica;
+  readonly endOffset: number;
+  readonly dirtyRatio: number;
+}
+
 /**
  * Compacts this node's replicas, one at a time and the dirtiest first.
  *
@@ -23,19 +34,20 @@ const ROUNDS_AFTER_NO_ROOM = 20;
  * apart, which is the time that a reader has to reach the tombstone.
  */
 export class Cleaner {
-  readonly #options: UpkeepOptions;
+  readonly #options: CleanerOptions;
   readonly #progress: CleanerProgress;
   readonly #pacer: Pacer;
   readonly #backoff: Interval;
   readonly #restsUntilRound = new WeakMap<Replica, number>();
+  readonly #checkpointedFor = new WeakMap<Replica, number>();
   #roundCount = 0;
   #working: Promise<void> | undefined;
 
-  constructor(options: UpkeepOptions) {
+  constructor(options: CleanerOptions) {
     const { settings, clock, uptime, folder, calls, replicas } = options;
     this.#options = options;
     this.#progress = new CleanerProgress(folder.state);
-    this.#pacer = new Pacer(clock, () => folder.logs.unwrittenBytes);
+    this.#pacer = new Pacer(clock, () => folder.logs.appendedBytes);
     this.#backoff = new Interval(uptime, settings['log.cleaner.backoff.ms']);
     this.#work(
       this.#progress.load(folder.logs.all()).then(() =>
@@ -69,14 +81,17 @@ export class Cleaner {
   async #round(): Promise<void> {
     const { image, logger } = this.#options;
     const round = ++this.#roundCount;
-    const due = [];
+    const due: Due[] = [];
     for await (const { replica, settings } of replicasWithPolicy(this.#options, 'compact')) {
       if (this.#pacer.isClosed) return;
       await this.#agree(replica, settings);
       if (round < (this.#restsUntilRound.get(replica) ?? 0)) continue;
-      const plan = this.#plan(replica, settings);
-      if (plan) due.push({ replica, dirtyRatio: plan.dirtyRatio });
+      const plan = this.#plan(replica, settings, Infinity);
+      if (!plan) continue;
+      const { endOffset } = plan.segments.at(-1)!;
+      due.push({ replica, endOffset, dirtyRatio: plan.dirtyRatio });
     }
+    await this.#checkpointFor(due);
     await this.#progress.save(image.deletedTopics);
     for (const { replica } of due.sort((a, b) => b.dirtyRatio - a.dirtyRatio)) {
       if (this.#pacer.isClosed) return;
@@ -96,10 +111,24 @@ export class Cleaner {
     }
   }
 
-  /** Undefined if the replica is not due. */
-  #plan({ partition, state }: Replica, settings: TopicSettings) {
+  /**
+   * A pass ends at the stored checkpoint, and what that left out would cost another pass over the
+   * whole log. So one is stored ahead of its time, but never twice for the same segments.
+   */
+  async #checkpointFor(due: readonly Due[]): Promise<void> {
+    const behind = due.filter(
+      ({ replica, endOffset }) =>
+        endOffset > replica.partition.storedOffset &&
+        endOffset !== this.#checkpointedFor.get(replica),
+    );
+    for (const { replica, endOffset } of behind) this.#checkpointedFor.set(replica, endOffset);
+    if (behind.length > 0) await this.#options.checkpoint();
+  }
+
+  /** Undefined if the replica would not be due with a checkpoint at this offset. */
+  #plan({ partition, state }: Replica, settings: TopicSettings, storedOffset: number) {
     const { settings: node, clock, folder, coordinators } = this.#options;
-    const { log, lastStableOffset, storedOffset } = partition;
+    const { log, lastStableOffset } = partition;
     // A replay that has met a value must still find its tombstone.
     const isReplaying = partition.needsReplay || coordinators.isLoading(log.name);
     if (isReplaying || log.damage.length > 0) return undefined;
@@ -124,7 +153,8 @@ export class Cleaner {
     const isHeld = () => replicas.get(log.name.topicId, log.name.partition) === replica;
     if (!topic || !isHeld()) return;
     const settings = settingsOf(topic);
-    const plan = settings['cleanup.policy'].includes('compact') && this.#plan(replica, settings);
+    if (!settings['cleanup.policy'].includes('compact')) return;
+    const plan = this.#plan(replica, settings, partition.storedOffset);
     if (!plan) return;
     const { purgeOffset, removableOffset } = this.#progress.of(partition);
     const { settings: texts } = topic;

@@ -117,7 +117,7 @@ export class DataPlane {
     this.#router = router;
     this.#coordinators = coordinators;
     this.#retainer = new Retainer({ ...node, replicas });
-    this.#cleaner = new Cleaner({ ...node, replicas });
+    this.#cleaner = new Cleaner({ ...node, replicas, checkpoint: () => this.#checkpoint() });
     this.#orphans = new OrphanSweeper({ ...node, replicas, transactions });
     this.#checkpointInterval = new Interval(options.uptime, CHECKPOINT_INTERVAL_MS);
   }

@@ -3,8 +3,8 @@ import type { Clock } from '../platform/ports.ts';
 
 /** About a fifth of a millisecond of work, in records. */
 const SLICE_WORK = 256;
-/** How long after the last write a node still counts as busy. */
-const BUSY_MS = 500;
+/** How long a write makes a node count as busy. So the rarer writes are, the less they hold work up. */
+const BUSY_MS = 50;
 /** On a busy node, background work rests this many times as long as it ran. */
 const REST_FACTOR = 9;
 /** A slice that took longer was waiting for the disk, or the node was paused. */
@@ -20,7 +20,7 @@ export class Pacer {
   #resumedAtMs = 0;
   #isClosed = false;
 
-  /** `traffic` gives a number that changes whenever the node writes. */
+  /** `traffic` gives a number that changes with each write that the node takes, and only then. */
   constructor(clock: Clock, traffic: () => number) {
     this.#clock = clock;
     this.#traffic = traffic;
@@ -36,7 +36,8 @@ export class Pacer {
     const clock = this.#clock;
     const nowMs = clock.monotonicMs();
     const traffic = this.#traffic();
-    if (traffic !== this.#lastTraffic) this.#busyUntilMs = nowMs + BUSY_MS;
+    // Not counted from now: the first slice of a job also sees all that was written since the last job.
+    if (traffic !== this.#lastTraffic) this.#busyUntilMs = this.#resumedAtMs + BUSY_MS;
     this.#lastTraffic = traffic;
     this.#work = 0;
     const restMs = REST_FACTOR * Math.min(nowMs - this.#resumedAtMs, MAX_SLICE_MS);

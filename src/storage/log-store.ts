@@ -72,6 +72,7 @@ export class LogStore {
       throw error;
     }
   }
+  #appendedBytes = 0;
 
   private constructor(options: LogStoreOptions) {
     const { latch, root, journalFileBytes } = options;
@@ -104,7 +105,10 @@ export class LogStore {
         onNewFile: wake,
       }),
       changed: (log) => this.#writer.changed(log),
-      appended: (byteCount) => gauge.appended(byteCount),
+      appended: (byteCount) => {
+        this.#appendedBytes += byteCount;
+        gauge.appended(byteCount);
+      },
       isFolderTaken: (log) => this.#writer.isFolderTaken(log),
       suspects: new Set(),
     };
@@ -126,6 +130,11 @@ export class LogStore {
   /** How long the oldest operation in flight that a commit may have to wait for has taken. */
   get stalledMs(): number {
     return this.#disk.stalledMs;
+  }
+
+  /** To all logs, since the store was opened. */
+  get appendedBytes(): number {
+    return this.#appendedBytes;
   }
 
   /** The memory held by appended batches that are not yet in segments. */

@@ -4,6 +4,7 @@ import { ClusterImage } from '../../src/metadata/image.ts';
 import { newPartition } from '../../src/metadata/partition-rules.ts';
 import { decodeRecords, encodeRecords, partitionRecord } from '../../src/metadata/records.ts';
 import { unwrap } from '../../src/model/errors.ts';
+import { countCheckpoints } from '../support/checkpoint-count.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
 
 test('a large image is encoded over several turns, and reads back whole', async (t) => {
@@ -25,20 +26,7 @@ test('a large image is encoded over several turns, and reads back whole', async 
 });
 
 test('a trickle of writes does not store many producers again and again, and a stop does', (t) => {
-  let checkpoints = 0;
-  const wrapPorts = (ports) => ({
-    ...ports,
-    async openStateStore() {
-      const store = await ports.openStateStore();
-      const write = store.write.bind(store);
-      return Object.assign(store, {
-        write(changes) {
-          checkpoints += changes.filter(([key]) => key.startsWith('checkpoint/')).length;
-          return write(changes);
-        },
-      });
-    },
-  });
+  const { checkpoints, wrapPorts } = countCheckpoints();
   return scenario(t, { voters: 1, wrapPorts }, async (cluster) => {
     const [node] = cluster.nodes;
     const topic = await createPartition(cluster, [1]);
@@ -49,12 +37,12 @@ test('a trickle of writes does not store many producers again and again, and a s
       await write(0, sequence);
       await cluster.sleep(1000);
     }
-    t.is(checkpoints, 1);
+    t.is(checkpoints(), 1);
     node.crash();
     await cluster.start();
     t.is((await write(999, 0)).baseOffset, 999);
     t.is((await write(0, 15)).baseOffset, 1014);
     await node.stop();
-    t.is(checkpoints, 2);
+    t.is(checkpoints(), 2);
   });
 });

@@ -3,6 +3,7 @@ import { endOffsetOf } from '../../src/model/batch-header.ts';
 import { unwrap } from '../../src/model/errors.ts';
 import { BatchFilter, isMarker } from '../../src/model/markers.ts';
 import { decodeBatch, encodeBatch } from '../../src/model/records.ts';
+import { countCheckpoints } from '../support/checkpoint-count.ts';
 import { allInSync, remove } from '../support/damage.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
 import { startProducer } from '../support/transaction-rig.ts';
@@ -122,3 +123,19 @@ test('a patch from a less compacted peer brings no aborted record back', (t) =>
     for (const node of [first, lagging])
       t.deepEqual((await readOwn(topic, node)).values, ['<kept>', 'committed']);
   }));
+
+test('segments that wait for an open transaction bring no checkpoint forward', (t) => {
+  const { checkpoints, wrapPorts } = countCheckpoints();
+  return scenario(t, { settings, voters: 1, wrapPorts }, async (cluster) => {
+    const node = cluster.node(1);
+    const topic = await createPartition(cluster, [1], { settings: compacted });
+    await begin(await startProducer(node), topic, 'k', 'open');
+    await cluster.sleep(3000);
+    const [before, beganMs] = [checkpoints(), cluster.scheduler.nowMs];
+    for (let index = 0; index < 100; index++) {
+      unwrap(await topic.put(node, [['k', 'later']]));
+      await cluster.sleep(100);
+    }
+    t.true(checkpoints() - before <= Math.ceil((cluster.scheduler.nowMs - beganMs) / 2000));
+  });
+});

@@ -3,6 +3,7 @@ import { recordCountOf } from '../../src/model/batch-header.ts';
 import { compressions } from '../../src/model/compression/codecs.ts';
 import { unwrap } from '../../src/model/errors.ts';
 import { compressionOf, decodeBatch } from '../../src/model/records.ts';
+import { countCheckpoints } from '../support/checkpoint-count.ts';
 import { remove, SEGMENTS } from '../support/damage.ts';
 import { createPartition, scenario } from '../support/scenario.ts';
 
@@ -243,3 +244,42 @@ test('a log that was patched just before a crash counts as dirty', (t) =>
       t.like(await recordsOn(partition, first), [[1, 'k', 'new']]);
     },
   ));
+
+test('one pass takes all sealed segments, however lately they were written', (t) =>
+  scenario(t, { settings, voters: 1 }, async (cluster) => {
+    const node = cluster.node(1);
+    const partition = await createPartition(cluster, [1], {
+      settings: { 'segment.bytes': '1024' },
+    });
+    const write = () => partition.put(node, [['k', 'v'.repeat(1024)]]).then(unwrap);
+    await write();
+    await write();
+    await cluster.sleep(3000);
+    for (let index = 0; index < 10; index++) await write();
+    const compacted = cluster.log.next(({ event }) => event === 'cleaner.compacted', 5000);
+    const change = { name: 'topic', set: { 'cleanup.policy': 'compact' }, unset: [] };
+    unwrap(await node.operations.configureTopic(change, 5000));
+    await compacted;
+    t.deepEqual(
+      (await recordsOn(partition, node)).map(([offset]) => offset),
+      [10, 11],
+    );
+  }));
+
+test('steady writes bring a checkpoint forward only for a pass', (t) => {
+  const { checkpoints, wrapPorts } = countCheckpoints();
+  return scenario(t, { settings, voters: 1, wrapPorts }, async (cluster) => {
+    const partition = await createPartition(cluster, [1], {
+      settings: { 'cleanup.policy': 'compact', 'segment.bytes': '1024' },
+    });
+    const beganMs = cluster.scheduler.nowMs;
+    for (let index = 0; index < 200; index++) {
+      unwrap(await partition.put(cluster.node(1), [[`key-${index}`, 'v'.repeat(1024)]]));
+      await cluster.sleep(100);
+    }
+    const regular = Math.ceil((cluster.scheduler.nowMs - beganMs) / 2000);
+    const passes = cluster.log.named('cleaner.began').length;
+    t.true(passes > 0 && passes < 10, `${passes} passes`);
+    t.true(checkpoints() <= regular + passes, `${checkpoints()} checkpoints`);
+  });
+});
