@@ -4,9 +4,9 @@ COPY . .
 RUN npm ci \
  && npm prune --omit=dev --ignore-scripts \
  && rm -r console scripts src \
- && chmod +x dist/src/cli/main.js \
+ && chmod +x dist/src/cli/keelson.cjs \
  && mkdir bin \
- && ln -s ../dist/src/cli/main.js bin/keelson
+ && ln -s ../dist/src/cli/keelson.cjs bin/keelson
 
 FROM node:24-slim
 COPY --from=build /opt/keelson /opt/keelson

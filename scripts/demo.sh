@@ -4,7 +4,7 @@ set -e
 dir=keelson-data/demo
 keelson() {
   echo "\$ keelson $*" >&2
-  node dist/src/cli/main.js "$@"
+  node dist/src/cli/keelson.cjs "$@"
 }
 
 keelson cluster up --nodes 3 --dir "$dir"

@@ -42,6 +42,6 @@ if (!fs.existsSync(STAMP) || fs.readFileSync(STAMP, 'utf8') !== digest()) {
   // The compiler leaves the output of a deleted source behind.
   fs.rmSync('dist/src', { recursive: true, force: true });
   npm('run build --prefix=.');
-  fs.chmodSync('dist/src/cli/main.js', 0o755);
+  fs.chmodSync('dist/src/cli/keelson.cjs', 0o755);
   fs.writeFileSync(STAMP, digest());
 }

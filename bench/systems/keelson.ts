@@ -8,7 +8,7 @@ import { freePorts } from '../../test/interop/peers/free-ports.ts';
 import { launch, type Command } from '../../test/interop/peers/program.ts';
 import { BROKER_COUNT, type Broker } from './cluster.ts';
 
-const MAIN = fileURLToPath(new URL('../../src/cli/main.js', import.meta.url));
+const MAIN = fileURLToPath(new URL('../../src/cli/keelson.cjs', import.meta.url));
 const PROFILER = new URL('./profiler.js', import.meta.url).href;
 const KEPT_WARNING_CHARACTERS = 2000;
 
@@ -67,7 +67,8 @@ class KeelsonBroker implements Broker {
     this.#preload = preload;
     const flags = Object.entries(settings).map(([name, value]) => `--set=${name}=${value}`);
     const { program, args } = keelsonCommand('start', ...flags);
-    const node = { program, args: preload ? ['--import', preload, ...args] : args };
+    // `--import` would start the thread pool before the command has sized it.
+    const node = { program, args: preload ? ['--require', fileURLToPath(preload), ...args] : args };
     this.#command = openFiles
       ? { program: 'prlimit', args: [`--nofile=${openFiles}`, program, ...node.args] }
       : node;

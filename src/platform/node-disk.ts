@@ -26,6 +26,9 @@ const { O_CREAT, O_DIRECT, O_DSYNC, O_RDONLY, O_RDWR, O_TRUNC } = fs.constants;
 /** Records and the keys of passwords are for the node's own user alone. */
 export const PRIVATE_FOLDER = 0o700;
 
+/** Of libuv's pool. */
+const POOL_THREADS = Number.parseInt(process.env.UV_THREADPOOL_SIZE ?? '4') || 1;
+
 const BLOCK_BYTES = 4096;
 const WASM_PAGE_BYTES = 65_536;
 const STAGING_BYTES = 4 * 1024 * 1024;
@@ -184,6 +187,7 @@ class DurableFile extends NodeFile {
 /** `root` must exist. */
 export function nodeDisk(root: string): Disk {
   return {
+    threads: POOL_THREADS,
     async open(name, options) {
       const path = join(root, name);
       const flags = options?.durable ? O_RDWR | O_DSYNC : O_RDWR;

@@ -35,6 +35,8 @@ export interface Random {
  * synced: content by `DiskFile.sync`, and a create, rename or remove by `syncDirectory` on its parent.
  */
 export interface Disk {
+  /** How many operations it works on at once. Further ones wait. */
+  readonly threads: number;
   /**
    * Resolves to undefined if there is no such file. Through a `durable` handle, a write that has
    * resolved survives power loss with no `sync`; it does nothing for other writes to the file.

@@ -12,8 +12,8 @@ import { rationed } from '../platform/sockets/rationed-log.ts';
 const MAX_PEER_CONNECTIONS = 192;
 const MAX_HTTP_CONNECTIONS = 128;
 
-/** For segments, journals and the state store, the connections that a node dials, and Node itself. */
-const STORAGE_DESCRIPTORS = 576;
+/** For segments, journals, disk threads, the state store, dialled connections and Node itself. */
+const STORAGE_DESCRIPTORS = 600;
 
 const RESERVED_DESCRIPTORS = STORAGE_DESCRIPTORS + MAX_PEER_CONNECTIONS + MAX_HTTP_CONNECTIONS;
 const MIN_CLIENT_CONNECTIONS = 64;

@@ -6,7 +6,7 @@ import { stringify } from 'dot-properties';
 import { KeelsonError } from '../model/errors.ts';
 import type { SettingTexts } from '../model/settings.ts';
 
-export const MAIN = fileURLToPath(new URL('../cli/main.js', import.meta.url));
+export const MAIN = fileURLToPath(new URL('../cli/keelson.cjs', import.meta.url));
 
 /** A node runs in its own folder and names its data from there, so a cluster's folder can be moved. */
 export const DATA_FOLDER = 'data';

@@ -33,6 +33,9 @@ function writeElection(disk: Disk, { epoch, votedFor }: ElectionState): Promise<
   return writeSealedFile(disk, ELECTION_PATH, [JSON.stringify({ epoch, votedFor })]);
 }
 
+/** However large the pool is: each thread in use costs a staging buffer and two descriptors. */
+const MAX_DISK_THREADS = 16;
+
 interface Context {
   readonly ports: Ports;
   readonly settings: NodeSettings;
@@ -56,7 +59,8 @@ function openStore({ ports, settings, latch }: Context, root: string, isNew: boo
       bytesPerSecond: settings['log.scrub.bytes.per.second'],
       intervalMs: settings['log.scrub.interval.ms'],
     },
-    threads: isMetadata ? 1 : 2,
+    // The lanes take one more than this, and the last is left to the journals.
+    threads: isMetadata ? 1 : Math.max(1, Math.min(ports.disk.threads, MAX_DISK_THREADS) - 2),
     openFiles: isMetadata ? 8 : 320,
   });
 }

@@ -6,10 +6,10 @@ import { closed } from './storage-failure.ts';
 import type { StoreServices } from './store-services.ts';
 
 /**
- * Each log takes a sync of its own, and there are threads for only a few at once. Past this many
- * the journal, which has one sync for all, is sooner done even though it writes each byte again.
+ * Each log takes a sync of its own, and keeps a thread for that long. Past this many the journal,
+ * which has one sync for all, is sooner done even though it writes each byte again.
  */
-const MAX_LOGS_AT_ONCE = 12;
+const MAX_LOGS_PER_THREAD = 4;
 
 /** What a direct writer needs of its log. */
 export interface WrittenLog {
@@ -52,10 +52,11 @@ export class DirectWriter {
 
   /** Says whether it has taken on the batch. */
   withhold(batch: Buffer): boolean {
-    const { directBytes, directWriters, ports } = this.#services;
+    const { directBytes, directWriters, lanes, ports } = this.#services;
     if (!this.#isRecording && this.#withheld.length === 0) {
       const log = this.#log;
-      if (batch.length < directBytes || directWriters.size >= MAX_LOGS_AT_ONCE) return false;
+      if (batch.length < directBytes) return false;
+      if (directWriters.size >= MAX_LOGS_PER_THREAD * lanes.threadCount) return false;
       if (!log.isSettled || log.isFolderTaken) return false;
     }
     this.#withheld.push(batch);

@@ -11,6 +11,7 @@ export class Unfinished extends Error {}
  * There is one thread more than readers or background work can take, so neither shuts out a pass.
  */
 export class DiskLanes {
+  readonly threadCount: number;
   readonly #count: number;
   readonly #threads: Semaphore;
   readonly #readers: Semaphore;
@@ -21,7 +22,8 @@ export class DiskLanes {
 
   constructor(count: number) {
     this.#count = count;
-    this.#threads = new Semaphore(count + 1);
+    this.threadCount = count + 1;
+    this.#threads = new Semaphore(this.threadCount);
     this.#readers = new Semaphore(count);
     this.#background = new Semaphore(count);
   }

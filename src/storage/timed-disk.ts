@@ -12,6 +12,10 @@ export class TimedDisk implements Disk {
     this.#clock = clock;
   }
 
+  get threads(): number {
+    return this.#disk.threads;
+  }
+
   get stalledMs(): number {
     const [oldest] = this.#inFlight;
     return oldest ? this.#clock.monotonicMs() - oldest.beganMs : 0;

@@ -211,7 +211,7 @@ test('keelson lab hands its address to the desktop’s opener, and stops cleanly
   const folder = scratchFolder(t);
   const opener = process.platform === 'darwin' ? 'open' : 'xdg-open';
   writeFileSync(join(folder, opener), '#!/bin/sh\necho "$1" >"$0.url"\n', { mode: 0o755 });
-  const main = fileURLToPath(new URL('../../src/cli/main.js', import.meta.url));
+  const main = fileURLToPath(new URL('../../src/cli/keelson.cjs', import.meta.url));
   const child = spawn(process.execPath, [main, 'lab'], { env: { PATH: folder } });
   t.teardown(() => child.kill());
   const noted = join(folder, `${opener}.url`);

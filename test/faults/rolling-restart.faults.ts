@@ -5,7 +5,7 @@ import test from 'ava';
 import { keelson, keelsonJson, localCluster, until } from '../support/command-line.ts';
 import { scratchFolder } from '../support/scratch-folder.ts';
 
-const MAIN = fileURLToPath(new URL('../../src/cli/main.js', import.meta.url));
+const MAIN = fileURLToPath(new URL('../../src/cli/keelson.cjs', import.meta.url));
 
 test('a secure cluster is restarted by a command, its dead nodes first, and then shrunk (quick)', async (t) => {
   const { dir, up, status } = await localCluster(t);

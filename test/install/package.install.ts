@@ -71,7 +71,7 @@ test('the package holds types, protos and its licence, and no tests or tools (qu
 
 test('npx keelson in a clone does not build it again (quick)', async (t) => {
   const { clone } = await packed();
-  const builtAt = () => statSync(join(clone, 'dist/src/cli/main.js')).mtimeMs;
+  const builtAt = () => statSync(join(clone, 'dist/src/cli/keelson.cjs')).mtimeMs;
   const before = builtAt();
   const npx = (await userOf())(clone, 'npx', '--cache', '.cache', 'keelson', '--version');
   t.is((await run(npx)).trim(), JSON.parse(textOf(clone, 'package.json')).version);

@@ -6,7 +6,7 @@ import { freePorts } from './peers/free-ports.ts';
 import { grpcurl } from './peers/grpcurl.ts';
 import { run } from './peers/program.ts';
 
-const MAIN = fileURLToPath(new URL('../../src/cli/main.js', import.meta.url));
+const MAIN = fileURLToPath(new URL('../../src/cli/keelson.cjs', import.meta.url));
 const NODES = 3;
 const PORTS_PER_NODE = 4;
 

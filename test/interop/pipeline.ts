@@ -7,7 +7,7 @@ import { Client } from '../../src/client/index.ts';
 import { startKeelson } from './keelson-cluster.ts';
 import { launch, run } from './peers/program.ts';
 
-const MAIN = fileURLToPath(new URL('../../src/cli/main.js', import.meta.url));
+const MAIN = fileURLToPath(new URL('../../src/cli/keelson.cjs', import.meta.url));
 const PARTITIONS = [0, 1, 2];
 const PATIENCE_MS = 90_000;
 const FEED_INTERVAL_MS = 20;

@@ -245,16 +245,25 @@ for (const [event, happen] of Object.entries({
   });
 }
 
-test('large batches for many logs at once share syncs', (t) =>
-  new StorageRig({ 'journal.file.bytes': '33554432' }).run(async (rig) => {
-    const { logs } = await rig.open();
-    const all = Array.from({ length: 40 }, (_, partition) => logs.open(logName(partition)));
-    const appendToAll = (bytes) => Promise.all(all.map((log) => appendSynced(log, 1, { bytes })));
-    await appendToAll(10);
-    await appendToAll(140_000);
-    await appendToAll(140_000);
-    t.is(rig.events.filter((event) => event === 'log.written-directly').length, 2 * 12);
-  }));
+for (const [threads, directCount] of [
+  [4, 12],
+  [16, 60],
+  [128, 60],
+]) {
+  test(`with ${threads} threads, large batches for over ${directCount} logs at once share syncs`, (t) =>
+    new StorageRig({ 'journal.file.bytes': '33554432' }).run(async (rig) => {
+      rig.device.threads = threads;
+      const { logs } = await rig.open();
+      const all = Array.from({ length: directCount + 4 }, (_, partition) =>
+        logs.open(logName(partition)),
+      );
+      const appendToAll = (bytes) => Promise.all(all.map((log) => appendSynced(log, 1, { bytes })));
+      await appendToAll(10);
+      await appendToAll(140_000);
+      await appendToAll(140_000);
+      t.is(rig.events.filter((event) => event === 'log.written-directly').length, 2 * directCount);
+    }));
+}
 
 scenario('a read that fails once costs a large batch none of those before it', async (t, rig) => {
   const log = await rig.openLog();

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { freePortRange } from './free-ports.ts';
 import { scratchFolder } from './scratch-folder.ts';
 
-export const MAIN = fileURLToPath(new URL('../../src/cli/main.js', import.meta.url));
+export const MAIN = fileURLToPath(new URL('../../src/cli/keelson.cjs', import.meta.url));
 
 // No test may follow the developer's own profile or variables to a cluster of theirs.
 for (const name of Object.keys(process.env)) {

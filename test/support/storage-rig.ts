@@ -117,7 +117,7 @@ export class StorageRig {
     const ports = {
       clock: this.clock,
       random: this.random,
-      disk: this.#watched(disk),
+      disk: { ...this.#watched(disk), threads: disk.threads },
       logger: { debug: note, info: note, warn: note, error: note },
       openStateStore,
     };

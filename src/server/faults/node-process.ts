@@ -1,6 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { KeelsonError } from '../../model/errors.ts';
 import type { LocalMember } from '../local-layout.ts';
 import {
@@ -15,7 +16,8 @@ import type { ClusterNode } from '../start-cluster.ts';
 import type { MovedPort } from './preload.ts';
 import { spawnTethered } from './tether.ts';
 
-const PRELOAD = new URL('preload.js', import.meta.url).href;
+/** Loaded with `--require`, since `--import` would start the thread pool before the command sizes it. */
+const PRELOAD = fileURLToPath(new URL('preload.js', import.meta.url));
 const MAX_STOP_MS = 60_000;
 const ENDINGS_ON_REQUEST = ['status 0', 'SIGTERM', 'SIGKILL'];
 
@@ -159,7 +161,7 @@ export class NodeProcess implements FaultyNode, LocalMember {
   #launch(): Run {
     const [dir, id] = [this.#dir, this.id];
     const stderr = openSync(stderrPath(dir, id), 'w');
-    const command = [process.execPath, '--import', PRELOAD, MAIN, ...nodeArguments(dir, id)];
+    const command = [process.execPath, '--require', PRELOAD, MAIN, ...nodeArguments(dir, id)];
     const env = { ...process.env, KEELSON_CLOCK_OFFSET_MS: String(this.#clockOffsetMs) };
     const cwd = nodeFolder(dir, id);
     const { child, cut } = spawnTethered(command, { cwd, env, stdout: 'pipe', stderr, ipc: true });

@@ -25,6 +25,8 @@ const nothing = () => {};
  * finish in any order. After a fault, the promises of earlier mounts never settle.
  */
 export class SimulatedDisk {
+  /** Of later mounts: as many as the command has, or as few as an embedded node. */
+  threads: number;
   readonly #scheduler: Scheduler;
   readonly #random: SeededRandom;
   readonly #syncMs: number;
@@ -41,6 +43,7 @@ export class SimulatedDisk {
     this.#scheduler = scheduler;
     this.#random = random;
     this.#syncMs = random.pick([0.5, 2, 8]);
+    this.threads = this.#syncMs > 2 ? 16 : 4;
   }
 
   /** Results arrive on `clock`, so pausing it holds them. */
@@ -57,6 +60,7 @@ export class SimulatedDisk {
     };
     return {
       disk: {
+        threads: this.threads,
         open: (path, options) =>
           perform(() => {
             const file = tree.open(path);

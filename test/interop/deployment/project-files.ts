@@ -21,7 +21,7 @@ export const shell = (script, cwd, env?) => ({
   program: 'sh',
   args: [
     '-ec',
-    `keelson() { "${process.execPath}" "${pathOf('dist/src/cli/main.js')}" "$@"; }\n${script}`,
+    `keelson() { "${process.execPath}" "${pathOf('dist/src/cli/keelson.cjs')}" "$@"; }\n${script}`,
   ],
   cwd,
   env,
