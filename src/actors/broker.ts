@@ -1,4 +1,4 @@
-import { assign, fromCallback, fromPromise, not, or, setup } from 'xstate';
+import { assign, fromCallback, fromPromise, not, or, setup, type AnyActorRef } from 'xstate';
 import type { BrokerState } from '../model/cluster.ts';
 import { KeelsonError } from '../model/errors.ts';
 import { TICK_MS } from '../model/uptime.ts';
@@ -54,8 +54,11 @@ export const brokerMachine = setup({
   // A stopping node waits this long for each step, since the others may be stopping too.
   delays: { stepTimeout: 900 },
   actors: {
-    ticker: fromCallback<Event, Clock>(({ input: clock, sendBack }) => {
+    ticker: fromCallback<Event, { clock: Clock; broker: AnyActorRef }>(({ input, sendBack }) => {
+      const { clock, broker } = input;
       const tick = () => {
+        // xstate does not stop the children of an actor that has thrown.
+        if (broker.getSnapshot().status === 'error') return;
         timer = clock.setTimeout(tick, TICK_MS);
         sendBack({ type: 'tick' });
       };
@@ -106,7 +109,10 @@ export const brokerMachine = setup({
   states: {
     open: {
       entry: 'open',
-      invoke: { src: 'ticker', input: ({ context }) => context.parts.clock },
+      invoke: {
+        src: 'ticker',
+        input: ({ context, self }) => ({ clock: context.parts.clock, broker: self }),
+      },
       initial: 'registering',
       on: {
         tick: { actions: ['tick', 'heartbeat'] },

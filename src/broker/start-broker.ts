@@ -72,11 +72,14 @@ export async function startBroker(options: BrokerOptions): Promise<RunningBroker
   });
   const broker = createActor(machines.broker, { input: parts, clock: ports.clock });
   parts.data.inspector.nodeActors = { broker, quorum: parts.quorum, controller: parts.controller };
+  const report = (error: Error) => ports.logger.error('node.failed', { error: error.stack });
   // If the broker's own chart throws, nothing else is left to close the node.
   const stopped = toPromise(broker).then(
     ({ cause }) => cause,
     async (error: Error) => {
-      await parts.close();
+      const closing = parts.close().catch(report);
+      report(error);
+      await closing;
       return error;
     },
   );

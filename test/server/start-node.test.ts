@@ -1,5 +1,7 @@
+import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import test from 'ava';
 import { Client } from '../../src/client/index.ts';
 import { startNode } from '../../src/server/index.ts';
@@ -88,4 +90,23 @@ test('a client that is given the peer port is told which one it needs', async (t
   const client = new Client({ bootstrap: node.peer });
   t.teardown(() => client.close());
   await t.throwsAsync(client.createTopic('never'), { message: /port of a node's GRPC listener/ });
+});
+
+test('a node whose own chart throws logs the cause, and leaves no timer to keep its process alive', async (t) => {
+  const script = `
+    const { startNode } = await import(process.argv[1]);
+    const logger = {
+      debug() {},
+      warn() {},
+      info(event) { if (event === 'node.live') throw new Error('Broken.'); },
+      error: (event, { error }) => console.log(event, error.split('\\n')[0]),
+    };
+    const node = await startNode({ settings: JSON.parse(process.argv[2]), logger });
+    console.log((await node.stopped).message);`;
+  const server = import.meta.resolve('../../src/server/index.js');
+  const args = ['--input-type=module', '--eval', script, server, JSON.stringify(settingsIn(t))];
+  t.deepEqual(await promisify(execFile)(process.execPath, args, { timeout: 60_000 }), {
+    stdout: 'node.failed Error: Broken.\nBroken.\n',
+    stderr: '',
+  });
 });
