@@ -20,6 +20,8 @@ const PRODUCERS = 8;
 const PARTITIONS = 3;
 const RECORD_BYTES = 200;
 const LEAD_IN_SECONDS = 0.5;
+/** A commit runs each function only a few times, so the compilers take long to reach them all. */
+const WARM_UP_SECONDS = 25;
 
 /** Commits back to back, with a record for each partition. */
 type Client = (round: Round, topic: Topic) => Promise<Work>;
@@ -84,14 +86,17 @@ function row(name: string, label: string, client: Client, more: Partial<Row> = {
 }
 
 export const transactionRows: readonly Row[] = [
-  row('transactions-java', 'the Java client', java, { needsJava: true, leastWarmUpSeconds: 25 }),
+  row('transactions-java', 'the Java client', java, {
+    needsJava: true,
+    leastWarmUpSeconds: WARM_UP_SECONDS,
+  }),
   row('transactions-kafkajs', 'KafkaJS', typescript('kafkajs')),
   row(
     'transact',
     '`Transact` from Keelson’s client, against Kafka’s Java client',
     (round, topic) =>
       (round.system === 'keelson-grpc' ? typescript('keelson') : java)(round, topic),
-    { systems: ['keelson-grpc', 'kafka-tuned'] },
+    { systems: ['keelson-grpc', 'kafka-tuned'], leastWarmUpSeconds: WARM_UP_SECONDS },
   ),
 ];
 
