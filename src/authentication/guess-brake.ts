@@ -1,4 +1,5 @@
 import { failure, success, type Result } from '../model/errors.ts';
+import { sleep } from '../model/sleep.ts';
 import type { Clock } from '../platform/ports.ts';
 
 const MAX_WAITING_PER_NAME = 1024;
@@ -88,7 +89,7 @@ export class GuessBrake {
     const endMs = this.#clock.monotonicMs() + this.#delayMs;
     if (await isRight()) return true;
     const leftMs = Math.max(0, endMs - this.#clock.monotonicMs());
-    await new Promise<void>((resolve) => this.#clock.setTimeout(resolve, leftMs));
+    await sleep(this.#clock, leftMs);
     return false;
   }
 }

@@ -9,6 +9,7 @@ import { credentialFromPassword, SALT_BYTES, saltFrom } from '../model/access-cr
 import type { AccessOperations } from '../model/access-operations.ts';
 import { failure, success, type Result } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
+import { nextTurn } from '../model/in-slices.ts';
 import { bootstrapAdmin } from '../model/listener-settings.ts';
 import type { NodeSettings } from '../model/settings.ts';
 import type { Clock, Random } from '../platform/ports.ts';
@@ -35,7 +36,7 @@ export function accessOperations(options: Options): AccessOperations {
   /** Hashing takes a few milliseconds, so each password gets a turn of the event loop to itself. */
   async function takeTurn(): Promise<void> {
     waitingPasswords++;
-    await (lastTurn = lastTurn.then(() => new Promise((resolve) => clock.defer(resolve))));
+    await (lastTurn = lastTurn.then(() => nextTurn(clock)));
     waitingPasswords--;
   }
 

@@ -1,5 +1,4 @@
 import { failure, KeelsonError, type Outcome } from '../model/errors.ts';
-import type { Clock } from '../platform/ports.ts';
 
 export interface CallOptions {
   /** Gives the call up with `CANCELLED`, whose outcome says whether it may still happen. */
@@ -12,23 +11,6 @@ export const cancelled = failure('CANCELLED', 'The operation was cancelled by it
 export function onAbort(signal: AbortSignal | undefined, stop: () => void): () => void {
   signal?.addEventListener('abort', stop, { once: true });
   return () => signal?.removeEventListener('abort', stop);
-}
-
-/** Ends early if `watch` calls back. That returns what withdraws it, as `onAbort` does. */
-export function sleep(
-  clock: Clock,
-  delayMs: number,
-  watch: (wake: () => void) => () => void,
-): Promise<void> {
-  return new Promise((resolve) => {
-    const wake = () => {
-      clock.clearTimeout(timer);
-      withdraw();
-      resolve();
-    };
-    const timer = clock.setTimeout(wake, delayMs);
-    const withdraw = watch(wake);
-  });
 }
 
 /** Stops waiting when the signal aborts. The work itself goes on. */

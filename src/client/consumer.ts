@@ -1,7 +1,6 @@
-import { failure, KeelsonError } from '../model/errors.ts';
-import { cancelled, onAbort, type CallOptions } from './cancellation.ts';
+import { KeelsonError } from '../model/errors.ts';
+import { onAbort, type CallOptions } from './cancellation.ts';
 import type { TransactionInput } from './commits.ts';
-import { PartitionError } from './consumer-errors.ts';
 import {
   consumerSettings,
   type ConsumerOptions,
@@ -19,6 +18,7 @@ import {
   type TopicPartition,
 } from './inputs.ts';
 import type { Nodes } from './nodes.ts';
+import { consumerClosed, Poller } from './poller.ts';
 
 export interface PollOptions extends CallOptions {
   /** How long to wait for a first record. By default, for as long as it takes. */
@@ -27,12 +27,6 @@ export interface PollOptions extends CallOptions {
 
 /** The key of the method by which a transaction gets at its consumer. */
 export const asInput = Symbol('asInput');
-
-/** A loop over fetched records never waits, so it lets the event loop turn after this many. */
-const RECORDS_PER_TURN = 10_000;
-const MAX_TURN_MS = 20;
-
-const consumerClosed = failure('UNAVAILABLE', 'The consumer is closed.');
 
 /**
  * Reads partitions, alone or as a member of a group, which it joins when first asked for records.
@@ -45,27 +39,22 @@ export class Consumer<Key = Buffer, Value = Buffer>
   readonly #options: ConsumerOptions<Key, Value>;
   readonly #settings: ConsumerSettings;
   readonly #session: ConsumerSession<Key, Value>;
+  readonly #poller: Poller<Key, Value>;
   readonly #withdraw: (() => void)[];
-  readonly #waiters = new Set<() => void>();
-  #isPolling = false;
-  /** A loop was left, by `break` or by a throw: nobody can tell whether its last record is done. */
-  #wasLeftEarly = false;
-  /** Whether the last request for records came from a loop, and not from `poll`. */
-  #isLooping = false;
-  #turnEndsAtMs = 0;
-  #turnRecords = 0;
   #closing: Promise<void> | undefined;
 
   constructor(nodes: Nodes, options: ConsumerOptions<Key, Value>) {
     this.#nodes = nodes;
     this.#options = options;
     this.#settings = consumerSettings(options);
-    this.#session = new ConsumerSession(nodes, this.#settings, options, this.#wake);
+    const wake = () => this.#poller.wake();
+    this.#session = new ConsumerSession(nodes, this.#settings, options, wake);
+    this.#poller = new Poller(nodes, this.#settings, this.#session, options.signal);
     const stop = () => {
       this.#session.stop();
-      this.#wake();
+      wake();
     };
-    this.#withdraw = [nodes.onClose(stop), onAbort(options.signal, this.#wake)];
+    this.#withdraw = [nodes.onClose(stop), onAbort(options.signal, wake)];
   }
 
   get assignment(): TopicPartition[] {
@@ -90,8 +79,7 @@ export class Consumer<Key = Buffer, Value = Buffer>
   async poll({ timeoutMs, signal }: PollOptions = {}): Promise<ConsumerRecord<Key, Value>[]> {
     if (this.#closing) throw KeelsonError.from(consumerClosed);
     const waitMs = timeoutMs === undefined ? Infinity : wholeNumber('timeoutMs', timeoutMs);
-    this.#isLooping = false;
-    const records = await this.#next(this.#settings.maxPollRecords, waitMs, signal);
+    const records = await this.#poller.poll(waitMs, signal);
     const interruption =
       records.length === 0 &&
       (this.#nodes.interruption(signal) ?? this.#nodes.interruption(this.#options.signal));
@@ -100,13 +88,14 @@ export class Consumer<Key = Buffer, Value = Buffer>
   }
 
   [Symbol.asyncIterator](): AsyncIterator<ConsumerRecord<Key, Value>, undefined> {
-    return this.#loop(1, (records) => records[0]!);
+    return this.#poller.loop(1, (records) => records[0]!);
   }
 
   /** What `poll` gives, until the consumer is closed or its signal aborts. */
   batches(): AsyncIterable<ConsumerRecord<Key, Value>[]> {
     return {
-      [Symbol.asyncIterator]: () => this.#loop(this.#settings.maxPollRecords, (records) => records),
+      [Symbol.asyncIterator]: () =>
+        this.#poller.loop(this.#settings.maxPollRecords, (records) => records),
     };
   }
 
@@ -130,7 +119,7 @@ export class Consumer<Key = Buffer, Value = Buffer>
     { signal }: CallOptions = {},
   ): Promise<void> {
     const { holdings } = this.#session;
-    if (holdings.epoch === undefined) await this.#join(signal);
+    if (holdings.epoch === undefined) await this.#poller.join(signal);
     const held = holdings.get(partition);
     const { isolation } = this.#settings.subscription;
     const request = typeof to !== 'number' && { ...nameOf(held), ...placeToWire(to), isolation };
@@ -161,7 +150,7 @@ export class Consumer<Key = Buffer, Value = Buffer>
     this.#closing ??= Promise.resolve()
       .then(() => (this.#nodes.closed ? undefined : this.#session.leave()))
       .finally(() => this.#withdraw.forEach((withdraw) => withdraw()));
-    this.#wake();
+    this.#poller.close();
     return this.#closing;
   }
 
@@ -174,149 +163,6 @@ export class Consumer<Key = Buffer, Value = Buffer>
     return this.#session.commits.inputOfTransactions((error) => this.#session.halt(error));
   }
 
-  get #isOver(): boolean {
-    return (
-      this.#closing !== undefined || this.#nodes.closed || this.#options.signal?.aborted === true
-    );
-  }
-
-  #loop<Item>(
-    limit: number,
-    itemOf: (records: ConsumerRecord<Key, Value>[]) => Item,
-  ): AsyncIterator<Item, undefined> {
-    const end = { done: true, value: undefined } as const;
-    const toResult = (records: ConsumerRecord<Key, Value>[]) =>
-      records.length > 0 ? { done: false as const, value: itemOf(records) } : end;
-    return {
-      next: () => {
-        this.#isLooping = true;
-        const records = this.#takeAtOnce(limit);
-        return records
-          ? Promise.resolve(toResult(records))
-          : this.#next(limit, Infinity).then(toResult);
-      },
-      return: () => {
-        this.#wasLeftEarly = this.#settings.autoCommit;
-        return Promise.resolve(end);
-      },
-    };
-  }
-
-  /** The way of nearly every record: nothing to wait for, and nothing to tell. */
-  #takeAtOnce(limit: number): ConsumerRecord<Key, Value>[] | undefined {
-    if (this.#isPolling || this.#session.hasNews || this.#isOver || this.#isTurnOver)
-      return undefined;
-    this.#beginRound();
-    const taken = this.#take(limit);
-    return Array.isArray(taken) ? taken : undefined;
-  }
-
-  get #isTurnOver(): boolean {
-    return (
-      this.#turnRecords >= RECORDS_PER_TURN ||
-      this.#nodes.ports.clock.monotonicMs() >= this.#turnEndsAtMs
-    );
-  }
-
-  /** Some records, or else the error that comes before any, or else nothing. */
-  #take(limit: number): ConsumerRecord<Key, Value>[] | PartitionError | undefined {
-    const { fetched, stream } = this.#session;
-    const first = stream.isLive ? fetched.take() : undefined;
-    if (!first || first instanceof PartitionError) return first;
-    const records = [first];
-    while (records.length < limit) {
-      const next = fetched.take();
-      if (!next || next instanceof PartitionError) break;
-      records.push(next);
-    }
-    this.#turnRecords += records.length;
-    return records;
-  }
-
-  async #next(
-    limit: number,
-    waitMs: number,
-    signal?: AbortSignal,
-  ): Promise<ConsumerRecord<Key, Value>[]> {
-    if (this.#isPolling) {
-      throw new KeelsonError('INVALID_REQUEST', 'A consumer serves one poll or loop at a time.');
-    }
-    const { clock } = this.#nodes.ports;
-    const session = this.#session;
-    const deadlineMs = clock.monotonicMs() + waitMs;
-    this.#beginRound();
-    this.#isPolling = true;
-    try {
-      if (this.#isTurnOver) await new Promise<void>((resolve) => clock.defer(resolve));
-      while (!this.#isOver && !signal?.aborted) {
-        await session.catchUp();
-        if (this.#isOver) break;
-        session.stream.showProgress();
-        if (this.#isTurnOver) this.#beginTurn();
-        const taken = this.#take(limit);
-        if (Array.isArray(taken)) return taken;
-        if (taken) await session.overcome(taken);
-        else if (!(await this.#waitForNews(deadlineMs, signal))) break;
-      }
-      return [];
-    } finally {
-      this.#isPolling = false;
-    }
-  }
-
-  #beginRound(): void {
-    const { fetched, holdings } = this.#session;
-    if (this.#wasLeftEarly) {
-      holdings.rewind((held) =>
-        held.round === fetched.round && !held.wasSought
-          ? held.finishedOffset(fetched.round)
-          : undefined,
-      );
-    }
-    this.#wasLeftEarly = holdings.isRewound = false;
-    fetched.round++;
-  }
-
-  #beginTurn(): void {
-    this.#turnRecords = 0;
-    this.#turnEndsAtMs = this.#nodes.ports.clock.monotonicMs() + MAX_TURN_MS;
-  }
-
-  /** Resolves to false if the deadline has passed. Throws if the stream has failed. */
-  async #waitForNews(deadlineMs: number, signal: AbortSignal | undefined): Promise<boolean> {
-    const { clock } = this.#nodes.ports;
-    if (this.#session.hasNews) return true;
-    const error = this.#session.stream.takeError();
-    if (error) throw error;
-    const leftMs = Math.ceil(deadlineMs - clock.monotonicMs());
-    if (leftMs <= 0) return false;
-    let wake!: () => void;
-    const woken = new Promise<void>((resolve) => this.#waiters.add((wake = resolve)));
-    // A wait for records is no sign of being stuck, so it ends in time to say so.
-    const napMs = Math.min(leftMs, this.#settings.subscription.processingTimeoutMs / 4);
-    const timer = clock.setTimeout(wake, napMs);
-    const withdraw = onAbort(signal, wake);
-    await woken;
-    this.#waiters.delete(wake);
-    clock.clearTimeout(timer);
-    withdraw();
-    return true;
-  }
-
-  readonly #wake = (): void => {
-    for (const wake of this.#waiters) wake();
-  };
-
-  async #join(signal: AbortSignal | undefined): Promise<void> {
-    while (!this.#isOver && !signal?.aborted) {
-      await this.#session.catchUp();
-      this.#session.stream.showProgress();
-      if (this.epoch !== undefined) return;
-      await this.#waitForNews(Infinity, signal);
-    }
-    throw KeelsonError.from(signal?.aborted ? cancelled : consumerClosed);
-  }
-
   #named(partitions: readonly TopicPartition[] | undefined): HeldPartition[] {
     const { holdings } = this.#session;
     return partitions?.flatMap((each) => holdings.find(each) ?? []) ?? holdings.all;
@@ -326,7 +172,7 @@ export class Consumer<Key = Buffer, Value = Buffer>
     const { commits, holdings, fetched } = this.#session;
     if (!offsets) {
       // At close it is `onRevoked` that asks, and the work on a loop's last record may have thrown.
-      if (!(this.#closing && this.#isLooping)) fetched.round++;
+      if (!(this.#closing && this.#poller.isLooping)) fetched.round++;
       return commits.store(this.#session.finished(holdings.all), options);
     }
     const given = offsets.map(({ offset, metadata, ...name }) => ({

@@ -7,10 +7,11 @@ import {
   type UnaryMethodName,
 } from '../api/grpc/contract.ts';
 import { failure, success, type Failure, type Result } from '../model/errors.ts';
+import { sleep } from '../model/sleep.ts';
 import type { Clock, Random } from '../platform/ports.ts';
 import { Attempts, type Effect } from './attempts.ts';
 import { BootstrapError } from './bootstrap-error.ts';
-import { cancelled, onAbort, sleep, unlessAborted, type CallOptions } from './cancellation.ts';
+import { cancelled, onAbort, unlessAborted, type CallOptions } from './cancellation.ts';
 import type { Transport } from './transport.ts';
 
 export interface ClientPorts {

@@ -1,8 +1,9 @@
 import type { RE2JS } from 're2js';
-import { onAbort, sleep } from '../client/cancellation.ts';
+import { onAbort } from '../client/cancellation.ts';
 import type { Client, TopicSummary } from '../client/index.ts';
 import { KeelsonError } from '../model/errors.ts';
 import { quote } from '../model/ids.ts';
+import { sleep } from '../model/sleep.ts';
 import type { Clock } from '../platform/ports.ts';
 import { forEachConcurrently, Semaphore } from '../storage/semaphore.ts';
 import { GroupOffsets, type Locate } from './group-offsets.ts';

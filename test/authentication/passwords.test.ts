@@ -197,7 +197,11 @@ test('each Kafka listener has its own protocol and tells its own addresses', asy
 
 test('wrong guesses from one address wait for each other, and keep out no other address or user', async (t) => {
   const timers = [];
-  const clock = { monotonicMs: () => 0, setTimeout: (wake) => timers.push(wake) };
+  const clock = {
+    monotonicMs: () => 0,
+    setTimeout: (wake) => timers.push(wake),
+    clearTimeout() {},
+  };
   const brake = new GuessBrake(clock, 100);
   let checks = 0;
   const guess = (host, name, isRight, isGone = false) =>

@@ -2,6 +2,7 @@
 import type { BrokerState, ClusterView, PartitionState } from '../../model/cluster.ts';
 import { KeelsonError } from '../../model/errors.ts';
 import { NO_NODE } from '../../model/ids.ts';
+import { sleep } from '../../model/sleep.ts';
 import { DEFAULT_TIMEOUT_MS, type Context } from './handler.ts';
 
 const JOIN_POLL_MS = 10;
@@ -49,7 +50,7 @@ export async function untilBrokersAreKnown(context: Context): Promise<void> {
     if (leaving.aborted || clock.monotonicMs() > deadlineMs) {
       throw new KeelsonError('UNAVAILABLE', 'This node has not joined its cluster.');
     }
-    await new Promise<void>((resolve) => clock.setTimeout(resolve, JOIN_POLL_MS));
+    await sleep(clock, JOIN_POLL_MS);
   }
 }
 

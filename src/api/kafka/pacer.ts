@@ -1,3 +1,4 @@
+import { nextTurn } from '../../model/in-slices.ts';
 import type { Clock } from '../../platform/ports.ts';
 
 const STEPS_PER_TURN = 256;
@@ -11,7 +12,7 @@ export function pacer(clock: Clock): () => Promise<void> {
   let turn = Promise.resolve();
   return () => {
     if (++steps % STEPS_PER_TURN === 0) {
-      turn = turn.then(() => new Promise((resolve) => clock.defer(resolve)));
+      turn = turn.then(() => nextTurn(clock));
     }
     return turn;
   };

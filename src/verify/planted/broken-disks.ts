@@ -1,4 +1,5 @@
 /** Ports that break a promise on which storage rests. */
+import { sleep } from '../../model/sleep.ts';
 import type { DiskFile, Ports } from '../../platform/ports.ts';
 
 const WRITE_BEHIND_MS = 50;
@@ -10,7 +11,7 @@ export function acknowledgeBeforeSync({ disk, ...ports }: Ports): Ports {
     ...file,
     write(position, pieces) {
       const bytes = Buffer.concat(pieces);
-      const due = new Promise<void>((resolve) => ports.clock.setTimeout(resolve, WRITE_BEHIND_MS));
+      const due = sleep(ports.clock, WRITE_BEHIND_MS);
       written = Promise.all([written, due]).then(() => file.write(position, [bytes]));
       return Promise.resolve();
     },

@@ -1,4 +1,5 @@
 import { KeelsonError } from '../../model/errors.ts';
+import { sleep } from '../../model/sleep.ts';
 import { ofType } from '../history.ts';
 import type { Stub } from './stub.ts';
 import { orRefusal } from './recorder.ts';
@@ -45,7 +46,7 @@ export class Auditor extends Worker {
         history.fail(operation, result);
         return undefined;
       }
-      await new Promise<void>((resolve) => clock.setTimeout(resolve, RETRY_MS));
+      await sleep(clock, RETRY_MS);
     }
   }
 }

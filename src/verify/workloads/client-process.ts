@@ -2,6 +2,8 @@ import { decode, type MethodName } from '../../api/grpc/contract.ts';
 import type { Call, CallListener, Transport } from '../../client/transport.ts';
 import { failure, type Result } from '../../model/errors.ts';
 import type { GroupOperations } from '../../model/group-operations.ts';
+import { nextTurn } from '../../model/in-slices.ts';
+import { sleep } from '../../model/sleep.ts';
 import type { Clock } from '../../platform/ports.ts';
 import type { SeededRandom } from '../simulator/seeded-random.ts';
 
@@ -87,11 +89,11 @@ export class ClientProcess {
   async freeze(durationMs: number): Promise<void> {
     const { clock } = this.#outer;
     const held = (this.#held = [] as (() => void)[]);
-    await new Promise<void>((resolve) => clock.setTimeout(resolve, durationMs));
+    await sleep(clock, durationMs);
     // Each gets its own turn, so that the promises which it settles run before the next.
     for (const callback of held) {
       if (!this.#isDead) callback();
-      await new Promise<void>((resolve) => clock.defer(resolve));
+      await nextTurn(clock);
     }
     this.#held = undefined;
   }

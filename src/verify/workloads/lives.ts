@@ -1,6 +1,7 @@
 /** Members and jobs come and go: each of their lives is a process that ends, crashes or stalls. */
 import { once } from 'node:events';
 import { KeelsonError } from '../../model/errors.ts';
+import { sleep } from '../../model/sleep.ts';
 import { ClientProcess } from './client-process.ts';
 import type { Pace } from './pace.ts';
 import type { Target } from './records.ts';
@@ -76,7 +77,7 @@ export class Life extends Worker {
   }
 
   sleep(durationMs: number): Promise<void> {
-    return new Promise((resolve) => this.host.clock.setTimeout(resolve, durationMs));
+    return sleep(this.host.clock, durationMs);
   }
 
   /** Sends a call again, as a stub is told to, until it has a definite outcome or it gives up. */

@@ -5,25 +5,19 @@ import {
   LEAVE_EPOCH,
   STEP_AWAY_EPOCH,
   type Grant,
-  type Heartbeat,
   type Membership,
   type TopicPartition,
 } from '../../../model/group-operations.ts';
-import { NO_NODE, quote, type Uuid } from '../../../model/ids.ts';
+import { NO_NODE, quote } from '../../../model/ids.ts';
 import { wire } from '../contract.ts';
 import { isolationOf } from '../offsets.ts';
 import { countdown, enforce, learnPartitions, type ServiceContext } from '../requests.ts';
 import { findBeginnings, firstOffsets } from './beginnings.ts';
 import { NO_OFFSET, type Place } from './cursor.ts';
+import { Heartbeats } from './heartbeats.ts';
 import { Holdings, keyOf, type Pace } from './holdings.ts';
 import { resolveSeeks } from './seeks.ts';
-import {
-  checkRights,
-  checkSubscription,
-  processingTimeoutOf,
-  type Opening,
-  type Subscription,
-} from './subscription.ts';
+import { checkRights, checkSubscription, type Opening, type Subscription } from './subscription.ts';
 
 /** The longest that the coordinator holds a heartbeat, and so the time between two. */
 const HOLD_MS = 1000;
@@ -49,13 +43,10 @@ const flatten = (grants: readonly Grant[], isRevoked: boolean) =>
 export class Member {
   readonly holdings: Holdings;
   readonly #context: ServiceContext;
+  readonly #heartbeats: Heartbeats;
   readonly #onNews: () => void;
   readonly #isNameless: boolean;
   #subscription: Subscription;
-  /** The subscription as the coordinator last heard it from this call. */
-  #told: Subscription | undefined;
-  #sessionTimeoutMs = 0;
-  #renewedMs = 0;
   #isUrgent = false;
   #interrupt: (() => void) | undefined;
   #isClosed = false;
@@ -63,6 +54,7 @@ export class Member {
   constructor(context: ServiceContext, opening: Opening, pace: Pace) {
     this.holdings = new Holdings(context, opening, pace);
     this.#context = context;
+    this.#heartbeats = new Heartbeats(context, this.holdings);
     this.#onNews = pace.onNews;
     this.#subscription = opening.subscription;
     this.#isNameless = !opening.cursor && !opening.subscription.memberId;
@@ -70,8 +62,7 @@ export class Member {
 
   /** How long it stays a member if nothing more is heard of it. */
   get sessionLeftMs(): number {
-    const elapsedMs = this.#context.clock.monotonicMs() - this.#renewedMs;
-    return Math.max(0, Math.floor(this.#sessionTimeoutMs - elapsedMs));
+    return this.#heartbeats.sessionLeftMs;
   }
 
   /**
@@ -102,14 +93,14 @@ export class Member {
     const instanceId = this.#subscription.instanceId || undefined;
     if (!places)
       holdings.member = { memberId: this.#subscription.memberId, epoch: JOIN_EPOCH, instanceId };
-    let answer = await this.#heartbeat(0, leftMs());
+    let answer = await this.#heartbeats.send(this.#subscription, 0, leftMs());
     if (!answer.ok && hasLapsed(answer)) {
       // It keeps its id, so that a repeat of this call adds no second member.
       logger.info('grpc.rejoined', { group: holdings.groupId, member: holdings.member.memberId });
       for (const holding of holdings.all) holdings.drop(holding);
       holdings.member = { ...holdings.member, epoch: JOIN_EPOCH };
       holdings.news = 'lapsed';
-      answer = await this.#heartbeat(0, leftMs());
+      answer = await this.#heartbeats.send(this.#subscription, 0, leftMs());
     }
     await this.#accept(unwrap(answer), leftMs);
     if (!places) for (const holding of holdings.all) holding.isSeekable = true;
@@ -123,7 +114,7 @@ export class Member {
     const { clock, operations } = this.#context;
     while (!this.#isClosed) {
       checkRights(operations, this.#subscription, this.holdings.all);
-      const silenceMs = Math.min(this.#sessionTimeoutMs / 2 || Infinity, MAX_SILENCE_MS);
+      const silenceMs = Math.min(this.#heartbeats.sessionTimeoutMs / 2 || Infinity, MAX_SILENCE_MS);
       const leftMs = countdown(clock, HOLD_MS + silenceMs);
       const waitMs = this.#isUrgent ? 0 : this.holdings.hasUnplaced ? UNPLACED_HOLD_MS : HOLD_MS;
       this.#isUrgent = false;
@@ -136,7 +127,9 @@ export class Member {
         if (!this.#isClosed) await this.#holdTopics(leftMs);
         continue;
       }
-      const answer = await this.#unlessInterrupted(this.#heartbeat(waitMs, leftMs()));
+      const answer = await this.#unlessInterrupted(
+        this.#heartbeats.send(this.#subscription, waitMs, leftMs()),
+      );
       if (answer?.ok === false && hasLapsed(answer)) throw this.lapse();
       if (answer) await this.#accept(unwrap(answer), leftMs);
     }
@@ -192,7 +185,7 @@ export class Member {
     this.close();
     const { member } = this.holdings;
     const epoch = stepsAway && member.instanceId ? STEP_AWAY_EPOCH : LEAVE_EPOCH;
-    return this.#tell({ member: { ...member, epoch }, timeoutMs });
+    return this.#heartbeats.tell({ member: { ...member, epoch }, timeoutMs });
   }
 
   /** For a call that ends before its first response: nobody else knows an id that was made up in it. */
@@ -203,7 +196,7 @@ export class Member {
   /** Has it lapse in a moment, unless its client lives on and has resumed through another call. */
   giveUp(): void {
     this.close();
-    void this.#tell({ processingTimeoutMs: LAPSE_GRACE_MS, timeoutMs: MAX_SILENCE_MS });
+    void this.#heartbeats.tell({ processingTimeoutMs: LAPSE_GRACE_MS, timeoutMs: MAX_SILENCE_MS });
   }
 
   close(): void {
@@ -226,42 +219,6 @@ export class Member {
 
   async #checkTopics({ topics }: Subscription, leftMs: () => number): Promise<void> {
     for (const name of topics) unwrap(await this.#context.operations.findTopic(name, 0, leftMs()));
-  }
-
-  #tell(
-    fields: Partial<Heartbeat> & { timeoutMs: number },
-  ): Promise<Result<Membership>> | undefined {
-    const { groupId, member } = this.holdings;
-    if (!member.memberId) return undefined;
-    const request = { groupId, member, origin: 'grpc', forward: true, ...fields } as const;
-    return this.#context.operations.groups.heartbeat(request);
-  }
-
-  async #heartbeat(waitMs: number, timeoutMs: number): Promise<Result<Membership>> {
-    const { operations, clock } = this.#context;
-    const { groupId, member } = this.holdings;
-    const subscription = this.#subscription;
-    const owned = new Map<Uuid, number[]>();
-    for (const { topicId, partition } of this.holdings.all) {
-      if (!owned.get(topicId)?.push(partition)) owned.set(topicId, [partition]);
-    }
-    const sentMs = clock.monotonicMs();
-    const answer = await operations.groups.heartbeat({
-      ...(this.#told === subscription ? undefined : termsOf(subscription)),
-      origin: 'grpc',
-      groupId,
-      member,
-      owned: Array.from(owned, ([topicId, partitions]) => ({ topicId, partitions })),
-      processingTimeoutMs: 0,
-      waitMs,
-      timeoutMs,
-      forward: true,
-    });
-    if (!answer.ok) return answer;
-    this.#told = subscription;
-    this.#sessionTimeoutMs = answer.value.sessionTimeoutMs;
-    this.#renewedMs = Math.max(this.#renewedMs, sentMs);
-    return answer;
   }
 
   /** Finds where the new partitions begin, and only then changes the holdings, in one step. */
@@ -326,16 +283,4 @@ export class Member {
       }
     }
   }
-}
-
-function termsOf(subscription: Subscription): Partial<Heartbeat> {
-  const { topics, pattern, assignor, clientId, sessionTimeoutMs } = subscription;
-  return {
-    topics,
-    pattern,
-    clientId,
-    assignor: assignor || undefined,
-    sessionTimeoutMs: sessionTimeoutMs || undefined,
-    rebalanceTimeoutMs: processingTimeoutOf(subscription),
-  };
 }

@@ -6,6 +6,7 @@ import {
 } from '../../../model/batch-header.ts';
 import { KeelsonError, unwrap, type Result } from '../../../model/errors.ts';
 import type { TopicPartition } from '../../../model/group-operations.ts';
+import { nextTurn } from '../../../model/in-slices.ts';
 import { BatchFilter, decodeMarker, isTransactional } from '../../../model/markers.ts';
 import type { Fetched, FoundOffset } from '../../../model/operations.ts';
 import { decodeBatch, type StoredRecord } from '../../../model/records.ts';
@@ -153,7 +154,7 @@ export class PartitionScan {
           records.push(() => showRecord(record, origin, cuts));
       }
     }
-    await new Promise<void>((resolve) => clock.defer(resolve));
+    await nextTurn(clock);
     return { records, reached: { from: baseOffsetOf(batches[0]!), to: reachedOffset } };
   }
 
