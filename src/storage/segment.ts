@@ -196,6 +196,7 @@ export class Segment {
     const { peak, position } = await this.measure(kept, endOffset);
     this.#index.keep(kept);
     this.#bytes = position;
+    this.#endUsedMs = -Infinity;
     this.#peakTimestampMs = peak.timestampMs;
     this.#peakOffset = peak.offset;
     await this.#home.files.truncate(this.logName, position);
@@ -217,10 +218,12 @@ export class Segment {
     if (size < this.#bytes) await this.#verifyEnd();
   }
 
-  /** Before an append. A bad sector where it would begin is damage, which seals the segment. */
+  /** Before an append. A bad sector where it would begin seals the segment, even if it held only zeros. */
   async checkEnd(nowMs: number): Promise<void> {
     if (this.isSealed || nowMs - this.#endUsedMs < END_CACHED_MS) return;
-    if (await this.#home.files.isBadAt(this.logName, this.#bytes)) await this.#verifyEnd();
+    if (!(await this.#home.files.isBadAt(this.logName, this.#bytes))) return;
+    await this.#verifyEnd();
+    this.seal();
   }
 
   async #verifyEnd(): Promise<void> {

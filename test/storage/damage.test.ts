@@ -197,6 +197,41 @@ for (const [title, harm, ranges] of unwritable) {
   }
 }
 
+/** Its second block holds only zeros, which is how a bad sector reads. */
+function appendZeros(log) {
+  const batch = encodeBatch([
+    { key: null, value: Buffer.alloc(5000), headers: [], timestampMs: 1 },
+  ]);
+  stamp(batch, log.endOffset, 0);
+  log.append(batch);
+  return batch;
+}
+
+async function reopened(rig) {
+  await rig.folder.close();
+  return rig.openLog();
+}
+
+async function cutAfterWriting(rig, log) {
+  await appendSynced(log, 2, { bytes: 9000 });
+  log.truncate(1);
+  return log;
+}
+
+for (const [title, prepare] of Object.entries({ restart: reopened, truncation: cutAfterWriting })) {
+  scenario(`a bad sector that costs no batch stops no append after a ${title}`, async (t, rig) => {
+    const first = await rig.openLog();
+    const batches = [appendZeros(first)];
+    await synced(first);
+    const log = await prepare(rig, first);
+    badSector(segmentPath(0), BLOCK)(rig);
+    batches.push(appendBatch(log));
+    const after = await reopened(rig);
+    t.deepEqual(rig.failures, []);
+    t.true(sameBatches(await readAll(after), batches));
+  });
+}
+
 scenario('the scrub restores the epochs file, on which a lost checkpoint rests', async (t, rig) => {
   const batches = await closed(rig);
   rig.device.cut(`${folderOf()}/leader-epoch-checkpoint`, 0);
