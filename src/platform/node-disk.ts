@@ -219,8 +219,10 @@ export function nodeDisk(root: string): Disk {
       await fsync(descriptor).finally(() => close(descriptor));
     },
     async space() {
-      const { bavail, blocks, bsize } = await statfs(root);
-      return { freeBytes: bavail * bsize, totalBytes: blocks * bsize };
+      // Blocks are counted in `frsize`, which only newer Nodes give. Some network mounts have a larger `bsize`.
+      const stats: fs.StatsFs & { frsize?: number } = await statfs(root);
+      const blockBytes = stats.frsize || stats.bsize;
+      return { freeBytes: stats.bavail * blockBytes, totalBytes: stats.blocks * blockBytes };
     },
   };
 }
