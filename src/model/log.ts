@@ -103,7 +103,8 @@ export interface Log {
    * `startOffset <= offset < endOffset <= this.endOffset`, with `endOffset` on a batch boundary.
    *
    * It is empty if a truncation, trim, reset or deletion took `offset` away meanwhile, and rejects
-   * with `DATA_DAMAGED` if `offset` is damaged. It stops short of later damage.
+   * with `DATA_DAMAGED` if `offset` is damaged. It stops short of later damage. Nobody else holds
+   * their memory, so the caller may `dispose` of them.
    */
   read(offset: number, endOffset: number, maxBytes: number): Promise<Buffer[]>;
   /** The same for upkeep, which waits its turn behind writers and other readers. */

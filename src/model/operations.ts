@@ -161,7 +161,7 @@ export interface Fetched {
   /**
    * Whole, committed batches, with no offsets between them. The first may begin before the offset
    * asked for. Markers are among them, and compaction leaves some with few records or none. Do not
-   * alter them.
+   * alter them. The caller may `dispose` of them.
    */
   readonly batches: readonly Buffer[];
   /** Under `committed`: those with records in the batches, by first offset. */

@@ -6,6 +6,7 @@ import fs from 'node:fs';
 import { mkdir, readdir, rename, rm, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { allocateDisposable } from '../model/disposable-buffers.ts';
 import type { Disk, DiskFile } from './ports.ts';
 
 declare const WebAssembly: {
@@ -117,7 +118,7 @@ class NodeFile implements DiskFile {
   }
 
   async read(position: number, length: number): Promise<Buffer> {
-    const bytes = Buffer.allocUnsafe(length);
+    const bytes = allocateDisposable(length);
     let filled = 0;
     while (filled < length) {
       const at = position + filled;

@@ -70,7 +70,7 @@ export class JournaledLog implements Log, Committer, WrittenLog {
     this.folder = folder;
     this.#services = services;
     this.#tail = new LogTail(services.cache);
-    this.#reader = new LogReader(services.lanes, this, this.#tail);
+    this.#reader = new LogReader(services, this, this.#tail);
     this.#updates = new UpdateQueue(services, folder);
     this.#writer = new DirectWriter(services, this);
     this.#limits = state.limits;

@@ -3,7 +3,9 @@ import { clipFiller, isFiller } from '../model/filler.ts';
 import type { DiskLanes } from './disk-lanes.ts';
 import type { LogFolder } from './log-folder.ts';
 import type { LogTail } from './log-tail.ts';
+import type { ReadAhead } from './read-ahead.ts';
 import { hasCode } from './storage-failure.ts';
+import type { StoreServices } from './store-services.ts';
 
 interface ReadLog {
   readonly folder: LogFolder;
@@ -23,12 +25,14 @@ export interface Watch {
  */
 export class LogReader {
   readonly #lanes: DiskLanes;
+  readonly #readAhead: ReadAhead;
   readonly #log: ReadLog;
   readonly #tail: LogTail;
   readonly #watches: Watch[] = [];
 
-  constructor(lanes: DiskLanes, log: ReadLog, tail: LogTail) {
+  constructor({ lanes, readAhead }: StoreServices, log: ReadLog, tail: LogTail) {
     this.#lanes = lanes;
+    this.#readAhead = readAhead;
     this.#log = log;
     this.#tail = tail;
   }
@@ -71,9 +75,9 @@ export class LogReader {
       this.#undisturbed(endOffset, async (end) => {
         if (offset < this.#log.startOffset || offset >= end) return [];
         const diskEnd = this.#diskEnd(end);
-        const batches = await this.#lanes[lane](folder, () =>
-          folder.read(offset, diskEnd, maxBytes),
-        );
+        const batches = await (lane === 'read'
+          ? this.#readAhead.read(folder, offset, diskEnd, maxBytes)
+          : this.#lanes.readForUpkeep(folder, () => folder.read(offset, diskEnd, maxBytes)));
         // A rewrite may have put a filler across what was a boundary when the reader learnt of it.
         const last = batches.at(-1);
         const isAcross = last && endOffsetOf(last) > end && isFiller(last);

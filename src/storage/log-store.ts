@@ -12,6 +12,7 @@ import { LogFiles } from './log-files.ts';
 import { LogFolder } from './log-folder.ts';
 import { emptyRecord, logKeyOf, type LogRecord } from './log-record.ts';
 import { OpenFiles } from './open-files.ts';
+import { ReadAhead } from './read-ahead.ts';
 import { ScratchSpace } from './scratch-space.ts';
 import { Scrubber, type ScrubOptions } from './scrubber.ts';
 import { mendSealedFile } from './sealed-file.ts';
@@ -91,6 +92,7 @@ export class LogStore {
       latch,
       cache,
       lanes,
+      readAhead: new ReadAhead(lanes, ports.logger),
       stepBytes,
       directBytes: Math.min(stepBytes, MAX_DIRECT_BYTES),
       directWriters: new Set(),
@@ -286,6 +288,7 @@ export class LogStore {
     const { clock } = this.#options.ports;
     this.#timer = clock.setTimeout(() => {
       this.#scheduleTick();
+      this.#services.readAhead.expire();
       if (this.#options.latch.failure) return;
       const nowMs = clock.now();
       for (const log of this.#logs.values()) log.rollIfOld(nowMs);

@@ -1,4 +1,5 @@
 import { batchField, readInt64 } from '../model/batch-header.ts';
+import { allocateDisposable } from '../model/disposable-buffers.ts';
 import { invariant } from '../model/invariant.ts';
 import type { BatchCache, CachedChunk, CacheEntry } from './batch-cache.ts';
 import { countWhile } from '../model/binary-search.ts';
@@ -34,12 +35,9 @@ class Chunk implements CachedChunk {
     if (this.#siblings[0] === this) this.#siblings.shift();
   }
 
-  /** A reader may hold it for ever, so it is a copy. */
-  batchAt(index: number): Buffer {
-    const start = this.positionAt(index);
-    const batch = Buffer.allocUnsafe(this.positionAt(index + 1) - start);
-    this.bytes.copy(batch, 0, start, start + batch.length);
-    return batch;
+  /** It lasts only until the chunk is evicted. */
+  viewAt(index: number): Buffer {
+    return this.bytes.subarray(this.positionAt(index), this.positionAt(index + 1));
   }
 
   /** The batch that holds `offset`. */
@@ -63,6 +61,16 @@ class Chunk implements CachedChunk {
     this.usedBytes = this.positionAt(count);
     this.positions.length = count;
   }
+}
+
+/** A reader may hold batches for ever, so it gets copies. They lie end to end, as on the disk. */
+function copiesOf(views: readonly Buffer[]): Buffer[] {
+  const bytes = allocateDisposable(views.reduce((sum, view) => sum + view.length, 0));
+  let at = 0;
+  return views.map((view) => {
+    bytes.set(view, at);
+    return bytes.subarray(at, (at += view.length));
+  });
 }
 
 /** Whole batches on their way to a segment, and the memory that is freed when they are there. */
@@ -150,11 +158,11 @@ export class LogTail {
       for (; index < chunk.positions.length; index++) {
         bytesLeft -= chunk.positionAt(index + 1) - chunk.positionAt(index);
         const isFull = bytesLeft < 0 && batches.length > 0;
-        if (isFull || chunk.offsetAt(index + 1) > endOffset) return batches;
-        batches.push(chunk.batchAt(index));
+        if (isFull || chunk.offsetAt(index + 1) > endOffset) return copiesOf(batches);
+        batches.push(chunk.viewAt(index));
       }
     }
-    return batches;
+    return copiesOf(batches);
   }
 
   findByTimestamp(timestampMs: number, startOffset: number, endOffset: number): Buffer | undefined {
@@ -182,7 +190,7 @@ export class LogTail {
           chunk.offsetAt(at + 1) <= endOffset &&
           matches(timestampAt(chunk.bytes, position)),
       );
-      if (index >= 0) return chunk.batchAt(index);
+      if (index >= 0) return Buffer.from(chunk.viewAt(index));
     }
     return undefined;
   }

@@ -2,8 +2,8 @@
 import { baseOffsetOf, endOffsetOf } from '../model/batch-header.ts';
 import { overlaps } from './log-record.ts';
 import { higher, INDEX_INTERVAL_BYTES, NO_PEAK, timestampAt } from './segment-index.ts';
-import type { ScanStart } from './segment-scan.ts';
-import type { Segment } from './segment.ts';
+import type { Run, ScanStart } from './segment-scan.ts';
+import type { Bookmark, Segment } from './segment.ts';
 import { damaged } from './storage-failure.ts';
 
 const MIN_WINDOW_BYTES = 64 * 1024;
@@ -19,20 +19,43 @@ async function seek(segment: Segment, offset: number): Promise<Iterable<ScanStar
   const position =
     offset === segment.baseOffset
       ? 0
-      : (segment.bookmarks?.get(offset) ??
+      : (segment.bookmarks?.get(offset)?.position ??
         segment.holes.find((hole) => hole.endOffset === offset)?.endPosition);
   if (position !== undefined) return [{ position, baseOffset: offset }];
   return segment.startsBefore((await segment.entries()).offsets, offset + 1);
 }
 
-function bookmark(segment: Segment, offset: number, position: number): void {
+function leaveBookmark(segment: Segment, lastBatch: Buffer, position: number): void {
+  const offset = endOffsetOf(lastBatch);
   if (offset === segment.endOffset) {
     segment.bookmarks = undefined;
     return;
   }
-  const bookmarks = (segment.bookmarks ??= new Map<number, number>());
-  bookmarks.set(offset, position);
+  const bookmarks = (segment.bookmarks ??= new Map<number, Bookmark>());
+  if (!bookmarks.has(offset)) bookmarks.set(offset, { position, batchBytes: lastBatch.length });
   if (bookmarks.size > MAX_BOOKMARKS) bookmarks.delete(bookmarks.keys().next().value!);
+}
+
+/** Only whole batches are of use, so a window ends about where one is likely to. */
+export function windowBytesFor(maxBytes: number, bookmark: Bookmark | undefined): number {
+  const mostBytes = Math.min(maxBytes, MAX_WINDOW_BYTES);
+  const batchBytes = bookmark?.batchBytes ?? 1;
+  const wholeBytes = Math.max(mostBytes - (mostBytes % batchBytes), batchBytes);
+  return Math.max(wholeBytes + INDEX_INTERVAL_BYTES, MIN_WINDOW_BYTES);
+}
+
+/** The batches of one window from a bookmark on, unless damage comes first. */
+export async function readRunAt(
+  segment: Segment,
+  offset: number,
+  endOffset: number,
+  windowBytes: number,
+): Promise<Run | undefined> {
+  const end = Math.min(endOffset, segment.endOffset);
+  for await (const run of segment.scan(await seek(segment, offset), end, windowBytes)) {
+    return run.hole ? undefined : run;
+  }
+  return undefined;
 }
 
 export async function readBatches(
@@ -42,14 +65,18 @@ export async function readBatches(
   maxBytes: number,
 ): Promise<Buffer[]> {
   refuseHoles(segment, offset, offset + 1);
-  const wantedBytes = Math.max(maxBytes + INDEX_INTERVAL_BYTES, MIN_WINDOW_BYTES);
-  const windowBytes = Math.min(wantedBytes, MAX_WINDOW_BYTES);
-  for await (const run of segment.scan(await seek(segment, offset), endOffset, windowBytes)) {
+  const bookmark = segment.bookmarks?.get(offset);
+  const runs = bookmark?.ahead
+    ? [bookmark.ahead]
+    : segment.scan(await seek(segment, offset), endOffset, windowBytesFor(maxBytes, bookmark));
+  if (bookmark) bookmark.ahead = undefined;
+  for await (const run of runs) {
     refuseHoles(segment, offset, offset + 1);
     const found: Buffer[] = [];
     let { position } = run;
     let bytesLeft = maxBytes;
     for (const batch of run.batches) {
+      if (baseOffsetOf(batch) >= endOffset) break;
       if (endOffsetOf(batch) > offset) {
         bytesLeft -= batch.length;
         if (bytesLeft < 0 && found.length > 0) break;
@@ -58,7 +85,7 @@ export async function readBatches(
       position += batch.length;
     }
     if (found.length > 0) {
-      bookmark(segment, endOffsetOf(found.at(-1)!), position);
+      leaveBookmark(segment, found.at(-1)!, position);
       return found;
     }
   }

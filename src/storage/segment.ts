@@ -30,6 +30,14 @@ export interface SegmentHome {
   damageFound(path: string, range: OffsetRange): void;
 }
 
+export interface Bookmark {
+  readonly position: number;
+  /** The size of the batch before it, which is the best guess at those that follow. */
+  readonly batchBytes: number;
+  /** What has been read ahead from here. */
+  ahead?: Run | undefined;
+}
+
 /** New indexes, which cover the segment up to `next`. */
 interface Rebuild {
   readonly index: SegmentIndex;
@@ -53,8 +61,8 @@ export class Segment {
   readonly createdMs: number;
   /** False from when it changes until the journal is told. */
   isRecorded = true;
-  /** Positions where recent reads ended, by offset, so that a reader who goes on needs no index. */
-  bookmarks: Map<number, number> | undefined;
+  /** Where recent reads ended, by offset, so that a reader who goes on needs no index. */
+  bookmarks: Map<number, Bookmark> | undefined;
   readonly #home: SegmentHome;
   readonly #stem: string;
   #swapName: string | undefined;

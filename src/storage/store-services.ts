@@ -3,6 +3,7 @@ import type { BatchCache } from './batch-cache.ts';
 import type { DiskLanes } from './disk-lanes.ts';
 import type { FolderRemover } from './folder-remover.ts';
 import type { Journal } from './journal.ts';
+import type { ReadAhead } from './read-ahead.ts';
 import type { ScratchSpace } from './scratch-space.ts';
 import type { FailureLatch } from './storage-failure.ts';
 
@@ -13,6 +14,7 @@ export interface StoreServices {
   readonly journal: Journal;
   readonly cache: BatchCache;
   readonly lanes: DiskLanes;
+  readonly readAhead: ReadAhead;
   readonly remover: FolderRemover;
   readonly scratch: ScratchSpace;
   /** A batch this large skips the journal. */

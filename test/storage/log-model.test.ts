@@ -313,6 +313,7 @@ test('logs match their model through changes, crashes and power loss', async (t)
     'journal.stalled',
     'journal.torn-tail',
     'log.deleted',
+    'log.read-ahead',
     'log.reset',
     'log.truncated',
     'log.written-directly',

@@ -1,5 +1,6 @@
 import { unescape } from 'node:querystring';
 import { Metadata, status, type ServerInterceptingCallInterface } from '@grpc/grpc-js';
+import { dispose } from '../../model/disposable-buffers.ts';
 import { errorTable, failure, type Failure } from '../../model/errors.ts';
 import type { Outlet } from '../../platform/sockets/response-budget.ts';
 import { CLIENT_ID_HEADER, CODE_TRAILER, OUTCOME_TRAILER } from './contract.ts';
@@ -81,6 +82,7 @@ export class BoundCall implements ServerCall {
     const cost = message.length + WRITE_OVERHEAD_BYTES;
     this.#outlet.hold((this.#unsentBytes += cost));
     this.#call.sendMessage(message, () => {
+      dispose([message]);
       this.#outlet.hold((this.#unsentBytes -= cost));
       if (!this.#congested || this.#isBehind) return;
       this.#congested = false;

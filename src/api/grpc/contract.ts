@@ -1,6 +1,7 @@
 /** What both ends of the public API know: its methods, their messages, and how errors travel. */
 import protobuf from 'protobufjs/minimal.js';
 import { keelson } from '#generated/api';
+import { allocateDisposable } from '../../model/disposable-buffers.ts';
 import { errorTable, failure, isErrorCode, type Failure } from '../../model/errors.ts';
 import { MAX_BATCH_BYTES } from '../../model/settings.ts';
 
@@ -104,7 +105,7 @@ export function encode<Name extends MethodName, Which extends Side>(
 ): Buffer {
   const codec: Codec = methods[name][which];
   const writer = protobuf.Writer.create();
-  if (expectedBytes > writer.buf.length) writer.buf = Buffer.allocUnsafe(expectedBytes);
+  if (expectedBytes > writer.buf.length) writer.buf = allocateDisposable(expectedBytes);
   return codec.encode(message as never, writer).finish(true) as Buffer;
 }
 

@@ -8,7 +8,7 @@ export interface ServerCall {
   readonly clientId?: string | undefined;
   /** How many bytes of records the next response should hold at most, if memory is short. */
   readonly shareBytes?: number;
-  /** False if the caller is behind: the message is kept, and `drained` follows. */
+  /** Takes the message over. False if the caller is behind: it is kept, and `drained` follows. */
   send(message: Buffer): boolean;
   /** Sends the status after what was sent. The handler hears nothing more. */
   end(failure?: Failure): void;

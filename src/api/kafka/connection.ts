@@ -36,7 +36,7 @@ export interface Transport {
   readonly address: string;
   /** A fetch counts what it gathers here, and the transport then counts what it was given. */
   readonly outlet: Outlet;
-  /** False if the transport is full, and will call `drained`. */
+  /** Takes the pieces over. False if the transport is full, and will call `drained`. */
   write(pieces: readonly Buffer[]): boolean;
   setReading(reading: boolean): void;
   /** Sends what was written, if the client takes it soon, and closes. */

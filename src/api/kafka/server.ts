@@ -1,6 +1,7 @@
 /** Binds the Kafka protocol to TCP. */
 import type { Socket } from 'node:net';
 import { ANONYMOUS, type Caller } from '../../model/access.ts';
+import { dispose } from '../../model/disposable-buffers.ts';
 import { KeelsonError, unwrap } from '../../model/errors.ts';
 import type { Clock } from '../../platform/ports.ts';
 import { SocketListener } from '../../platform/sockets/socket-listener.ts';
@@ -98,7 +99,9 @@ function transportOver(visitor: Visitor, clock: Clock): Transport {
     outlet,
     write(pieces) {
       socket.cork();
-      for (const piece of pieces) socket.write(piece);
+      for (const piece of pieces.slice(0, -1)) socket.write(piece);
+      // Writes end in order, so the last one's end shows that the system has let go of them all.
+      socket.write(pieces.at(-1)!, (error) => error ?? dispose(pieces));
       socket.uncork();
       outlet.hold(socket.writableNeedDrain ? socket.writableLength : 0);
       return !socket.writableNeedDrain;

@@ -57,3 +57,33 @@ export const streamReader: Role = async (worker, targets, pace) => {
     positions.set(target, (await readStartOffset(worker, target)).offset ?? reached);
   }
 };
+
+/** Reads in responses so small that a segment takes many, and so is read ahead. */
+export const sippingReader: Role = async (worker, targets, pace) => {
+  const { random, history, name } = worker;
+  const pastLargeRecord = new Map<Target, number>();
+  while (await pace.next()) {
+    const target = random.pick(targets);
+    const startOffset = (await readStartOffset(worker, target)).offset;
+    if (startOffset === undefined) continue;
+    let from = Math.max(startOffset, pastLargeRecord.get(target) ?? 0);
+    pastLargeRecord.delete(target);
+    const how = { stopAtEnd: true, maxResponseBytes: 1024, fromFollower: random.chance(0.5) };
+    const nextStretch = () => history.invoke(name, { type: 'read', log: logOf(target), from });
+    let stretch = nextStretch();
+    const ending = await orRefusal(
+      worker.stub().follow('Read', { ...target, ...how, offset: from }, ({ records }) => {
+        if (records.length === 0) return;
+        history.succeed(stretch, { records: seenRecords(records) });
+        from = records.at(-1)!.offset + 1;
+        stretch = nextStretch();
+      }),
+    );
+    if (ending instanceof KeelsonError && ending.code !== 'RECORD_TOO_LARGE') {
+      history.fail(stretch, ending);
+      continue;
+    }
+    history.succeed(stretch, { records: [] });
+    if (ending) pastLargeRecord.set(target, from + 1);
+  }
+};

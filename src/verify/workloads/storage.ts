@@ -1,4 +1,4 @@
-import { readEndOffset, readStartOffset, streamReader } from './readers.ts';
+import { readEndOffset, readStartOffset, sippingReader, streamReader } from './readers.ts';
 import { logOf } from './records.ts';
 import { eagerCleaning, oneOf, type Role, type TopicPlan, type Workload } from './workload.ts';
 import {
@@ -61,6 +61,7 @@ export const storageWorkload: Workload = {
     'cleaner.purged',
     'cleaner.interrupted',
     'replica.snapshot-installed',
+    'log.read-ahead',
     'log.written-directly',
     'segment.damaged',
     'segment.patched',
@@ -126,6 +127,7 @@ export const storageWorkload: Workload = {
       batching: batchingWriter,
       readA: streamReader,
       readB: streamReader,
+      sipping: sippingReader,
       trimmer,
     },
     // Otherwise the records would expire before they are read back.

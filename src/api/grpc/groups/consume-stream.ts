@@ -221,6 +221,7 @@ export class ConsumeStream implements ServedCall {
     }
     const response = { ...delivery, handledRequests: this.#handledCount };
     this.#isCongested = !this.#call.send(encode('Consume', 'response', response, delivery.bytes));
+    holdings.reader.disposeOfTaken();
     return true;
   }
 }

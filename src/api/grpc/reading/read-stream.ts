@@ -1,3 +1,4 @@
+import { dispose } from '../../../model/disposable-buffers.ts';
 import { failure, KeelsonError, unwrap, type Failure, type Result } from '../../../model/errors.ts';
 import type { Uuid } from '../../../model/ids.ts';
 import type { Fetched, Isolation } from '../../../model/operations.ts';
@@ -54,6 +55,7 @@ export class ReadStream {
     await this.#send(fetched, { topicId: this.#topicId, endOffset });
     while (this.#reading) {
       await this.#sendAll(fetched);
+      dispose(fetched.batches);
       if (!this.#reading) return;
       fetched = await this.#fetch(HEARTBEAT_MS, waitWithin(Infinity));
       if (fetched.batches.length === 0) await this.#send(fetched, {});

@@ -1,4 +1,5 @@
 import { recordCountOf } from '../../../model/batch-header.ts';
+import { dispose } from '../../../model/disposable-buffers.ts';
 import { errorTable, type Failure, type Result } from '../../../model/errors.ts';
 import type { Uuid } from '../../../model/ids.ts';
 import type { Fetched, Isolation, Operations } from '../../../model/operations.ts';
@@ -79,6 +80,8 @@ export class Reader<Item extends Feed> {
   readonly #due = new Set<Run<Item>>();
   /** In the order of their fetches, not of the answers, so that a repeated poll is filled alike. */
   readonly #queued = new Set<Run<Item>>();
+  /** The fetches that the last `take` used up. */
+  #spent: Fetched[] = [];
   #resting: Run<Item>[] = [];
   #restTimer: unknown;
   #storedBytes = 0;
@@ -150,6 +153,7 @@ export class Reader<Item extends Feed> {
   /** What has been gathered, as far as there is room. A feed that was emptied goes to the back. */
   take(room: Room): Chunk<Item>[] {
     const chunks: Chunk<Item>[] = [];
+    this.#spent = [];
     let storedBytes = 0;
     for (const run of this.#queued) {
       const { feed, unread } = run;
@@ -162,12 +166,18 @@ export class Reader<Item extends Feed> {
       feed.offset = unread.offset;
       const endOffset = readableEndOf(unread.fetched, this.#options.isolation);
       if (feed.offset > offset) chunks.push({ feed, offset, endOffset, records, batches });
+      if (unread.isSpent) this.#spent.push(unread.fetched);
       if (failure) this.#giveUp(run, failure);
       else if (unread.isSpent && this.#dequeue(run)) this.#due.add(run);
     }
     const canFetch = this.#due.size > 0 && this.#fetchCount < this.#fetchLimit;
     if (canFetch || this.#storedBytes > 0) this.#options.onNews();
     return chunks;
+  }
+
+  /** Once all that `take` has given is encoded. */
+  disposeOfTaken(): void {
+    for (const { batches } of this.#spent.splice(0)) dispose(batches);
   }
 
   #fetchDue(): void {
