@@ -64,11 +64,10 @@ class LargeCluster {
       if (usage.sentBytes > (busiest.get(role)?.sentBytes ?? 0)) busiest.set(role, usage);
     }
     for (const [index, role] of ['controller', 'voter', 'broker'].entries()) {
-      const { sentMessages, sentBytes, receivedMessages, receivedBytes, busyMs } =
-        busiest.get(role)!;
+      const { sentMessages, sentBytes, receivedMessages, receivedBytes } = busiest.get(role)!;
       const sent = [String(sentMessages), size(sentBytes)];
       const received = [String(receivedMessages), size(receivedBytes)];
-      this.traffic.push([index === 0 ? phase : ' ', role, ...sent, ...received, busyMs.toFixed(0)]);
+      this.traffic.push([index === 0 ? phase : ' ', role, ...sent, ...received]);
     }
   }
 
@@ -149,7 +148,7 @@ export async function simulateLargeCluster(brokers: number, partitions: number):
   assert.equal(fencings, large.times.length, 'Only the nodes that were lost are fenced.');
   return [
     `${brokers} simulated brokers, ${partitions} partitions of three replicas`,
-    table(['', 'node', 'messages out', 'bytes', 'messages in', 'bytes', 'busy ms'], large.traffic),
+    table(['', 'node', 'messages out', 'bytes', 'messages in', 'bytes'], large.traffic),
     table(
       ['', 'it led', 'ms to writes', 'ms from its start to in sync', 'to leading'],
       large.times,

@@ -1,4 +1,4 @@
-/** What one simulated node sends to its peers and hears from them, and how long its code really runs. */
+/** What one simulated node sends to its peers and hears from them. */
 import type { Ports, PeerStream, PeerStreamListener } from '../../src/platform/ports.ts';
 
 export interface Usage {
@@ -6,8 +6,6 @@ export interface Usage {
   sentBytes: number;
   receivedMessages: number;
   receivedBytes: number;
-  /** In the callbacks of its timers and streams, which leaves out storage and the kernel. */
-  busyMs: number;
 }
 
 const nothing = (): Usage => ({
@@ -15,7 +13,6 @@ const nothing = (): Usage => ({
   sentBytes: 0,
   receivedMessages: 0,
   receivedBytes: 0,
-  busyMs: 0,
 });
 
 export class NodeMeter {
@@ -29,26 +26,15 @@ export class NodeMeter {
   }
 
   wrap(ports: Ports): Ports {
-    const { clock, network } = ports;
+    const { network } = ports;
     return {
       ...ports,
-      clock: {
-        ...clock,
-        setTimeout: (callback, delayMs) => clock.setTimeout(() => this.#time(callback), delayMs),
-        defer: (callback) => clock.defer(() => this.#time(callback)),
-      },
       network: {
         dial: (address, listener) => this.#stream(network.dial(address, this.#listener(listener))),
         accept: (onStream) =>
           network.accept((stream) => this.#listener(onStream(this.#stream(stream)))),
       },
     };
-  }
-
-  #time(work: () => void): void {
-    const startMs = performance.now();
-    work();
-    this.#usage.busyMs += performance.now() - startMs;
   }
 
   #stream(stream: PeerStream): PeerStream {
@@ -67,9 +53,9 @@ export class NodeMeter {
       message: (message) => {
         this.#usage.receivedMessages++;
         this.#usage.receivedBytes += message.length;
-        this.#time(() => listener.message(message));
+        listener.message(message);
       },
-      closed: () => this.#time(() => listener.closed()),
+      closed: () => listener.closed(),
     };
   }
 }

@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { program } from 'commander';
 import { wholeNumber } from '../../src/cli/flag-values.ts';
 import { packageRoot } from '../../test/interop/peers/installation.ts';
+import { writeMeasured } from '../measured-section.ts';
 import { describeMachine } from '../report.ts';
 import { overload, slowFollower } from './overload.ts';
 import type { Trial } from './row.ts';
@@ -31,25 +32,36 @@ const flags = program
     join(packageRoot, '.cache', 'soak.jsonl'),
   )
   .option('--dir <dir>', 'a real disk with 20 GB free', join(packageRoot, '.cache'))
+  .option('--write', 'put the output of each row in docs/overload.md')
   .parse()
-  .opts<SoakOptions & { rows: string; dir: string }>();
+  .opts<SoakOptions & { rows: string; dir: string; write?: true }>();
+
+const chosen = flags.rows.split(',');
+const unknown = chosen.find((name) => !names.includes(name));
+if (unknown !== undefined) program.error(`The rows are ${names.join(', ')}, not "${unknown}".`);
 
 mkdirSync(flags.dir, { recursive: true });
 const scratch = mkdtempSync(join(resolve(flags.dir), 'bench-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 10 }));
-console.log(await describeMachine(scratch, false));
+const machine = await describeMachine(scratch, false);
+console.log(machine);
 
-const trial: Trial = {
-  scratch,
-  claim(holds, words) {
-    console.log(`${holds ? 'ok    ' : 'FAILED'} ${words}`);
-    if (!holds) process.exitCode = 1;
-  },
-};
-for (const name of flags.rows.split(',')) {
-  if (!Object.hasOwn(rows, name)) program.error(`There is no row "${name}".`);
+for (const name of chosen) {
+  const lines: string[] = [];
+  const trial: Trial = {
+    scratch,
+    say(text) {
+      console.log(text);
+      lines.push(text);
+    },
+    claim(holds, words) {
+      trial.say(`${holds ? 'ok    ' : 'FAILED'} ${words}`);
+      if (!holds) process.exitCode = 1;
+    },
+  };
   console.log(`\n${name}`);
   await rows[name as keyof typeof rows](trial, flags);
+  if (flags.write) writeMeasured('overload.md', name, machine, lines.join('\n'));
 }
 // An activity that failed may have left a client running.
 process.stdout.write('', () => process.exit());

@@ -58,7 +58,7 @@ async function strainAndRecover(
   const after = await calm();
   await load.check();
 
-  console.log(`Requests/s: ${top.toFixed(0)} at most, ${during.rate.toFixed(0)} under strain`);
+  trial.say(`Requests/s: ${top.toFixed(0)} at most, ${during.rate.toFixed(0)} under strain`);
   trial.claim(
     backlog > 2 * shape.connections,
     `clients were held back, and no write was refused or lost: ${backlog} waited, and drained in ${drainSeconds.toFixed(1)} s`,
@@ -72,7 +72,7 @@ async function strainAndRecover(
 export async function overload(trial: Trial): Promise<void> {
   for (const system of ['keelson-grpc', 'keelson-kafka'] as const) {
     for (const [name, shape] of Object.entries(loads)) {
-      console.log(`${system}, ${name} batches`);
+      trial.say(`${system}, ${name} batches`);
       await withSteadyCluster(trial, { system }, (cluster) =>
         strainAndRecover(trial, cluster, shape, (offer) => offer(2)),
       );

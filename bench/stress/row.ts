@@ -6,6 +6,7 @@ import { destroyCluster, prepareCluster, startBrokers } from '../systems/systems
 
 export interface Trial {
   readonly scratch: string;
+  say(text: string): void;
   /** Prints the claim, and fails the run unless it holds. */
   claim(holds: boolean, words: string): void;
 }

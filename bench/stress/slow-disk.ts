@@ -62,6 +62,6 @@ export function slowDisk(trial: Trial): Promise<void> {
     const { syncMs, latenciesMs } = single.at(-1)!;
     const syncs = quantile(latenciesMs, 0.5) / syncMs;
     trial.claim(syncs > 0.9 && syncs < 1.5, `a lone write waits for one sync: ${syncs.toFixed(2)}`);
-    console.log(table(['Added to each sync', ...SYNCS_MS.map((ms) => `${ms} ms`)], lines));
+    trial.say(table(['Added to each sync', ...SYNCS_MS.map((ms) => `${ms} ms`)], lines));
   });
 }

@@ -89,8 +89,8 @@ export function stalledConsumers(trial: Trial): Promise<void> {
       const [onset, writes] = [await write(STALL_SECONDS), await write(2)];
       const beside = await readAll(backlog, recordCount);
       await load.check();
-      console.log(`Another reader took the backlog at ${beside} MB/s, and alone at ${alone}`);
-      console.log(`While the consumers arrived, writes had a p99 of ${onset.p99Ms.toFixed(0)} ms`);
+      trial.say(`Another reader took the backlog at ${beside} MB/s, and alone at ${alone}`);
+      trial.say(`While the consumers arrived, writes had a p99 of ${onset.p99Ms.toFixed(0)} ms`);
       trial.claim(countLogged(cluster, 'reader.stalled') > 0, 'stalled consumers were cut off');
       trial.claim(
         writes.medianMs < 50,

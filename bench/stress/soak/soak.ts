@@ -3,7 +3,7 @@ import { appendFileSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
-import { counted } from '../../../src/cli/output.ts';
+import { counted, remark } from '../../../src/cli/output.ts';
 import { quantile } from '../../statistics.ts';
 import type { Broker, Cluster } from '../../systems/cluster.ts';
 import type { Holdings } from '../../systems/holdings.ts';
@@ -105,13 +105,14 @@ async function runActivities(trial: Trial, { brokers }: Cluster, rate: number, o
       }),
     ),
   );
-  console.log(Array.from(counts, ([what, amount]) => `${amount} ${what}`).join(', '));
+  trial.say(Array.from(counts, ([what, amount]) => `${amount} ${what}`).join(', '));
 }
 
 export function soak(trial: Trial, { minutes, rate, samples }: SoakOptions): Promise<void> {
   const preload = new URL('../probe.js', import.meta.url).href;
   return withCluster(trial, { set: HASTENED, preload }, async (cluster) => {
-    console.log(`${counted(minutes, 'minute')} at ${rate} records/s. Samples go to ${samples}`);
+    trial.say(`${counted(minutes, 'minute')} at ${rate} records/s`);
+    remark(`Samples go to ${samples}`);
     writeFileSync(samples, '');
     const [startMs, lengthMs] = [performance.now(), minutes * 60_000];
     const over = AbortSignal.timeout(lengthMs);
@@ -129,8 +130,8 @@ export function soak(trial: Trial, { minutes, rate, samples }: SoakOptions): Pro
       }
     }
     await working;
-    console.log(`The nodes kept ${cores().toFixed(2)} cores busy.`);
+    trial.say(`The nodes kept ${cores().toFixed(2)} cores busy.`);
     if (minutes >= 3 * SETTLING_MINUTES) judge(trial, byNode);
-    else console.log(`Growth is judged only in runs of ${3 * SETTLING_MINUTES} minutes or more.`);
+    else trial.say(`Growth is judged only in runs of ${3 * SETTLING_MINUTES} minutes or more.`);
   });
 }
