@@ -63,7 +63,7 @@ class Chunk implements CachedChunk {
   }
 }
 
-/** A reader may hold batches for ever, so it gets copies. They lie end to end, as on the disk. */
+/** A reader may hold batches for ever, so it gets copies, in one buffer that it may dispose of. */
 function copiesOf(views: readonly Buffer[]): Buffer[] {
   const bytes = allocateDisposable(views.reduce((sum, view) => sum + view.length, 0));
   let at = 0;

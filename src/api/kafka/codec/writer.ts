@@ -101,7 +101,7 @@ export class Writer {
 
   records(batches: readonly Buffer[] | null, compact: boolean): void {
     this.length(batches ? totalBytes(batches) : -1, compact);
-    if (batches) this.#append(batches.length > 1 ? joinAdjacent(batches) : batches);
+    if (batches) this.#append(batches);
   }
 
   taggedField<Value>(tag: number, value: Value, encode: (to: Writer, value: Value) => void): void {
@@ -142,17 +142,6 @@ export class Writer {
     this.#pieces.push(this.#slab.subarray(this.#pieceStart, this.#at));
     this.#pieceStart = this.#at;
   }
-}
-
-/** The batches of one read lie end to end, and so can go to the socket as one piece. */
-function joinAdjacent(views: readonly Buffer[]): Buffer[] {
-  const spans: { buffer: ArrayBufferLike; start: number; end: number }[] = [];
-  for (const { buffer, byteOffset, length } of views) {
-    const last = spans.at(-1);
-    if (last?.buffer === buffer && last.end === byteOffset) last.end += length;
-    else spans.push({ buffer, start: byteOffset, end: byteOffset + length });
-  }
-  return spans.map(({ buffer, start, end }) => Buffer.from(buffer, start, end - start));
 }
 
 export function totalBytes(pieces: readonly Buffer[]): number {
