@@ -1,6 +1,7 @@
 import test from 'ava';
 import { machines } from '../../../src/actors/machines.ts';
 import { unwrap } from '../../../src/model/errors.ts';
+import { TRANSACTIONS_TOPIC } from '../../../src/model/internal-topics.ts';
 import { create } from '../../../src/transactions/steps.ts';
 import { createPartition } from '../../support/scenario.ts';
 import { committedValues, transactionScenario } from '../../support/transaction-rig.ts';
@@ -170,4 +171,50 @@ for (const epoch of [32_763, 32_764]) {
       t.deepEqual(await committedValues(own, first), ['0', '1', '2']);
     });
   });
+}
+
+/** The producer never repeats a call, since a repeat of the same records would hide a lost enrolment. */
+const commitUnderFaults = (t, seed) =>
+  transactionScenario(t, { seed }, async ({ cluster, job, a, b, settled }) => {
+    const { random } = cluster;
+    const acknowledged = [];
+    let isOver = false;
+    const produce = async () => {
+      for (let sequence = 0; !isOver; sequence++) {
+        job.via = cluster.leaderOf(TRANSACTIONS_TOPIC) ?? job.via;
+        if (job.via.state !== 'ready') job.via = cluster.readyNodes[0];
+        const writes = [a, b].map((topic) => [topic, `${sequence}`]);
+        const call = job.transact(sequence, writes, { timeoutMs: 1000 });
+        const result = await Promise.race([call, cluster.sleep(1500)]);
+        if (result?.ok) acknowledged.push(`${sequence}`);
+        else await cluster.sleep(200);
+      }
+    };
+    const producing = produce();
+    for (let fault = 0; fault < 4; fault++) {
+      const wanted = acknowledged.length + 3;
+      await cluster.until('three more commits', () => acknowledged.length >= wanted);
+      await cluster.sleep(random.integer(0, 50));
+      const victim = cluster.leaderOf(TRANSACTIONS_TOPIC);
+      const how = random.pick(['separate', 'losePower', 'pause']);
+      const mend = how === 'separate' ? cluster.separate([victim]) : victim[how]();
+      await cluster.sleep(4000);
+      if (how === 'pause') victim.resume();
+      mend?.();
+      await cluster.start();
+      await cluster.sleep(500);
+    }
+    isOver = true;
+    await producing;
+    const [inA, inB] = await settled(cluster.node(1));
+    t.deepEqual(inA, inB);
+    t.deepEqual(
+      inA.filter((value) => acknowledged.includes(value)),
+      acknowledged,
+    );
+  });
+
+for (let seed = 1; seed <= 6; seed++) {
+  test(`back-to-back transactions stay whole while their coordinator fails (seed ${seed})`, (t) =>
+    commitUnderFaults(t, seed));
 }
