@@ -4,7 +4,7 @@ import { unwrap } from '../../../src/model/errors.ts';
 import { TRANSACTIONS_TOPIC } from '../../../src/model/internal-topics.ts';
 import { create } from '../../../src/transactions/steps.ts';
 import { createPartition } from '../../support/scenario.ts';
-import { committedValues, transactionScenario } from '../../support/transaction-rig.ts';
+import { committedValues, routing, transactionScenario } from '../../support/transaction-rig.ts';
 
 const providing = (implementations) => ({
   machines: { transaction: machines.transaction.provide(implementations) },
@@ -147,6 +147,70 @@ test('that abort passes over a topic that has been deleted', (t) =>
     unwrap(await job.transact(2, [[own, '2']]));
     t.deepEqual(await committedValues(own, first), ['0', '1', '2']);
   }));
+
+const sequels = {
+  'a new instance': async (job, topic) => {
+    const start = { transactionTimeoutMs: 60_000 };
+    job.instance = unwrap(await job.call('start', start)).instance;
+    unwrap(await job.transact(0, [[topic, 'next']]));
+  },
+  'a longer transaction': async (job, topic) => {
+    job.producer = unwrap(await job.call('begin', { sequence: 3 }));
+    unwrap(await job.write(topic, 'next'));
+    unwrap(await job.call('finish', { sequence: 3, commit: true }));
+  },
+};
+
+for (const [sequel, commitNext] of Object.entries(sequels)) {
+  test(`the abort survives a second failover, and ${sequel} goes on from it`, (t) =>
+    transactionScenario(t, {}, async (rig) => {
+      const { cluster, job, first } = rig;
+      const own = await createOwn(rig);
+      await commitTwice(job, own);
+      (await loseEnrolment(rig, own))();
+      cluster.leaderOf(TRANSACTIONS_TOPIC).losePower();
+      await cluster.start();
+      await commitNext(job, own);
+      t.true(cluster.log.named('transaction.decision-inherited').length > 1);
+      t.deepEqual(await committedValues(own, first), ['0', '1', 'next']);
+    }));
+}
+
+test('offsets that were written under a lost enrolment are aborted too', (t) => {
+  // The coordinator writes the content, and its enrolment never reaches the log.
+  const { openOneCall: open } = machines.transaction.implementations.actions;
+  const openOneCall = (args) => args.event.command.sequence === 2 || open(args);
+  const writeAtOnce = ({ context: { desk }, event: { command } }) => {
+    const { record, host, seat } = desk;
+    const enrolled = { producer: record.producer, turn: record.turn + 1 };
+    desk.dueIn(Infinity);
+    void host.writeContent(command, enrolled, seat.clock.monotonicMs() + 10_000);
+  };
+  return transactionScenario(
+    t,
+    providing({ actions: { openOneCall, writeAtOnce } }),
+    async (rig) => {
+      const { cluster, job, coordinator, first, a, settled } = rig;
+      const where = { topicId: a.topicId, partition: 0 };
+      const transact = (sequence, fields?) => {
+        const consumed = { groupId: 'group', offsets: [{ ...where, offset: sequence }] };
+        return job.transact(sequence, [[a, `${sequence}`]], { consumed, ...fields });
+      };
+      const stored = async () => {
+        const request = { ...routing, groupId: 'group', partitions: [where], stable: true };
+        return unwrap(await first.operations.groups.fetchOffsets(request))[0];
+      };
+      for (const sequence of [0, 1]) unwrap(await transact(sequence));
+      await transact(2, { timeoutMs: 200 });
+      t.like(await stored(), { isUnstable: true });
+      coordinator.losePower();
+      await cluster.start();
+      unwrap(await job.transact(1, []));
+      t.like(await stored(), { offset: 1, isUnstable: false });
+      t.deepEqual(await settled(), [['0', '1'], []]);
+    },
+  );
+});
 
 // The start and two commits take three epochs. Then either the second commit or the abort takes the last.
 for (const epoch of [32_763, 32_764]) {
