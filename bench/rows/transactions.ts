@@ -61,23 +61,18 @@ const untilEnds = (topic: Topic, offset: number) =>
     ),
   );
 
-/** The replicated writes that a transaction waits for: its records, its outcome, its markers. */
-const ENROLLED_STEPS = [PARTITIONS, 1, PARTITIONS];
-
-const floorOf =
-  (steps: readonly number[]): NonNullable<Row['floor']> =>
-  async ({ nodes, seconds }) => {
-    const shape = { producers: PRODUCERS, steps, recordBytes: RECORD_BYTES };
-    return { 'commits/s': await transactionFloor(nodes, shape, seconds) };
-  };
+/** The replicated writes of a transaction: its partitions, its records, its outcome, its markers. */
+const steps = [1, PARTITIONS, 1, PARTITIONS];
 
 function row(name: string, label: string, client: Client, more: Partial<Row> = {}): Row {
+  const shape = { producers: PRODUCERS, steps, recordBytes: RECORD_BYTES };
   const measured: Row = {
     name,
     description: `${label}: producers ${PRODUCERS}, each transaction a record of ${RECORD_BYTES} B in each of ${PARTITIONS} partitions`,
     systems: sameClient,
-    // Kafka's protocol first waits for the enrolment.
-    floor: floorOf([1, ...ENROLLED_STEPS]),
+    floor: async ({ nodes, seconds }) => ({
+      'commits/s': await transactionFloor(nodes, shape, seconds),
+    }),
     async run(round) {
       const topic = await new Topic(round.cluster, PARTITIONS).create();
       const work = await client(round, topic);
@@ -101,11 +96,7 @@ export const transactionRows: readonly Row[] = [
     '`Transact` from Keelson’s client, against Kafka’s Java client',
     (round, topic) =>
       (round.system === 'keelson-grpc' ? typescript('keelson') : java)(round, topic),
-    {
-      systems: ['keelson-grpc', 'kafka-tuned'],
-      leastWarmUpSeconds: WARM_UP_SECONDS,
-      floor: floorOf(ENROLLED_STEPS),
-    },
+    { systems: ['keelson-grpc', 'kafka-tuned'], leastWarmUpSeconds: WARM_UP_SECONDS },
   ),
 ];
 

@@ -1,5 +1,5 @@
 /** What a node does on behalf of its transaction coordinators. */
-import type { Enrolled, TransactionHost } from '../actors/transaction/events.ts';
+import type { TransactionHost } from '../actors/transaction/events.ts';
 import { commandCodecs } from '../groups/commands.ts';
 import type { ClusterImage } from '../metadata/image.ts';
 import { offsetCountOf } from '../model/batch-header.ts';
@@ -21,6 +21,8 @@ interface Options {
   readonly errands: Errands;
   readonly operations: () => Pick<Operations, 'groups' | 'newProducerId'>;
 }
+
+type Enrolled = Parameters<TransactionHost['writeContent']>[1];
 
 /** How long one attempt at a transaction's markers may take. */
 const MARKER_ATTEMPT_MS = 3000;

@@ -20,8 +20,6 @@ export interface TransactionRecord {
   readonly topics: readonly TopicPartitions[];
   /** The coordinator itself writes this transaction's records, and has them only in memory. */
   readonly isOneCall: boolean;
-  /** The coordinator epoch in which `topics` are also enrolled in the next one-call transaction. */
-  readonly extendedIn?: number | undefined;
   /** The live one, then those that it has fenced, latest first. */
   readonly instances: readonly Instance[];
 }

@@ -3,7 +3,6 @@ import type { TopicPartitions } from '../model/group-operations.ts';
 import type { TransactionState } from '../model/transaction-operations.ts';
 import type { Command } from './commands.ts';
 import { unite } from './enrolment.ts';
-import { deservesExtension } from './extension.ts';
 import { isSame } from './outcomes.ts';
 import { NO_SEQUENCE, type Cause, type Instance, type TransactionRecord } from './records.ts';
 import { nextTurn } from './turns.ts';
@@ -77,20 +76,7 @@ export function open(
   nowMs: number,
 ): TransactionRecord {
   const turn = nextTurn(record.turn);
-  return { ...complete(record), state: 'Ongoing', startedMs: nowMs, turn, topics };
-}
-
-export function openOneCall(
-  record: TransactionRecord,
-  { sequence, topics }: Command<'transact'>,
-  coordinatorEpoch: number,
-  nowMs: number,
-): TransactionRecord {
-  return {
-    ...open(name(record, sequence), topics, nowMs),
-    isOneCall: true,
-    extendedIn: deservesExtension(record, topics) ? coordinatorEpoch : undefined,
-  };
+  return { ...record, state: 'Ongoing', startedMs: nowMs, turn, topics, isOneCall: false };
 }
 
 export const enrol = (
@@ -126,12 +112,7 @@ export function decide(record: TransactionRecord, decision: Decision): Transacti
 export const interrupt = (record: TransactionRecord): TransactionRecord => ({
   ...bump(record),
   state: 'PrepareAbort',
-  extendedIn: undefined,
 });
-
-/** Aborts whatever an earlier coordinator has written under its extended enrolment. */
-export const interruptNext = (record: TransactionRecord, nowMs: number): TransactionRecord =>
-  interrupt(open(record, record.topics, nowMs));
 
 /** Aborts a transaction that never opened, so that no late request can open it. */
 export const forestall = (record: TransactionRecord, cause?: Cause): TransactionRecord =>
@@ -147,7 +128,6 @@ export const complete = (record: TransactionRecord): TransactionRecord => ({
   state: completed[record.state] ?? record.state,
   topics: [],
   isOneCall: false,
-  extendedIn: undefined,
 });
 
 function bump(record: TransactionRecord): TransactionRecord {

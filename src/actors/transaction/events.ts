@@ -2,10 +2,8 @@
 import type { Reply, Result } from '../../model/errors.ts';
 import type { TopicPartition } from '../../model/group-operations.ts';
 import type { Marker } from '../../model/markers.ts';
-import type { TransactionState } from '../../model/transaction-operations.ts';
+import type { Producer, TransactionState } from '../../model/transaction-operations.ts';
 import type { Answer, Command, CommandKind } from '../../transactions/commands.ts';
-
-export type Enrolled = Pick<Marker, 'producer' | 'turn'>;
 
 /** The node, as its transaction coordinators see it. */
 export interface TransactionHost {
@@ -20,7 +18,7 @@ export interface TransactionHost {
   /** Writes the batches and offsets of a one-call transaction. Gives the batches' base offsets. */
   writeContent(
     command: Command<'transact'>,
-    enrolled: Enrolled,
+    enrolled: { readonly producer: Producer; readonly turn: number },
     deadlineMs: number,
   ): Promise<Result<number[]>>;
 }

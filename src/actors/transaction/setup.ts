@@ -1,10 +1,9 @@
 /** The named guards and actions of a transactional id's chart. */
 import { setup } from 'xstate';
-import { errorTable, failure, success, type Result } from '../../model/errors.ts';
+import { errorTable, failure, success } from '../../model/errors.ts';
 import { quote } from '../../model/ids.ts';
 import { TICK_MS } from '../../model/uptime.ts';
 import { checkWritable, holdsAll, partitionsOf } from '../../transactions/enrolment.ts';
-import { isExtendedTo, wasExtendedByAnother } from '../../transactions/extension.ts';
 import * as outcomes from '../../transactions/outcomes.ts';
 import { causes, failureOf, isSame } from '../../transactions/outcomes.ts';
 import { NO_SEQUENCE, type Cause } from '../../transactions/records.ts';
@@ -32,15 +31,21 @@ function abortFor(desk: Desk, cause: Cause): void {
   desk.write(steps.decide(desk.record, { committed: false, cause }));
 }
 
-/** `enrolledOffset` is the end of a record that has enrolled its partitions, or 0 if that has committed. */
-function writeContent(desk: Desk, request: Asking<'transact'>, enrolledOffset: number): void {
-  const { seat, host, record } = desk;
+/** A caller whose epoch has just run out waits for the new producer id, and then asks again. */
+function answerWithProducer(desk: Desk, request: Request): void {
+  const { producer, instances } = desk.record;
+  if (steps.isExhausted(desk.record)) desk.holdFirst(request);
+  else desk.answer(request, { producer, instance: instances[0]!.instance });
+}
+
+function writeContent(desk: Desk, request: Asking<'transact'>): void {
+  const { seat, host, record, endOffset } = desk;
   const deadlineMs = Math.min(request.deadlineMs, seat.clock.monotonicMs() + record.timeoutMs);
-  const post = (result: Result<number[]>) =>
+  const post = (result: Awaited<ReturnType<typeof host.writeContent>>) =>
     desk.isClosed
       ? request.reply(failure('NOT_COORDINATOR', 'The coordinator has moved.', 'unknown'))
       : desk.post({ type: 'written', request, result });
-  seat.log.whenCommitted(enrolledOffset, deadlineMs, (why) => {
+  seat.log.whenCommitted(endOffset, deadlineMs, (why) => {
     if (why) post(why);
     else host.writeContent(request.command, record, deadlineMs).then(post).catch(seat.fail);
   });
@@ -95,14 +100,6 @@ export const transactionSetup = setup({
     namesBadPartition: on('transact', ({ desk }, { command }) => {
       return checkWritable(desk.seat.cluster, command.writes) !== undefined;
     }),
-    // Only an id that has just been marked has an extension, and then its decision has committed.
-    isStillEnrolled: on('transact', ({ desk: { record, seat } }, { command }) => {
-      return isExtendedTo(record, command.topics, seat.epoch, seat.clock.now());
-    }),
-    // Nothing is written in the last epoch.
-    mayHaveUnrecordedWrites: ({ context: { desk } }) => {
-      return wasExtendedByAnother(desk.record, desk.seat.epoch) && !steps.isExhausted(desk.record);
-    },
     mayWriteLater: on(
       'written',
       (_, { result }) => !result.ok && errorTable[result.code].retriable,
@@ -154,11 +151,8 @@ export const transactionSetup = setup({
       // An offset is unique to this start, even if the id has expired and come back.
       desk.write(steps.start(desk.record, command, desk.seat.log.endOffset + 1));
     }),
-    // A caller whose epoch has just run out waits for the new producer id, and then asks again.
     answerWithProducer: on(['start', 'end', 'begin'], ({ desk }, request) => {
-      const { producer, instances } = desk.record;
-      if (steps.isExhausted(desk.record)) desk.holdFirst(request);
-      else desk.answer(request, { producer, instance: instances[0]!.instance });
+      answerWithProducer(desk, request);
     }),
     forget: ({ context: { desk } }) => {
       log(desk, 'transaction.id-expired');
@@ -171,12 +165,11 @@ export const transactionSetup = setup({
     openNamed: on('begin', ({ desk }, { command }) => {
       desk.write(steps.open(steps.name(desk.record, command.sequence), [], desk.seat.clock.now()));
     }),
-    openOneCall: on('transact', ({ desk }, { command }) => {
-      desk.write(steps.openOneCall(desk.record, command, desk.seat.epoch, desk.seat.clock.now()));
-    }),
-    writeAtOnce: on('transact', ({ desk }, request) => writeContent(desk, request, 0)),
-    writeOnceEnrolled: on('transact', ({ desk }, request) => {
-      writeContent(desk, request, desk.endOffset);
+    openAndWrite: on('transact', ({ desk }, request) => {
+      const { sequence, topics } = request.command;
+      const next = steps.open(steps.name(desk.record, sequence), topics, desk.seat.clock.now());
+      desk.write({ ...next, isOneCall: true });
+      writeContent(desk, request);
     }),
     enrol: on('enrol', ({ desk }, { command }) => {
       desk.write(steps.enrol(desk.record, command.topics));
@@ -206,10 +199,6 @@ export const transactionSetup = setup({
       log(desk, 'transaction.interrupted');
       desk.write(steps.interrupt(desk.record));
       if (event.type === 'written' && !event.result.ok) event.request.reply(event.result);
-    },
-    interruptNext: ({ context: { desk } }) => {
-      log(desk, 'transaction.next-interrupted');
-      desk.write(steps.interruptNext(desk.record, desk.seat.clock.now()));
     },
     abortForStart: on('start', ({ desk }, { command }) => {
       log(desk, 'transaction.fenced');

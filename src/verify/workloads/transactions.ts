@@ -60,7 +60,6 @@ export const transactionsWorkload: Workload = {
     'transaction.zombie-refused',
     'transaction.write-refused',
     'transaction.interrupted',
-    'transaction.next-interrupted',
     'transaction.decision-inherited',
     'transaction.markers-retried',
     'group.commit-fenced',
