@@ -23,6 +23,7 @@ export class BoundCall implements ServerCall {
   readonly #outlet: Outlet;
   #handler: CallHandler | undefined;
   #unsentBytes = 0;
+  #reservedBytes = 0;
   #congested = false;
   #paused = false;
   #reading = false;
@@ -80,16 +81,21 @@ export class BoundCall implements ServerCall {
 
   send(message: Buffer): boolean {
     const cost = message.length + WRITE_OVERHEAD_BYTES;
-    this.#outlet.hold((this.#unsentBytes += cost));
+    this.#count(cost);
     this.#call.sendMessage(message, () => {
       dispose([message]);
-      this.#outlet.hold((this.#unsentBytes -= cost));
+      this.#count(-cost);
       if (!this.#congested || this.#isBehind) return;
       this.#congested = false;
       this.#handler?.drained();
     });
     this.#congested = this.#isBehind;
     return !this.#congested;
+  }
+
+  reserve(bytes: number): void {
+    this.#reservedBytes = bytes;
+    this.#count(0);
   }
 
   end(reason?: Failure): void {
@@ -105,6 +111,12 @@ export class BoundCall implements ServerCall {
   resume(): void {
     this.#paused = false;
     queueMicrotask(() => this.#read());
+  }
+
+  #count(changeBytes: number): void {
+    const bytes = (this.#unsentBytes += changeBytes) + this.#reservedBytes;
+    if (this.#reservedBytes > 0) this.#outlet.reserve(bytes);
+    else this.#outlet.hold(bytes);
   }
 
   get #isBehind(): boolean {

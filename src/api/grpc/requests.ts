@@ -24,6 +24,8 @@ export interface ServiceContext {
   readonly charge: (rate: ByteRate, bytes: number) => number;
   /** How many bytes of records the call should fetch at most, as memory now stands. */
   readonly shareBytes: () => number;
+  /** Counts a fetch in advance, or all that wait for the disk would get the same room. 0 ends that. */
+  readonly reserve: (bytes: number) => void;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly tails: Tails;

@@ -8,6 +8,8 @@ export interface ServerCall {
   readonly clientId?: string | undefined;
   /** How many bytes of records the next response should hold at most, if memory is short. */
   readonly shareBytes?: number;
+  /** Says how many bytes of records are now being fetched for it. */
+  reserve?(bytes: number): void;
   /** Takes the message over. False if the caller is behind: it is kept, and `drained` follows. */
   send(message: Buffer): boolean;
   /** Sends the status after what was sent. The handler hears nothing more. */

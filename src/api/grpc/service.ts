@@ -61,7 +61,8 @@ export class GrpcService {
     const charge: ServiceContext['charge'] = (rate, bytes) =>
       operations.access.charge(rate, call.clientId ?? '', bytes);
     const shareBytes = () => call.shareBytes ?? Infinity;
-    const context = { operations, charge, shareBytes, clock, logger, tails };
+    const reserve = (bytes: number) => call.reserve?.(bytes);
+    const context = { operations, charge, shareBytes, reserve, clock, logger, tails };
     const serve = (inner: ServerCall) => this.#serve(method, inner, context);
     const tracked: ServerCall = {
       timeoutMs: call.timeoutMs,

@@ -15,7 +15,7 @@ import {
 } from '../requests.ts';
 import type { Emit } from '../single-request-call.ts';
 import { checkResponseLimit, Room, TARGET_BYTES } from './room.ts';
-import { Unread } from './unread.ts';
+import { readableEndOf, Unread } from './unread.ts';
 
 type ReadRequest = Received<'Read', 'request'>;
 
@@ -34,6 +34,8 @@ export class ReadStream {
   #topicId: Uuid = '';
   #nextOffset = 0;
   #endOffset = Infinity;
+  /** As of the last fetch. */
+  #readableEnd = Infinity;
   #open = true;
 
   constructor(context: ServiceContext, request: ReadRequest, emit: Emit) {
@@ -107,9 +109,15 @@ export class ReadStream {
     );
     const ask = (fromFollower: boolean) =>
       this.#ask({ offset: this.#nextOffset, maxBytes, fromFollower }, maxWaitMs, timeoutMs);
-    const result = await ask(this.#request.fromFollower);
+    // One that waits at the end takes no room from others.
+    if (this.#nextOffset < this.#readableEnd) this.#context.reserve(maxBytes);
+    let result = await ask(this.#request.fromFollower);
     // A follower that is behind cannot tell a good offset from a bad one.
-    return unwrap(!result.ok && result.code === 'OFFSET_NOT_AVAILABLE' ? await ask(false) : result);
+    if (!result.ok && result.code === 'OFFSET_NOT_AVAILABLE') result = await ask(false);
+    this.#context.reserve(0);
+    const fetched = unwrap(result);
+    this.#readableEnd = readableEndOf(fetched, this.#isolation);
+    return fetched;
   }
 
   #ask(

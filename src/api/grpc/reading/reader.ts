@@ -4,6 +4,7 @@ import { errorTable, type Failure, type Result } from '../../../model/errors.ts'
 import type { Uuid } from '../../../model/ids.ts';
 import type { Fetched, Isolation, Operations } from '../../../model/operations.ts';
 import type { Clock } from '../../../platform/ports.ts';
+import type { ServiceContext } from '../requests.ts';
 import type { Room } from './room.ts';
 import type { Tail, Tails } from './tails.ts';
 import { readableEndOf, Unread, type Form, type Taken } from './unread.ts';
@@ -75,6 +76,7 @@ export class Reader<Item extends Feed> {
   readonly #clock: Clock;
   readonly #tails: Tails;
   readonly #shareBytes: () => number;
+  readonly #reserve: (bytes: number) => void;
   readonly #options: ReaderOptions<Item>;
   readonly #runs = new Map<Item, Run<Item>>();
   readonly #due = new Set<Run<Item>>();
@@ -91,13 +93,14 @@ export class Reader<Item extends Feed> {
   #onAnswer: (() => void) | undefined;
 
   constructor(
-    context: { operations: Operations; clock: Clock; tails: Tails; shareBytes: () => number },
+    context: Pick<ServiceContext, 'operations' | 'clock' | 'tails' | 'shareBytes' | 'reserve'>,
     options: ReaderOptions<Item>,
   ) {
     this.#operations = context.operations;
     this.#clock = context.clock;
     this.#tails = context.tails;
     this.#shareBytes = context.shareBytes;
+    this.#reserve = context.reserve;
     this.#options = options;
   }
 
@@ -201,6 +204,7 @@ export class Reader<Item extends Feed> {
       this.#fetchCount++;
       tail.fetch(offset, fetchBytes, fromLeaders, (result) => this.#onFetched(run, result));
     }
+    if (this.#fetchCount > 0) this.#reserve(targetBytes);
     this.#onAnswer = onAnswer;
   }
 
@@ -235,7 +239,7 @@ export class Reader<Item extends Feed> {
   }
 
   #answered(run: Run<Item>, handle: () => void): void {
-    this.#fetchCount--;
+    if (--this.#fetchCount === 0) this.#reserve(0);
     if (this.#runs.get(run.feed) === run) handle();
     if (this.#onAnswer) this.#onAnswer();
     else this.#options.onNews();
