@@ -116,13 +116,14 @@ export class Cleaner {
    * whole log. So one is stored ahead of its time, but never twice for the same segments.
    */
   async #checkpointFor(due: readonly Due[]): Promise<void> {
+    const isBehind = ({ replica, endOffset }: Due) => endOffset > replica.partition.storedOffset;
     const behind = due.filter(
-      ({ replica, endOffset }) =>
-        endOffset > replica.partition.storedOffset &&
-        endOffset !== this.#checkpointedFor.get(replica),
+      (each) => isBehind(each) && each.endOffset !== this.#checkpointedFor.get(each.replica),
     );
     for (const { replica, endOffset } of behind) this.#checkpointedFor.set(replica, endOffset);
-    if (behind.length > 0) await this.#options.checkpoint();
+    // The first write may store an older checkpoint, which was waiting for its offset to commit.
+    for (let write = 0; write < 2 && behind.some(isBehind); write++)
+      await this.#options.checkpoint();
   }
 
   /** Undefined if the replica would not be due with a checkpoint at this offset. */

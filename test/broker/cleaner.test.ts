@@ -266,6 +266,29 @@ test('one pass takes all sealed segments, however lately they were written', (t)
     );
   }));
 
+test('a checkpoint that was waiting for a commit does not cut a pass short', (t) =>
+  scenario(t, { settings, voters: 1 }, async (cluster) => {
+    const leader = cluster.node(1);
+    const partition = await createPartition(cluster, [1], {
+      settings: { 'segment.bytes': '65536' },
+    });
+    const write = () => partition.put(leader, [['k', 'v'.repeat(65536)]]).then(unwrap);
+    // With a write always on its way, a checkpoint lies past the high watermark when it is taken.
+    let isWriting = true;
+    const writers = [0, 1, 2].map(async () => {
+      while (isWriting) await partition.put(leader, [['k', 'v']]);
+    });
+    await cluster.sleep(2100);
+    isWriting = false;
+    await Promise.all(writers);
+    for (let index = 0; index < 10; index++) await write();
+    const compacted = cluster.log.next(({ event }) => event === 'cleaner.compacted', 5000);
+    const change = { name: 'topic', set: { 'cleanup.policy': 'compact' }, unset: [] };
+    unwrap(await leader.operations.configureTopic(change, 5000));
+    await compacted;
+    t.is((await recordsOn(partition, leader)).length, 2);
+  }));
+
 test('steady writes bring a checkpoint forward only for a pass', (t) => {
   const { checkpoints, wrapPorts } = countCheckpoints();
   return scenario(t, { settings, voters: 1, wrapPorts }, async (cluster) => {
