@@ -188,7 +188,9 @@ test('a leader whose only copy of an uncommitted batch is damaged gives way, and
 test('a leader whose disk returns garbage, however often it is patched, gives way', (t) => {
   let isFailing = false;
   const replacing = (target, key, value) =>
-    new Proxy(target, { get: (_, name) => (name === key ? value : target[name]?.bind(target)) });
+    new Proxy(target, {
+      get: (_, name) => (name === key ? value : (target[name]?.bind?.(target) ?? target[name])),
+    });
   const garbling = (file) =>
     replacing(file, 'read', async (...range) => Buffer.from(await file.read(...range)).fill(1));
   const wrapPorts = (ports, id) => {
