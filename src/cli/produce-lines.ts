@@ -1,6 +1,6 @@
 import { open } from 'node:fs/promises';
 import { addAbortSignal, type Readable } from 'node:stream';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, Producer, RecordHeader, Transaction } from '../client/index.ts';
 import { KeelsonError } from '../model/errors.ts';
 import type { WriteFlags } from './declare.ts';
@@ -29,6 +29,12 @@ const JSON_GROWTH = 6;
 
 /** How long an interrupted run waits to learn the outcome of what it has sent. */
 const SETTLE_MS = 2000;
+
+/**
+ * Ctrl-C also ends the command that feeds this one, and the end of input may be heard first:
+ * the signal goes to each process in turn, and to any of this one's threads.
+ */
+const SIGNAL_LAG_MS = 200;
 
 export async function produceLines(
   client: Client,
@@ -66,8 +72,7 @@ export async function produceLines(
     });
   const copyWhole = async (transaction: Transaction) => {
     await copy(transaction);
-    // Ctrl-C also ends the command that feeds this one, and Node tells of the end of input first.
-    await nextTurn();
+    if (input === process.stdin) await sleep(SIGNAL_LAG_MS);
   };
   const transact = () =>
     producer.transaction(copyWhole, { signal: halt.signal }).then(
