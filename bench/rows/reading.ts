@@ -53,7 +53,7 @@ async function whileReading<Value>(
 
 const catchUpRow: Row = {
   name: 'read-backlog',
-  description: `one reader takes a backlog of the bulk shape, ${BACKLOG_BYTES / 1e6} MB for each second of a round, from the page cache`,
+  description: `one reader takes a backlog of the bulk shape, ${BACKLOG_BYTES / 1e6} MB for each second of a round, just after it was written`,
   systems,
   floor: async ({ nodes, seconds }) => ({
     'MB/s': (await backlogFloor(nodes, seconds)) / 1e6,
