@@ -72,7 +72,7 @@ export async function produceLines(
     });
   const copyWhole = async (transaction: Transaction) => {
     await copy(transaction);
-    if (input === process.stdin) await sleep(SIGNAL_LAG_MS);
+    await sleep(SIGNAL_LAG_MS);
   };
   const transact = () =>
     producer.transaction(copyWhole, { signal: halt.signal }).then(
