@@ -55,15 +55,18 @@ export class ResponseBudget {
 
   inspect(stepMs: number): void {
     const stalled: Holding[] = [];
+    // What is only reserved may never be read, so it gets nobody cut off.
+    let unsentBytes = 0;
     for (const holding of this.#holdings) {
-      if (holding.bytes > 0 && (holding.waitedMs += stepMs) > SHORT_PATIENCE_MS) {
-        stalled.push(holding);
-      }
+      if (holding.bytes === 0 || holding.waitedMs < 0) continue;
+      unsentBytes += holding.bytes;
+      if ((holding.waitedMs += stepMs) > SHORT_PATIENCE_MS) stalled.push(holding);
     }
-    const patienceMs = this.#heldBytes > this.#maxBytes ? SHORT_PATIENCE_MS : PATIENCE_MS;
+    const patienceMs = unsentBytes > this.#maxBytes ? SHORT_PATIENCE_MS : PATIENCE_MS;
     for (const holding of stalled.sort((one, other) => other.bytes - one.bytes)) {
-      if (this.#heldBytes <= this.#maxBytes / 2) return;
+      if (unsentBytes <= this.#maxBytes / 2) return;
       if (holding.waitedMs <= patienceMs) continue;
+      unsentBytes -= holding.bytes;
       this.#close(holding);
       holding.cut();
     }

@@ -56,3 +56,10 @@ test('a wait for the disk is not held against the reader', (t) => {
   budget.inspect(1000);
   t.deepEqual(cut, [0]);
 });
+
+test('room that is only reserved gets nobody else cut off', (t) => {
+  const { budget, cut, outlets } = withReaders(0, 1);
+  outlets[0].reserve(70 * MiB);
+  budget.inspect(60_000);
+  t.deepEqual(cut, []);
+});

@@ -14,7 +14,8 @@ import {
   type ServiceContext,
 } from '../requests.ts';
 import type { Emit } from '../single-request-call.ts';
-import { checkResponseLimit, Room, TARGET_BYTES } from './room.ts';
+import { checkResponseLimit, Room, SMALL_FETCH_BYTES, TARGET_BYTES } from './room.ts';
+import { isLeaderless } from './tails.ts';
 import { readableEndOf, Unread } from './unread.ts';
 
 type ReadRequest = Received<'Read', 'request'>;
@@ -102,15 +103,18 @@ export class ReadStream {
   }
 
   async #fetch(maxWaitMs: number, timeoutMs: number): Promise<Fetched> {
+    // One that waits, at the end or for a leader, takes no room from others, and so asks for little.
+    const willWait =
+      this.#nextOffset >= this.#readableEnd ||
+      isLeaderless(this.#context.operations, this.#topicId, this.#request.partition);
     const maxBytes = Math.min(
       this.#request.maxResponseBytes || Infinity,
-      TARGET_BYTES,
+      willWait ? SMALL_FETCH_BYTES : TARGET_BYTES,
       this.#context.shareBytes(),
     );
     const ask = (fromFollower: boolean) =>
       this.#ask({ offset: this.#nextOffset, maxBytes, fromFollower }, maxWaitMs, timeoutMs);
-    // One that waits at the end takes no room from others.
-    if (this.#nextOffset < this.#readableEnd) this.#context.reserve(maxBytes);
+    if (!willWait) this.#context.reserve(maxBytes);
     let result = await ask(this.#request.fromFollower);
     // A follower that is behind cannot tell a good offset from a bad one.
     if (!result.ok && result.code === 'OFFSET_NOT_AVAILABLE') result = await ask(false);

@@ -5,8 +5,8 @@ import type { Uuid } from '../../../model/ids.ts';
 import type { Fetched, Isolation, Operations } from '../../../model/operations.ts';
 import type { Clock } from '../../../platform/ports.ts';
 import type { ServiceContext } from '../requests.ts';
-import type { Room } from './room.ts';
-import type { Tail, Tails } from './tails.ts';
+import { SMALL_FETCH_BYTES, type Room } from './room.ts';
+import { isLeaderless, type Tail, type Tails } from './tails.ts';
 import { readableEndOf, Unread, type Form, type Taken } from './unread.ts';
 
 /** A partition to read. The reader moves `offset` on as its records are taken. */
@@ -54,7 +54,6 @@ interface Run<Item> {
   hasToldDamage: boolean;
 }
 
-const MIN_FETCH_BYTES = 64 * 1024;
 /** Few at first, in case they fill the response. Each that finds nothing allows one more. */
 const FIRST_FETCHES = 4;
 const MAX_FETCHES = 64;
@@ -89,6 +88,8 @@ export class Reader<Item extends Feed> {
   #storedBytes = 0;
   #recordCount = 0;
   #fetchCount = 0;
+  /** By the fetches that are under way. */
+  #askedBytes = 0;
   #fetchLimit = FIRST_FETCHES;
   #onAnswer: (() => void) | undefined;
 
@@ -185,8 +186,10 @@ export class Reader<Item extends Feed> {
 
   #fetchDue(): void {
     const { isolation, fromLeaders, maxRecords } = this.#options;
-    const targetBytes = Math.min(this.#options.targetBytes, this.#shareBytes());
-    const fetchBytes = Math.max(MIN_FETCH_BYTES, Math.floor(targetBytes / this.#due.size));
+    const shareBytes = this.#shareBytes();
+    const targetBytes = Math.min(this.#options.targetBytes, shareBytes);
+    const leastBytes = Math.min(SMALL_FETCH_BYTES, shareBytes / FIRST_FETCHES);
+    const fetchBytes = Math.floor(Math.max(leastBytes, targetBytes / this.#due.size));
     // An answer may come from within the fetch, and must not start this loop again.
     const onAnswer = this.#onAnswer;
     this.#onAnswer = undefined;
@@ -202,9 +205,14 @@ export class Reader<Item extends Feed> {
       }
       this.#queued.add(run);
       this.#fetchCount++;
-      tail.fetch(offset, fetchBytes, fromLeaders, (result) => this.#onFetched(run, result));
+      // Any fetch may bring one batch.
+      const bytes = isLeaderless(this.#operations, topicId, partition) ? 1 : fetchBytes;
+      this.#reserve((this.#askedBytes += bytes));
+      tail.fetch(offset, bytes, fromLeaders, (result) => {
+        this.#reserve((this.#askedBytes -= bytes));
+        this.#onFetched(run, result);
+      });
     }
-    if (this.#fetchCount > 0) this.#reserve(targetBytes);
     this.#onAnswer = onAnswer;
   }
 
@@ -239,7 +247,7 @@ export class Reader<Item extends Feed> {
   }
 
   #answered(run: Run<Item>, handle: () => void): void {
-    if (--this.#fetchCount === 0) this.#reserve(0);
+    this.#fetchCount--;
     if (this.#runs.get(run.feed) === run) handle();
     if (this.#onAnswer) this.#onAnswer();
     else this.#options.onNews();

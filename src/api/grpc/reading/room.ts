@@ -5,6 +5,9 @@ import { invalid } from '../requests.ts';
 /** A response is filled up to this. Only a single record or batch takes it further. */
 export const TARGET_BYTES = 1024 * 1024;
 
+/** A fetch of no more than this needs little of the room that readers share. */
+export const SMALL_FETCH_BYTES = 64 * 1024;
+
 const MIN_RESPONSE_LIMIT_BYTES = 1024;
 
 export function checkResponseLimit(maxResponseBytes: number): Failure | undefined {

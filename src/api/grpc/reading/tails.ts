@@ -21,6 +21,10 @@ interface Lookout {
   stop(): void;
 }
 
+/** A fetch from such a partition only waits, so it should claim no room. */
+export const isLeaderless = ({ cluster }: Operations, topicId: Uuid, partition: number): boolean =>
+  cluster.topicsById.get(topicId)?.partitions[partition]?.leader === NO_NODE;
+
 /** The end of one partition, watched once for all of one caller's readers on this node. */
 export class Tail {
   unusedSweeps = 0;
