@@ -1,5 +1,6 @@
 """Follows the contract in ../bank.interop.ts."""
 
+import faulthandler
 import sys
 import time
 
@@ -30,15 +31,17 @@ revoked = []
 
 
 def persist(step, *args):
-    """Exits if the step gets nowhere. librdkafka can wait for ever on a dead group coordinator."""
-    deadline = time.monotonic() + 10
-    while time.monotonic() < deadline:
-        try:
-            return step(*args, 2)
-        except KafkaException as error:
-            if not error.args[0].retriable():
-                raise
-    sys.exit(f"{step.__name__} got nowhere")
+    """Exits if the step gets nowhere. On a dead group coordinator, librdkafka can ignore its timeout."""
+    faulthandler.dump_traceback_later(10, exit=True)
+    try:
+        while True:
+            try:
+                return step(*args, 2)
+            except KafkaException as error:
+                if not error.args[0].retriable():
+                    raise
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def apply(transfers):
