@@ -24,7 +24,7 @@ const topic = { id: 'id', name: 'topic', partitions: [{ leader: 1 }] };
 async function listen(t, behaviour = {}) {
   const operations = {
     settings,
-    cluster: { topicsByName: new Map([['topic', topic]]) },
+    cluster: { topicsByName: new Map([['topic', topic]]), topicsById: new Map([['id', topic]]) },
     access: { isMetered: false, check() {}, charge: () => 0, whenCurrent: async () => success() },
     findTopic: async () => success(topic),
     ...behaviour,
