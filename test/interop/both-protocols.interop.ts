@@ -1,5 +1,4 @@
 import test from 'ava';
-import { compressions } from '../../src/model/compression/codecs.ts';
 import { encodeBatch } from '../../src/model/records.ts';
 import { call, createTopic, readPartition, startKeelson } from './keelson-cluster.ts';
 import { javaClient, kafkaClients } from './peers/clients.ts';
@@ -92,7 +91,6 @@ test('a key sent over gRPC lands where the Java client puts it (quick)', async (
 
 test('every consumer reads batches that Keelson compressed', async (t) => {
   const { nodes, bootstrap } = await startKeelson(t);
-  await createTopic(nodes[0], topic, compressions.length);
   // More than one block, in the codecs that have blocks.
   const values = Array.from({ length: 300 }, (_, index) => `${index}`.padEnd(1000, 'keelson '));
   const records = values.map((value) => ({
@@ -101,17 +99,17 @@ test('every consumer reads batches that Keelson compressed', async (t) => {
     value: Buffer.from(value),
     headers: [],
   }));
-  for (const [partition, compression] of compressions.entries()) {
-    const data = base64(encodeBatch(records, { compression }));
-    await call(nodes[0], 'LogService/Produce', { topic, batches: [{ partition, data }] });
-  }
-
-  const expected = compressions.flatMap((_, partition) =>
-    values.map((value, offset) => `${partition}\t${offset}\tkey\t${value}`),
-  );
   for (const [name, client] of Object.entries(kafkaClients)) {
-    if (!client.consumer) continue;
-    const consumer = startConsumer(t, await client.consumer(bootstrap, topic));
+    await createTopic(nodes[0], name, client.codecs.length);
+    const batches = client.codecs.map((compression, partition) => ({
+      partition,
+      data: base64(encodeBatch(records, { compression })),
+    }));
+    await call(nodes[0], 'LogService/Produce', { topic: name, batches });
+    const expected = client.codecs.flatMap((_, partition) =>
+      values.map((value, offset) => `${partition}\t${offset}\tkey\t${value}`),
+    );
+    const consumer = startConsumer(t, await client.consumer(bootstrap, name));
     await consumer.until(`all of them, in ${name}`, (lines) => lines.length >= expected.length);
     t.deepEqual(byPartition(consumer.lines), expected, name);
   }

@@ -52,4 +52,5 @@ async function consume(topic, groupId = randomUUID()) {
   await consumer.disconnect();
 }
 
-await { produce, consume, join: consume }[command](...rest);
+const commands = { produce, consume, join: consume };
+await commands[command](...rest);
