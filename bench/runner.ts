@@ -24,7 +24,7 @@ type Outcome = Pick<RowResult, 'rounds' | 'failures'>;
 const FLAT_RISE = 1.05;
 /** A rate that still rises after this long is noise. */
 const MAX_ROW_WARM_UP_SECONDS = 30;
-const TURN_LIMIT_SECONDS = 240;
+const TURN_LIMIT_SECONDS = 360;
 /** Tuned Kafka's followers poll so often that it may never look idle. */
 const SETTLING_MS = 600;
 const FLOOR_SECONDS = 1;

@@ -85,7 +85,7 @@ export class WarmClusters {
     if (row.startsCluster) return cluster;
     await startBrokers(cluster);
     const seconds = options.warmUp ?? systems[name].deployment.warmUpSeconds;
-    if (seconds > 0) await breakIn(cluster, seconds);
+    if (seconds > 0) await breakIn(cluster, seconds, options.warmUp ?? 3 * seconds);
     return cluster;
   }
 

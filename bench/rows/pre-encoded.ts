@@ -7,6 +7,7 @@ import { Topic } from '../topic.ts';
 import { brokerCosts, sameClient, type Figures, type Row, type WantsMore } from './row.ts';
 
 const STRETCH_SECONDS = 1.5;
+const BREAK_IN_REQUESTS = 500_000;
 
 /** Then a new topic takes over, so that warming up does not fill the disk. */
 const MAX_BYTES_PER_TOPIC = 1.5e9;
@@ -63,10 +64,22 @@ export function warmUpWith(shape: Shape, surround: Surround = (_, load) => load(
   };
 }
 
-/** What every new cluster runs before its first row. The chatty shape takes a JVM the longest. */
-export async function breakIn(cluster: Cluster, seconds: number): Promise<void> {
-  let leftSeconds = seconds;
-  await warmUpWith(shapes.chatty)(cluster, (_, spent) => (leftSeconds -= spent) > 0);
+/**
+ * What every new cluster runs before its first row. The chatty shape takes a JVM the longest.
+ * Compilers go by how often code has run, so a slow machine gets more time, up to `mostSeconds`.
+ */
+export async function breakIn(
+  cluster: Cluster,
+  leastSeconds: number,
+  mostSeconds: number,
+): Promise<void> {
+  let seconds = 0;
+  let requests = 0;
+  await warmUpWith(shapes.chatty)(cluster, (rate, stretchSeconds) => {
+    seconds += stretchSeconds;
+    requests += rate * stretchSeconds;
+    return seconds < (requests < BREAK_IN_REQUESTS ? mostSeconds : leastSeconds);
+  });
 }
 
 type Headline = (done: Pick<Stretch, 'rate' | 'latenciesMs'>, shape: Shape) => Figures;
