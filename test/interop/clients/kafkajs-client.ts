@@ -40,13 +40,22 @@ async function produce(topic, codec) {
   await producer.disconnect();
 }
 
-/** KafkaJS can only read in a group, so a lone consumer gets one of its own. */
-async function consume(topic, groupId = randomUUID()) {
-  const consumer = kafka.consumer({ groupId, maxWaitTimeInMs: 500 });
+/**
+ * KafkaJS can only read in a group, so a lone consumer gets one of its own. It keeps its own
+ * positions too, since a member that loses its coordinator goes back to its last commit.
+ */
+async function consume(topic, group) {
+  const consumer = kafka.consumer({ groupId: group ?? randomUUID(), maxWaitTimeInMs: 500 });
+  const positions = new Map();
+  consumer.on(consumer.events.GROUP_JOIN, () => {
+    for (const [partition, offset] of positions) consumer.seek({ topic, partition, offset });
+  });
   await consumer.subscribe({ topic, fromBeginning: true });
   await consumer.run({
-    eachMessage: async ({ partition, message: { offset, key, value } }) =>
-      console.log([partition, offset, key, value].join('\t')),
+    eachMessage: async ({ partition, message: { offset, key, value } }) => {
+      console.log([partition, offset, key, value].join('\t'));
+      if (!group) positions.set(partition, String(Number(offset) + 1));
+    },
   });
   await text(process.stdin);
   await consumer.disconnect();
