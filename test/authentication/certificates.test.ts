@@ -12,7 +12,7 @@ import { parseNodeSettings } from '../../src/model/settings.ts';
 import { GrpcPeerNetwork } from '../../src/platform/grpc-peer-network.ts';
 import { splitAddress } from '../../src/platform/tls/dial.ts';
 import { loadKeyMaterial } from '../../src/platform/tls/key-material.ts';
-import { startCluster } from '../../src/server/index.ts';
+import { startPatientCluster } from '../support/patient-cluster.ts';
 import {
   dial,
   httpsGet,
@@ -300,7 +300,7 @@ test('a swapped link brings a new certificate, and a half-written file keeps the
 });
 
 test('a secure cluster replicates, and survives a restart', async (t) => {
-  await using cluster = await startCluster({ nodes: 3, secure: true, topics: ['topic'] });
+  await using cluster = await startPatientCluster({ nodes: 3, secure: true, topics: ['topic'] });
   await using client = new Client({ bootstrap: cluster.grpc, ...cluster.admin });
   const value = Buffer.alloc(900_000, 'x');
   t.is(await client.append('topic', 0, [{ value }]), 0);

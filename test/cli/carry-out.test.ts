@@ -1,10 +1,10 @@
 import test from 'ava';
 import { carryOut } from '../../src/cli/placement/carry-out.ts';
 import { Client } from '../../src/client/index.ts';
-import { startCluster } from '../../src/server/index.ts';
+import { startPatientCluster } from '../support/patient-cluster.ts';
 
 test('a topic that is deleted or made again meanwhile does not fail the other moves', async (t) => {
-  await using cluster = await startCluster({ nodes: 2 });
+  await using cluster = await startPatientCluster({ nodes: 2 });
   await using client = new Client({ bootstrap: cluster.grpc });
   const plan = [];
   for (const topic of ['early', 'deleted', 'remade', 'kept']) {

@@ -7,12 +7,13 @@ import { startCluster } from '../../src/server/index.ts';
 import { launch, until } from '../support/command-line.ts';
 import { feed, keelson, keelsonJson } from '../support/in-process.ts';
 import { freePortRange } from '../support/free-ports.ts';
+import { startPatientCluster } from '../support/patient-cluster.ts';
 import { scratchFolder } from '../support/scratch-folder.ts';
 
 let cluster, client, at;
 
 test.before(async () => {
-  cluster = await startCluster({ nodes: 4 });
+  cluster = await startPatientCluster({ nodes: 4 });
   client = new Client({ bootstrap: cluster.grpc });
   at = `--bootstrap ${cluster.grpc[0]}`;
 });

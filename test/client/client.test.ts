@@ -5,13 +5,13 @@ import test from 'ava';
 import { Client } from '../../src/client/index.ts';
 import { compressions } from '../../src/model/compression/codecs.ts';
 import { partitionForKey } from '../../src/model/partitioner.ts';
-import { startCluster } from '../../src/server/index.ts';
 import { freePortRange } from '../support/free-ports.ts';
+import { startPatientCluster } from '../support/patient-cluster.ts';
 import { numbered, readValues } from '../support/reading.ts';
 
 let cluster;
 let topicCount = 0;
-test.before(async () => (cluster = await startCluster({ nodes: 3 })));
+test.before(async () => (cluster = await startPatientCluster({ nodes: 3 })));
 test.after.always(() => cluster?.stop());
 
 function clientOf(t, bootstrap = cluster.grpc) {

@@ -4,6 +4,7 @@ import { promisify } from 'node:util';
 import test from 'ava';
 import { Client } from '../../src/client/index.ts';
 import { startCluster } from '../../src/server/index.ts';
+import { startPatientCluster } from '../support/patient-cluster.ts';
 import { scratchFolder } from '../support/scratch-folder.ts';
 
 function connect(t, bootstrap) {
@@ -15,7 +16,7 @@ function connect(t, bootstrap) {
 const ids = (nodes) => nodes.map(({ id }) => id).toSorted((one, other) => one - other);
 
 test('a cluster has its nodes, topics and settings, and three voters', async (t) => {
-  await using cluster = await startCluster({
+  await using cluster = await startPatientCluster({
     nodes: 4,
     settings: { 'num.partitions': 2 },
     topics: [
@@ -38,7 +39,7 @@ test('a cluster has its nodes, topics and settings, and three voters', async (t)
 });
 
 test('each node stops and comes back at its address, while the others take writes', async (t) => {
-  await using cluster = await startCluster({ nodes: 3, topics: ['events'] });
+  await using cluster = await startPatientCluster({ nodes: 3, topics: ['events'] });
   const producer = await connect(t, cluster.grpc).producer('events');
   for (const [offset, node] of cluster.nodes.entries()) {
     await node.stop();

@@ -3,9 +3,9 @@ import test from 'ava';
 import { wire } from '../../../src/api/grpc/contract.ts';
 import { partitionForKey } from '../../../src/model/partitioner.ts';
 import { encodeBatch } from '../../../src/model/records.ts';
-import { startCluster } from '../../../src/server/index.ts';
 import { recordOf } from '../../support/batch-forgery.ts';
 import { stubAt, valued, valuesOf } from '../../support/grpc-stub.ts';
+import { startPatientCluster } from '../../support/patient-cluster.ts';
 
 const MAX_REQUEST_BYTES = 3 * 2 ** 20;
 
@@ -13,7 +13,7 @@ let cluster;
 let topicCount = 0;
 test.before(async () => {
   const settings = { 'socket.request.max.bytes': MAX_REQUEST_BYTES };
-  cluster = await startCluster({ nodes: 3, settings });
+  cluster = await startPatientCluster({ nodes: 3, settings });
 });
 test.after.always(() => cluster?.stop());
 

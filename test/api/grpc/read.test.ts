@@ -2,15 +2,15 @@ import { status } from '@grpc/grpc-js';
 import test from 'ava';
 import { wire } from '../../../src/api/grpc/contract.ts';
 import { encodeBatch } from '../../../src/model/records.ts';
-import { startCluster } from '../../../src/server/index.ts';
 import { recordOf } from '../../support/batch-forgery.ts';
 import { stubAt, valued, valuesOf } from '../../support/grpc-stub.ts';
+import { startPatientCluster } from '../../support/patient-cluster.ts';
 
 const { POSITION_START, POSITION_END } = wire.Position;
 
 let cluster;
 let topicCount = 0;
-test.before(async () => (cluster = await startCluster({ nodes: 3 })));
+test.before(async () => (cluster = await startPatientCluster({ nodes: 3 })));
 test.after.always(() => cluster?.stop());
 
 /** A topic that holds a to d, at 100 to 400 ms, in two batches. */

@@ -2,8 +2,8 @@ import { get } from 'node:http';
 import test from 'ava';
 import { survey } from '../../../src/api/http/metrics-survey.ts';
 import { Client } from '../../../src/client/index.ts';
-import { startCluster } from '../../../src/server/index.ts';
 import { until } from '../../support/command-line.ts';
+import { startPatientCluster } from '../../support/patient-cluster.ts';
 import { httpsGet, secureNode } from '../../support/secure-node.ts';
 import { createPartition, scenario } from '../../support/scenario.ts';
 
@@ -14,7 +14,7 @@ async function scrape({ http }) {
 }
 
 async function started(t, options) {
-  const cluster = await startCluster(options);
+  const cluster = await startPatientCluster(options);
   const client = new Client({ bootstrap: cluster.grpc });
   t.teardown(async () => {
     await client.close();

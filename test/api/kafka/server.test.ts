@@ -11,11 +11,12 @@ import { parseNodeSettings } from '../../../src/model/settings.ts';
 import { startCluster } from '../../../src/server/index.ts';
 import { batchOf, KafkaClient, produceRequest, valuesOf } from '../../support/kafka-client.ts';
 import { openListenerOptions } from '../../support/open-listener.ts';
+import { startPatientCluster } from '../../support/patient-cluster.ts';
 
 let cluster;
 
 test.before(async () => {
-  cluster = await startCluster({ nodes: 3 });
+  cluster = await startPatientCluster({ nodes: 3 });
 });
 
 test.after.always(() => cluster?.stop());
