@@ -1,4 +1,6 @@
 /** The commands that rest on groups and transactions, and those that show what they store. */
+import { execFileSync } from 'node:child_process';
+import { closeSync, createWriteStream } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import test from 'ava';
 import { Client } from '../../src/client/index.ts';
@@ -168,6 +170,21 @@ test('a transaction does not commit when one Ctrl-C ends both it and what feeds 
   child.kill('SIGCONT');
   t.is((await finished).status, 1);
   t.is(linesOf(await keelson('consume cut --exit-at-end', at)).length, 0);
+});
+
+test.serial('a signal heard just after a named pipe has ended still aborts', async (t) => {
+  await client.createTopic('piped');
+  const pipe = `${scratchFolder(t)}/pipe`;
+  execFileSync('mkfifo', [pipe]);
+  const finished = keelson(`produce piped ${pipe} --transactional-id piped`, at);
+  const feeder = createWriteStream(pipe, { autoClose: false });
+  await new Promise((written) => feeder.write(`${'v'.repeat(999)}\n`.repeat(1100), written));
+  await until(async () => (await client.findBlockingTransactions('piped')).length > 0);
+  closeSync(feeder.fd);
+  // The command shares this process's timers, so its longer wait ends second, however slow the machine.
+  setTimeout(() => process.emit('SIGINT'), 150);
+  t.is((await finished).status, 1);
+  t.is(linesOf(await keelson('consume piped --exit-at-end', at)).length, 0);
 });
 
 test('a member whose output nobody reads can be interrupted, and commits none of it', async (t) => {
