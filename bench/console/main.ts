@@ -16,6 +16,9 @@ import { timed } from '../waiting.ts';
 import { stock } from './stock.ts';
 
 const TARGET_MS = 1000;
+/** A checkpoint begins up to 30 s after a change, so a shorter lull may come before the work. */
+const LULL_MS = 32_000;
+const SAMPLE_MS = 2000;
 
 const flags = program
   .name('npm run bench:console --')
@@ -73,10 +76,10 @@ async function timeView(browser: Browser, url: string, selector: string): Promis
 /** After the writes, the nodes make a folder for each replica, on the cores that the browser needs. */
 async function untilMostlyIdle(): Promise<void> {
   const idleMs = () => cpus().reduce((sum, { times }) => sum + times.idle / cpus().length, 0);
-  for (let share = 0; share < 0.8;) {
+  for (let lullMs = 0; lullMs < LULL_MS;) {
     const before = idleMs();
-    await sleep(2000);
-    share = (idleMs() - before) / 2000;
+    await sleep(SAMPLE_MS);
+    lullMs = (idleMs() - before) / SAMPLE_MS < 0.8 ? 0 : lullMs + SAMPLE_MS;
   }
 }
 
@@ -103,7 +106,8 @@ console.log(await describeMachine(scratch, false));
 const { nodes } = cluster('up', '--nodes', '3', '--base-port', flags.basePort);
 const client = new Client({ bootstrap: nodes.map(({ grpc }) => grpc), timeoutMs: 300_000 });
 await stock(client, flags);
-console.log(`The nodes took ${(await timed(untilMostlyIdle)).toFixed(0)} s to settle.`);
+const settleSeconds = (await timed(untilMostlyIdle)) - LULL_MS / 1000;
+console.log(`The nodes took ${settleSeconds.toFixed(0)} s to settle.`);
 
 const browser = await launchChromium();
 const origin = `http://${nodes[0]!.http}`;
